@@ -1,0 +1,1 @@
+"""Fast colour segmentation."""

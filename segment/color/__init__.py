@@ -1,0 +1,1 @@
+"""Pixels, colour spaces and histograms."""

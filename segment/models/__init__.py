@@ -1,0 +1,1 @@
+"""The mixture, and one module for each way of fitting it."""

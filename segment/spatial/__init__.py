@@ -1,0 +1,1 @@
+"""Steps that use where pixels lie: smoothing, regions and cut-outs."""
