@@ -1,0 +1,231 @@
+"""From a decoder's samples to a Picture. Every format, in memory or streamed, passes through here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segment.errors import SegmentError
+from segment.io.limits import MAX_BANDS
+from segment.io.orientation import TURNS, upright
+from segment.io.profiles import Conversion, conversion_from
+
+Space = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
+
+OTHER_FRAMES = "the file holds several frames or pages; only the first is used"
+# Resampling and gamut mapping push floats that are meant as 0 to 1 about this far.
+_OVERSHOOT = (-0.5, 2.0)
+# Floats that peak below this are taken for measurements, not for dark 8-bit levels.
+_LEAST_PEAK_LEVEL = 16
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An upright image.
+
+    `array` is (H, W, C) and may be a read-only or strided view. It holds sRGB as uint8, uint16 or float32
+    (C is 1 for grey, 3 for RGB, and one more with straight alpha) or else bands as stored. `applied` says
+    what the reader did, and `notices` what the user should know. `counted`, (H, W), is False at no-data
+    pixels and, for bands, at transparent ones.
+    """
+
+    array: NDArray[Any]
+    applied: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+    counted: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What a file's (H, W, S) samples mean. The first `channels` are colour; `alpha` indexes another."""
+
+    space: Space
+    channels: int
+    alpha: int | None = None
+    premultiplied: bool = False
+    bits: int | None = None  # Given when the samples may not fill their dtype.
+    palette: NDArray[np.uint8] | None = None  # (entries, 3), or (entries, 4) with alpha
+    transparent_colour: int | tuple[int, ...] | None = None
+    nodata: float | None = None
+    profile: bytes | None = None
+    orientation: int = 1
+    notices: tuple[str, ...] = ()
+
+
+class Interpreter:
+    """Settles once how an image's samples become a Picture, so that all of its parts are treated alike.
+
+    `parts` covers the whole image. It is consumed only for dtypes that have no natural white level.
+    """
+
+    def __init__(self, encoding: Encoding, dtype: np.dtype[Any], parts: Iterable[NDArray[Any]], bands: bool):
+        self._encoding = encoding
+        self._bands = bands
+        self._range: tuple[float, float] | None = None
+        self._conversion: Conversion | None = None
+        self.applied: tuple[str, ...] = ()
+        self.notices = encoding.notices
+        if dtype.kind not in "buif":
+            raise SegmentError(f"its samples are of type {dtype}, which holds no colour")
+        if encoding.channels > MAX_BANDS:
+            raise SegmentError(f"it has {encoding.channels} bands, and at most {MAX_BANDS} can be segmented")
+        if not bands:
+            self._plan_colour()
+            if dtype not in (np.bool_, np.uint8, np.uint16) and encoding.palette is None:
+                self._plan_range(dtype, parts)
+        if encoding.nodata is not None:
+            self.applied += (f"no-data value {encoding.nodata:g} not counted",)
+        if encoding.orientation in TURNS:
+            self.applied += (f"EXIF orientation {encoding.orientation}: {TURNS[encoding.orientation]}",)
+
+    def _plan_colour(self) -> None:
+        encoding = self._encoding
+        if encoding.space == "bands":
+            if encoding.channels != 3:
+                raise SegmentError(
+                    f"it has {encoding.channels} bands, which are neither grey nor RGB; "
+                    'segment them as stored with space="bands" (--space bands)'
+                )
+            self.applied += ("three bands taken as red, green and blue",)
+        if encoding.premultiplied:
+            self.applied += ("premultiplied alpha undone",)
+        if encoding.space in ("YCbCr", "LAB"):
+            self.applied += (f"{encoding.space} converted to RGB",)
+        if encoding.profile and encoding.space != "LAB":
+            space = {"grey": "grey", "inverted grey": "grey", "cmyk": "cmyk"}.get(encoding.space, "rgb")
+            try:
+                self._conversion = conversion_from(encoding.profile, space)
+            except ValueError:
+                self.notices += ("the ICC colour profile is unreadable or does not fit, and is ignored",)
+        if self._conversion:
+            subject = "CMYK with ICC profile" if encoding.space == "cmyk" else "ICC profile"
+            self.applied += (f"{subject} '{self._conversion.name}' converted to sRGB",)
+        elif encoding.space == "cmyk":
+            self.applied += ("CMYK converted to RGB without a profile",)
+
+    def _plan_range(self, dtype: np.dtype[Any], parts: Iterable[NDArray[Any]]) -> None:
+        low, high = np.inf, -np.inf
+        for part in parts:
+            colours = part[..., : self._encoding.channels]
+            valid = np.isfinite(colours)
+            if (has_data := self._has_data(part)) is not None:
+                valid &= has_data[..., None]
+            if (values := colours[valid]).size:
+                low, high = min(low, float(values.min())), max(high, float(values.max()))
+        floating = dtype.kind == "f"
+        found = f"{dtype.name} values from {low:g} to {high:g}"
+        if low > high or (floating and _OVERSHOOT[0] <= low and high <= _OVERSHOOT[1]):
+            self._range = (0, 1)
+            if low < 0 or high > 1:
+                self.applied += (f"{found} clipped to 0 to 1",)
+            return
+        if low >= 0 and high <= 65535 and (high >= _LEAST_PEAK_LEVEL or not floating):
+            self._range = (0, 255 if high <= 255 else 65535)
+        else:
+            self._range = (low, high if high > low else low + max(1, abs(low)))
+        self.applied += (f"{found} scaled so that {self._range[0]:g} is black and {self._range[1]:g} white",)
+
+    def picture(self, samples: NDArray[Any]) -> Picture:
+        """Interpret (H, W, S) samples: the whole image or any part. Thread-safe; never writes to them."""
+        encoding = self._encoding
+        counted = self._has_data(samples)
+        if samples.dtype == np.bool_:
+            samples = (samples != 0).view(np.uint8)
+        if self._bands:
+            array, alpha = self._colours_and_alpha(samples)
+            if alpha is not None:
+                counted = alpha != 0 if counted is None else counted & (alpha != 0)
+        else:
+            array = self._srgb(samples)
+        if counted is not None:
+            counted = upright(counted, encoding.orientation)
+        return Picture(upright(array, encoding.orientation), self.applied, self.notices, counted)
+
+    def _has_data(self, samples: NDArray[Any]) -> NDArray[np.bool_] | None:
+        nodata = self._encoding.nodata
+        if nodata is None:
+            return None
+        colours = samples[..., : self._encoding.channels]
+        with np.errstate(over="ignore"):
+            present = ~np.isnan(colours) if np.isnan(nodata) else colours != nodata
+        # Pure red has two bands at a no-data value of 0, whereas -9999 or NaN spoils a pixel from one band.
+        combine = np.logical_or if nodata >= 0 else np.logical_and
+        has_data: NDArray[np.bool_] = present[..., 0].copy()
+        for band in range(1, colours.shape[2]):
+            combine(has_data, present[..., band], out=has_data)
+        return has_data
+
+    def _colours_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+        encoding = self._encoding
+        colours = samples[..., : encoding.channels]
+        alpha = None if encoding.alpha is None else samples[..., encoding.alpha]
+        if encoding.palette is not None:
+            entries = encoding.palette.take(colours[..., 0], axis=0, mode="clip")
+            return entries[..., :3], entries[..., 3] if entries.shape[2] == 4 else alpha
+        if encoding.transparent_colour is not None:
+            opaque = (colours != np.asarray(encoding.transparent_colour)).any(axis=2)
+            alpha = opaque.astype(colours.dtype) * _white(colours)
+        return colours, alpha
+
+    def _srgb(self, samples: NDArray[Any]) -> NDArray[Any]:
+        encoding = self._encoding
+        if encoding.palette is None:
+            samples = self._full_scale(samples)
+        stored, alpha = self._colours_and_alpha(samples)
+        colours = stored
+        if encoding.premultiplied and alpha is not None:
+            colours = _divide_by_alpha(colours, alpha)
+        if encoding.space == "inverted grey":
+            colours = _white(colours) - colours
+        elif encoding.space in ("YCbCr", "LAB"):
+            image = Image.frombytes(encoding.space, colours.shape[1::-1], colours.tobytes())  # type: ignore[arg-type]
+            colours = np.asarray(image.convert("RGB"))
+        untouched = colours is stored and encoding.palette is None
+        if self._conversion:
+            # Whole pixels, padding included, can be converted without being repacked.
+            colours = self._conversion.to_srgb(samples if untouched else colours)
+        elif encoding.space == "cmyk":
+            paper = _white(colours) - colours
+            colours = _as_dtype(
+                paper[..., :3] * (paper[..., 3:] / np.float32(_white(colours))), colours.dtype
+            )
+        elif untouched and encoding.alpha == encoding.channels:
+            return samples[..., : encoding.channels + 1]
+        return colours if alpha is None else np.dstack([colours, alpha])
+
+    def _full_scale(self, samples: NDArray[Any]) -> NDArray[Any]:
+        encoding = self._encoding
+        if self._range:
+            black, white = self._range
+            with np.errstate(over="ignore", invalid="ignore"):
+                exact = samples.astype(np.promote_types(samples.dtype, np.float32), copy=False)
+                scaled = ((exact - black) / (white - black)).astype(np.float32, copy=False)
+                if encoding.alpha is not None:
+                    scaled[..., encoding.alpha] = exact[..., encoding.alpha] / _white(samples)
+            return np.clip(scaled, 0, 1, out=scaled)  # type: ignore[no-any-return]
+        if encoding.bits and encoding.bits < 8 * samples.itemsize:
+            levels = _as_dtype(np.linspace(0, _white(samples), 1 << encoding.bits), samples.dtype)
+            return levels.take(samples, mode="clip")
+        return samples
+
+
+def interpret(samples: NDArray[Any], encoding: Encoding, *, bands: bool) -> Picture:
+    """The Picture of a whole image's (H, W, S) samples."""
+    return Interpreter(encoding, samples.dtype, [samples], bands).picture(samples)
+
+
+def _white(samples: NDArray[Any]) -> int:
+    return 1 if samples.dtype.kind == "f" else int(np.iinfo(samples.dtype).max)
+
+
+def _as_dtype(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    return np.asarray(values if dtype.kind == "f" else np.rint(values), dtype)
+
+
+def _divide_by_alpha(colours: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
+    white = _white(colours)
+    gain = np.divide(white, alpha, out=np.zeros(alpha.shape, np.float32), where=alpha > 0)
+    return _as_dtype(np.minimum(colours * gain[..., None], white), colours.dtype)
