@@ -10,11 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageFile, JpegImagePlugin
+from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from segment.errors import SegmentError
-from segment.io.orientation import ORIENTATION_TAG, exif_orientation
-from segment.io.profiles import sharing_memory
+from segment.io.orientation import ORIENTATION_TAG, TURNS, exif_orientation
+from segment.io.profiles import profile_with_primaries, sharing_memory
 from segment.io.refusals import check_size
 from segment.io.samples import OTHER_FRAMES, Encoding
 
@@ -38,8 +38,11 @@ _BY_MODE = {
 # The modes that Pillow can decode into foreign memory, and how it lays each out.
 _MEMORY_MODES = {"L": "L", "P": "P", "RGB": "RGBX", "RGBA": "RGBA", "CMYK": "CMYK"}
 _PILLOW_PLUGINS = {"WebP": "WebP", "GIF": "Gif", "BMP": "Bmp", "PNM": "Ppm"}
-# ITU-T H.273 codes: primaries other than sRGB's (1) or unspecified (0, 2); the PQ and HLG curves.
-_SRGB_PRIMARY_CODES = (0, 1, 2, 5, 6)
+# ITU-T H.273 codes: the chromaticities of BT.2020 and Display P3, and the PQ and HLG curves.
+_WIDE_PRIMARIES = {
+    9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
+    12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
+}
 _HDR_CURVE_CODES = (16, 18)
 
 
@@ -49,10 +52,23 @@ class _JpegFile(JpegImagePlugin.JpegImageFile):
         return Image.Exif()
 
     def load_read(self, read_bytes: int) -> bytes:
-        # Pillow would invent the missing rows if the application had set LOAD_TRUNCATED_IMAGES.
-        if self.fp is None or not (data := self.fp.read(read_bytes)):
-            raise SegmentError("the file is truncated")
-        return data
+        assert self.fp is not None
+        return _require_data(self.fp.read(read_bytes))
+
+
+class _PngFile(PngImagePlugin.PngImageFile):
+    def load_read(self, read_bytes: int) -> bytes:
+        try:
+            return _require_data(super().load_read(read_bytes))
+        except struct.error:  # The file ends between two chunks.
+            return _require_data(b"")
+
+
+def _require_data(data: bytes) -> bytes:
+    # Pillow would invent the missing rows if the application had set LOAD_TRUNCATED_IMAGES.
+    if not data:
+        raise SegmentError("the file is truncated")
+    return data
 
 
 def decode(file: IO[bytes], format_name: str, max_pixels: int) -> Decoded:
@@ -80,7 +96,8 @@ def decode_pil(image: Image.Image, max_pixels: int) -> Decoded:
         image = image.convert("RGB")
     samples = _copy_samples(image)
     orientation = image.getexif().get(ORIENTATION_TAG, 1)
-    return samples, replace(_encoding(image, samples), orientation=orientation)
+    notices = _frame_notices(image) if image.tell() == 0 else ()
+    return samples, replace(_encoding(image, samples), orientation=orientation, notices=notices)
 
 
 def _open(file: IO[bytes], plugin: str, max_pixels: int) -> ImageFile.ImageFile:
@@ -133,8 +150,13 @@ def _describe(image: Image.Image, samples: NDArray[Any], encoding: Encoding | No
     """Add what the file says about its orientation and frames."""
     encoding = encoding or _encoding(image, samples)
     orientation = exif_orientation(_exif(image.info))
-    notices = (OTHER_FRAMES,) if getattr(image, "is_animated", False) else ()
-    return samples, replace(encoding, orientation=orientation, notices=encoding.notices + notices)
+    notices = encoding.notices + _frame_notices(image)
+    return samples, replace(encoding, orientation=orientation, notices=notices)
+
+
+def _frame_notices(image: Image.Image) -> tuple[str, ...]:
+    # A phone's MPO adds only a preview, a depth map or a gain map.
+    return (OTHER_FRAMES,) if getattr(image, "is_animated", False) and image.format != "MPO" else ()
 
 
 def _exif(info: dict[Any, Any]) -> bytes:
@@ -153,7 +175,8 @@ def _plain_encoding(samples: NDArray[Any], info: dict[Any, Any]) -> Encoding:
 def _decode_png(file: IO[bytes], max_pixels: int) -> Decoded:
     header = file.read(26)
     file.seek(0)
-    image = _open(file, "Png", max_pixels)
+    image = _PngFile(file)
+    check_size(*image.size, max_pixels)
     bits = header[24]
     # Pillow drops 16-bit colour to 8 bits, and does not scale a 2- or 4-bit grey's transparent level.
     if bits != 16 and not (bits < 8 and image.mode == "L"):
@@ -177,7 +200,7 @@ def _decode_avif(file: IO[bytes], max_pixels: int) -> Decoded:
     file.seek(0)
     image = _open(file, "Avif", max_pixels)
     depth_flags = data[data.index(b"av1C") + 6]
-    # Pillow decodes to 8 bits whatever the depth; imagecodecs cannot give one frame of a sequence reliably.
+    # Pillow decodes to 8 bits whatever the depth, but imagecodecs would decode all of a sequence.
     if depth_flags & 0x40 and not getattr(image, "is_animated", False):
         import imagecodecs
 
@@ -208,6 +231,7 @@ def _decode_heic(file: IO[bytes], max_pixels: int) -> Decoded:
     encoding = replace(
         _plain_encoding(samples, heif.info),
         premultiplied=heif.premultiplied_alpha,
+        applied=("turned upright",) if exif_orientation(_exif(heif.info)) in TURNS else (),
         notices=(OTHER_FRAMES,) if len(heif) > 1 else (),
     )
     if codes := heif.info.get("nclx_profile"):
@@ -217,7 +241,11 @@ def _decode_heic(file: IO[bytes], max_pixels: int) -> Decoded:
 
 def _with_colour_codes(encoding: Encoding, primaries: int, curve: int) -> Encoding:
     """HEIC and AVIF may name their colour space by number instead of embedding a profile."""
-    if encoding.profile or (primaries in _SRGB_PRIMARY_CODES and curve not in _HDR_CURVE_CODES):
+    if encoding.profile or encoding.space == "grey":
         return encoding
-    notice = "the file is HDR or wide-gamut without an ICC profile; its values are taken as sRGB"
-    return replace(encoding, notices=(*encoding.notices, notice))
+    if curve in _HDR_CURVE_CODES:
+        notice = "the file is HDR; its values are taken as sRGB, without tone mapping"
+        return replace(encoding, notices=(*encoding.notices, notice))
+    if primaries in _WIDE_PRIMARIES:
+        return replace(encoding, profile=profile_with_primaries(_WIDE_PRIMARIES[primaries]))
+    return encoding

@@ -39,15 +39,15 @@ class Conversion:
     transform: "ImageCmsTransform"
 
     def to_srgb(self, samples: NDArray[Any]) -> NDArray[Any]:
-        """Convert (H, W, S) samples, colours first, to (H, W, 3), or (H, W, 1) for grey, of the same dtype."""
+        """Convert (H, W, S) samples, colours first, to (H, W, 3), or (H, W, 1) for grey, keeping dtype."""
         if samples.dtype.kind == "f":
             levels = np.rint(np.nan_to_num(samples) * 65535).astype(np.uint16)
             converted = self.to_srgb(levels) / np.float32(65535)
             converted[np.isnan(samples).any(axis=2)] = np.nan
-            return converted
+            return np.asarray(converted)
         if self.space == "grey":
             ramp = np.arange(np.iinfo(samples.dtype).max + 1).astype(samples.dtype)
-            return self._convert_exactly(ramp[None, :])[0, :, 1][samples[..., :1]]  # type: ignore[no-any-return]
+            return np.asarray(self._convert_exactly(ramp[None, :])[0, :, 1][samples[..., :1]])
         result = np.empty((*samples.shape[:2], 4), samples.dtype)
         convert = self._convert_bytes if samples.dtype == np.uint8 else self._convert_words
         _in_row_bands(lambda rows: convert(samples[rows], result[rows]), *samples.shape[:2])
@@ -108,6 +108,21 @@ def conversion_from(profile: bytes, space: str) -> Conversion | None:
     except (OSError, ImageCms.PyCMSError) as error:
         raise ValueError("the profile is damaged") from error
     return Conversion(profile, space, name, transform)
+
+
+@lru_cache(maxsize=4)
+def profile_with_primaries(chromaticities: tuple[float, ...]) -> bytes:
+    """A profile with sRGB's white and curve, and the given x and y of red, green and blue."""
+    import imagecodecs
+
+    levels = np.linspace(0, 1, 1024)
+    curve = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    return imagecodecs.cms_profile(
+        "rgb",
+        whitepoint=(0.3127, 0.3290, 1.0),
+        primaries=[value for x, y in np.reshape(chromaticities, (3, 2)) for value in (x, y, 1.0)],
+        transferfunction=np.rint(curve * 65535).astype(np.uint16),
+    )
 
 
 def _is_srgb(profile: bytes) -> bool:

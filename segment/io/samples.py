@@ -52,6 +52,7 @@ class Encoding:
     nodata: float | None = None
     profile: bytes | None = None
     orientation: int = 1
+    applied: tuple[str, ...] = ()  # What the decoder has already done.
     notices: tuple[str, ...] = ()
 
 
@@ -66,7 +67,7 @@ class Interpreter:
         self._bands = bands
         self._range: tuple[float, float] | None = None
         self._conversion: Conversion | None = None
-        self.applied: tuple[str, ...] = ()
+        self.applied = encoding.applied
         self.notices = encoding.notices
         if dtype.kind not in "buif":
             raise SegmentError(f"its samples are of type {dtype}, which holds no colour")
@@ -181,7 +182,7 @@ class Interpreter:
         if encoding.space == "inverted grey":
             colours = _white(colours) - colours
         elif encoding.space in ("YCbCr", "LAB"):
-            image = Image.frombytes(encoding.space, colours.shape[1::-1], colours.tobytes())  # type: ignore[arg-type]
+            image = Image.frombytes(encoding.space, colours.shape[1::-1], colours.tobytes())
             colours = np.asarray(image.convert("RGB"))
         untouched = colours is stored and encoding.palette is None
         if self._conversion:

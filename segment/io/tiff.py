@@ -105,7 +105,7 @@ class TiffRaster:
         """Pyramid levels and masks are not other pictures."""
         try:
             pages = itertools.islice(self._tiff.pages, 1, _PAGES_INSPECTED)
-            return any(not (page.keyframe.is_reduced or page.keyframe.is_mask) for page in pages)
+            return any(not (page.aspage().is_reduced or page.aspage().is_mask) for page in pages)
         except tifffile.TiffFileError:
             return True
 

@@ -144,12 +144,16 @@ def _placement(raster: "TiffRaster") -> dict[str, Any]:
     """The arguments to `tifffile.imwrite` that give a map the source's scale and place on the globe."""
     tags = raster.page.tags
     kept = [tags[code] for code in _GEOTIFF_TAGS if code in tags]
-    placement: dict[str, Any] = {"extratags": [tag.astuple() for tag in kept]}
+    # Text is copied as bytes, because the GeoKeys point into it and tifffile trims what it decodes.
+    copies = [
+        tag.astuple() if isinstance(tag.value, str) else (tag.code, tag.dtype, tag.count, tag.value, True)
+        for tag in kept
+    ]
+    placement: dict[str, Any] = {"extratags": copies}
     resolution = (tags.valueof("XResolution"), tags.valueof("YResolution"))
     if all(isinstance(ratio, tuple) and len(ratio) == 2 and ratio[1] for ratio in resolution):
         placement |= {"resolution": resolution, "resolutionunit": raster.page.resolutionunit}
-    # Values are stored as raw bytes, so a copy has to keep the byte order.
-    return placement | {"byteorder": raster.page.parent.byteorder}
+    return placement
 
 
 class TiledWriter:
@@ -205,7 +209,7 @@ class TiledWriter:
             part = array[top : top + rows, left : left + columns]
             tile = np.zeros(self._tile_shape, np.uint8)
             tile[: part.shape[0], : part.shape[1]] = part
-            tiles.append(bytes(imagecodecs.deflate_encode(tile.data.cast("B"), level=1)))
+            tiles.append(bytes(imagecodecs.deflate_encode(tile.tobytes(), level=1)))
         return tiles
 
     def write(self, window: "Window", encoded: list[bytes]) -> None:
@@ -233,7 +237,7 @@ class TiledWriter:
                 return
             if not self._lengths.all():
                 raise SegmentError("some windows were never written")
-            with tifffile.TiffFile(self._path, mode="r+b") as tiff:
+            with tifffile.TiffFile(self._path, mode="r+") as tiff:
                 dtype = tifffile.DATATYPE.LONG8 if tiff.is_bigtiff else tifffile.DATATYPE.LONG
                 for name, values in (("TileOffsets", self._offsets), ("TileByteCounts", self._lengths)):
                     tiff.pages.first.tags[name].overwrite(values.ravel().tolist(), dtype=dtype)
