@@ -119,7 +119,7 @@ def test_corrupt_tile_is_named(path: Path, compression: str, capfd: pytest.Captu
     with tifffile.TiffFile(save(path, tile=(32, 32), compression=compression)) as tiff:
         offset, length = tiff.pages.first.dataoffsets[12], tiff.pages.first.databytecounts[12]
     kept = length - 100 if compression == "jpeg" else 0
-    with path.open("r+") as file:
+    with path.open("r+b") as file:
         file.seek(offset + kept)
         file.write(bytes(length - kept))
     with (
