@@ -1,1 +1,39 @@
-"""Fast colour segmentation."""
+"""Fast colour segmentation with K-means and Gaussian mixtures.
+
+Names are imported on first use, so that ``segment --help`` does not wait for Numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from segment.api import fit_model as fit_model
+    from segment.api import segment_image as segment_image
+    from segment.errors import SegmentError as SegmentError
+    from segment.io.images import read_image as read_image
+    from segment.model import ColorModel as ColorModel
+    from segment.models.methods import fit_points as fit_points
+    from segment.models.mixture import Mixture as Mixture
+    from segment.result import Segmentation as Segmentation
+
+_HOMES = {
+    "ColorModel": "model",
+    "Mixture": "models.mixture",
+    "SegmentError": "errors",
+    "Segmentation": "result",
+    "fit_model": "api",
+    "fit_points": "models.methods",
+    "read_image": "io.images",
+    "segment_image": "api",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

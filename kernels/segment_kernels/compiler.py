@@ -1,0 +1,120 @@
+"""The ``@kernel`` decorator: one signature, read from the annotations, compiled on first use and cached.
+
+Kernels release the GIL and never allocate, so callers thread them and own all memory.
+"""
+
+import functools
+import threading
+import time
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from types import FunctionType
+from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_args
+
+import numba
+import numpy as np
+from numba import types
+
+P = ParamSpec("P")
+R = TypeVar("R")
+T = TypeVar("T", bound=np.generic)
+
+
+class Layout(NamedTuple):
+    dimensions: int
+    order: str
+    readonly: bool
+
+
+# C-contiguous arrays by number of dimensions. A kernel reads In and writes (or updates) Out.
+In1 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(1, "C", True)]
+In2 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(2, "C", True)]
+In3 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(3, "C", True)]
+Out1 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(1, "C", False)]
+Out2 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(2, "C", False)]
+Out3 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(3, "C", False)]
+Strided2 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(2, "A", True)]
+Strided3 = Annotated[np.ndarray[Any, np.dtype[T]], Layout(3, "A", True)]
+
+# ``tuple(range(channels))``. Numba knows a tuple's length when it compiles, so loops over channels unroll.
+Axes = tuple[int, ...]
+
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_lock = threading.RLock()
+_loading_seconds = 0.0
+
+
+def loading_seconds() -> float:
+    """Time that this process has spent compiling kernels or loading them from the cache."""
+    return _loading_seconds
+
+
+def helper(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call; it is inlined into them."""
+    return cast(Callable[P, R], numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that Python calls, with positional arguments.
+
+    Each length of an ``Axes`` argument, and each dtype of an ``In1[Any]``-like one, is a variant with
+    cache files of its own: Numba's cache has no lock, so two signatures in one index can be mixed up.
+    """
+    annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
+    varying = [place for place, hint in enumerate(annotations) if hint == Axes or _element(hint) is Any]
+    variants: dict[tuple[Any, ...], Any] = {}
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        key = tuple([_variant(arguments[place]) for place in varying])
+        if key not in variants:
+            with _lock:
+                if key not in variants:
+                    signature = tuple(map(_numba_type, annotations, arguments))
+                    variants[key] = _compile(cast(FunctionType, function), signature, key)
+        return variants[key](*arguments)
+
+    return cast(Callable[P, R], call)
+
+
+def _variant(argument: Any) -> Any:
+    return len(argument) if type(argument) is tuple else argument.dtype
+
+
+def _element(hint: Any) -> Any:
+    if hint == Axes or hint in _SCALARS:
+        return None
+    return get_args(get_args(get_args(hint)[0])[1])[0]
+
+
+def _numba_type(hint: Any, argument: Any) -> Any:
+    if hint == Axes:
+        return types.UniTuple(types.int64, len(argument))
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    dtype = argument.dtype if _element(hint) is Any else np.dtype(_element(hint))
+    return types.Array(numba.from_dtype(dtype), *get_args(hint)[1])
+
+
+@functools.cache
+def _source_checksum() -> int:
+    # Numba notices edits to a kernel's own file only, not to the helpers that it inlines.
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+
+
+def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any, ...]) -> Any:
+    global _loading_seconds
+    started = time.perf_counter()
+    variant = FunctionType(function.__code__, function.__globals__)
+    variant.__qualname__ = "_".join(map(str, (function.__name__, *key, f"{_source_checksum():x}")))
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(variant)
+    with suppress(RuntimeError):  # no writable folder: compile in every process
+        dispatcher.enable_caching()
+    with suppress(OSError):  # a full disk loses the cache entry, not the kernel
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    _loading_seconds += time.perf_counter() - started
+    return dispatcher

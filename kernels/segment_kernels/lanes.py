@@ -1,0 +1,248 @@
+"""Sixteen float32 or int32 values as one Numba value, with the usual operators.
+
+Whether LLVM vectorises a loop depends on its mood and version. Code written on lanes is always vector code:
+one AVX-512 register, two AVX2 registers or four NEON ones, summed in the same order on each.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+WIDTH = 16
+Lanes = Any
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"Lanes({element})")
+
+
+FLOATS, INTS, FLAGS = LanesType(types.float32), LanesType(types.int32), LanesType(types.boolean)
+_INT = ir.IntType(32)
+
+
+@extending.register_model(LanesType)
+class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), WIDTH))
+
+
+def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's ``intrinsic``, with a type that mypy accepts."""
+    return cast(Callable[..., Any], extending.intrinsic(typer))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
+
+
+def _operands(context: Any, builder: Any, kinds: Any, values: Any, target: LanesType) -> list[Any]:
+    """The values as vectors, with each scalar copied into every lane."""
+    vectors = []
+    for kind, value in zip(kinds, values, strict=True):
+        if not isinstance(kind, LanesType):
+            blank = context.get_value_type(target)(ir.Undefined)
+            first = builder.insert_element(blank, context.cast(builder, value, kind, target.element), _INT(0))
+            value = _shuffle(builder, first, blank, [0] * WIDTH)
+        vectors.append(value)
+    return vectors
+
+
+def _common(*kinds: Any) -> Any:
+    """The one lanes type among the operands, or None."""
+    found = {kind for kind in kinds if isinstance(kind, LanesType)}
+    return found.pop() if len(found) == 1 else None
+
+
+def _define(operations: list[Any], emit: Callable[[Any, LanesType, Any, Any], Any], result: Any = None) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        kind = _common(left, right)
+        return None if kind is None else result or kind
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = _common(*signature.args)
+        return emit(builder, kind, *_operands(context, builder, signature.args, arguments, kind))
+
+    for operation in operations:
+        extending.type_callable(operation)(lambda context: typer)
+        for pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
+            extending.lower_builtin(operation, *pair)(lower)
+
+
+def _arithmetic(on_floats: str, on_ints: str) -> Callable[..., Any]:
+    def emit(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
+        if kind == FLOATS:
+            # Fused multiply-add is the only liberty taken: NaN keeps its meaning, sums their order.
+            return getattr(builder, on_floats)(left, right, flags=("contract",))
+        return getattr(builder, on_ints)(left, right)
+
+    return emit
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def emit(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
+        return (builder.fcmp_ordered if kind == FLOATS else builder.icmp_signed)(symbol, left, right)
+
+    return emit
+
+
+for _name, _on_floats, _on_ints in [
+    ("add", "fadd", "add"),
+    ("sub", "fsub", "sub"),
+    ("mul", "fmul", "mul"),
+    ("truediv", "fdiv", ""),
+    ("and", "", "and_"),
+    ("or", "", "or_"),
+    ("lshift", "", "shl"),
+    ("rshift", "", "lshr"),
+]:
+    _define([getattr(operator, f"__{form}{_name}__") for form in ("", "i")], _arithmetic(_on_floats, _on_ints))
+for _name, _symbol in [("lt", "<"), ("gt", ">"), ("eq", "==")]:
+    _define([getattr(operator, _name)], _comparison(_symbol), FLAGS)
+
+
+@intrinsic
+def splat(typing: Any, value: Any) -> Any:
+    """One number in every lane."""
+    kind = FLOATS if isinstance(value, types.Float) else INTS
+    return kind(value), lambda context, builder, sig, args: _operands(context, builder, sig.args, args, kind)[0]
+
+
+@intrinsic
+def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
+    """Like ``np.where``; one of the two choices may be a scalar."""
+    kind = _common(chosen, otherwise)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(arguments[0], *_operands(context, builder, signature.args[1:], arguments[1:], kind))
+
+    return kind(flags, chosen, otherwise), emit
+
+
+def _conversion(instruction: str, source: LanesType, target: LanesType) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(arguments[0], context.get_value_type(target))
+
+    return intrinsic(lambda typing, value: (target(source), emit))
+
+
+to_floats = _conversion("sitofp", INTS, FLOATS)
+to_ints = _conversion("fptosi", FLOATS, INTS)  # rounds towards zero
+bits_of = _conversion("bitcast", FLOATS, INTS)
+from_bits = _conversion("bitcast", INTS, FLOATS)
+
+
+@intrinsic
+def sqrt(typing: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, shape, "llvm.sqrt.v16f32"), arguments)
+
+    return FLOATS(FLOATS), emit
+
+
+@intrinsic
+def total(typing: Any, value: Any) -> Any:
+    """The sum of float lanes, in float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = builder.fpext(arguments[0], ir.VectorType(ir.DoubleType(), WIDTH))
+        while half := vector.type.count // 2:
+            halves = (_shuffle(builder, vector, vector, list(range(at, at + half))) for at in (0, half))
+            vector = builder.fadd(*halves)
+        return builder.extract_element(vector, _INT(0))
+
+    return types.float64(FLOATS), emit
+
+
+@intrinsic
+def bit_mask(typing: Any, flags: Any) -> Any:
+    """An integer whose bit i is lane i of a comparison."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+    return types.int64(FLAGS), emit
+
+
+def _vector_pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
+    array = context.make_array(kinds[0])(context, builder, arguments[0])
+    if isinstance(kinds[1], types.BaseTuple):
+        given = zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True)
+        index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
+    else:
+        index = [context.cast(builder, arguments[1], kinds[1], types.intp)]
+    pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
+    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH).as_pointer())
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """Sixteen values along the last axis from ``index`` on: float32, or integers of up to 32 bits."""
+    kind = FLOATS if array.dtype == types.float32 else INTS
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = builder.load(_vector_pointer(context, builder, signature.args, arguments), align=1)
+        return builder.zext(value, context.get_value_type(kind)) if array.dtype.bitwidth < 32 else value
+
+    return kind(array, index), emit
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """The reverse of ``load``; integers are cut to the array's width."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _vector_pointer(context, builder, signature.args, arguments)
+        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        narrow = array.dtype.bitwidth < 32
+        builder.store(builder.trunc(arguments[2], stored) if narrow else arguments[2], pointer, align=1)
+
+    return types.none(array, index, value), emit
+
+
+def byte_loader(stride: int) -> Callable[..., Any]:
+    """An intrinsic that gives the byte at ``offset`` in each of sixteen records of ``stride`` bytes."""
+
+    def typer(typing: Any, address: Any, offset: Any) -> Any:
+        if not isinstance(offset, types.IntegerLiteral):
+            return None
+
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            records = ir.VectorType(ir.IntType(8), WIDTH * stride)
+            raw = builder.load(builder.inttoptr(arguments[0], records.as_pointer()), align=1)
+            picked = _shuffle(builder, raw, raw, [lane * stride + offset.literal_value for lane in range(WIDTH)])
+            return builder.zext(picked, context.get_value_type(INTS))
+
+        return INTS(types.intp, offset), emit
+
+    return intrinsic(typer)
+
+
+def _stack(kind: Any) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.alloca(context.get_value_type(kind), arguments[0])
+
+    return intrinsic(lambda typing, count: (types.CPointer(kind)(types.intp), emit))
+
+
+def _registers(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        space = cgutils.alloca_once(builder, ir.ArrayType(context.get_value_type(FLOATS), REGISTERS))
+        return cgutils.gep_inbounds(builder, space, 0, 0)
+
+    return types.CPointer(FLOATS)(), emit
+
+
+# Uninitialised scratch space, indexed like a list. Call the first three outside loops.
+stack_lanes = _stack(FLOATS)
+stack_floats = _stack(types.float32)
+stack_doubles = _stack(types.float64)
+# Room for the moments of 16 channels. Indexed by unrolled loops, it lives in registers.
+REGISTERS = 153
+registers = intrinsic(_registers)

@@ -1,0 +1,61 @@
+"""Planes, the form that the model kernels take: one float32 row for each channel, NaN where uncounted."""
+
+from typing import Any
+
+import numpy as np
+
+from segment_kernels.compiler import Axes, In1, Out1, Out2, helper, kernel
+from segment_kernels.elementary import cbrt
+from segment_kernels.lanes import WIDTH, Lanes, load, sqrt, store, where
+
+
+@kernel
+def deinterleave(axes: Axes, values: In1[Any], scale: float, planes: Out2[np.float32]) -> None:
+    """Write N pixels of D channels, flat in ``values`` (N * D,), times ``scale`` to planes (D, at least N)."""
+    channels = len(axes)
+    for i in range(np.uint64(len(values) // channels)):
+        for channel in range(channels):
+            value = values[i * np.uint64(channels) + np.uint64(channel)]
+            planes[channel, i] = np.float32(value) * np.float32(scale)
+
+
+@kernel
+def narrow(values: In1[Any], scale: float, narrowed: Out1[np.uint8]) -> bool:
+    """Write (N,) values times ``scale`` as bytes, and return whether each was a byte, to float32 rounding."""
+    misses = np.int32(0)
+    for i in range(len(values)):
+        value = np.float32(values[i]) * np.float32(scale)
+        whole = np.rint(value) if np.float32(0) < value < np.float32(255.5) else np.float32(0)
+        narrowed[i] = np.int32(whole)
+        misses = np.int32(misses | np.int32(not abs(value - whole) <= whole * np.float32(3e-7)))
+    return bool(misses == 0)
+
+
+@helper
+def _linear(value: Lanes) -> Lanes:
+    """Undo sRGB's transfer curve: 0 to 255 in, 0 to 1 out."""
+    base = value * (1 / 255 / 1.055) + 0.055 / 1.055
+    root = sqrt(base)
+    high = ((root * -0.107626133 + 0.512105174) * root - 1.04928722) * root + 1.23662309
+    power = ((high * root - 1.00388545) * root + 1.38013668) * root + 0.0319327599  # base ** 0.4
+    return where(value > 0.04045 * 255, base * base * power, value * (1 / 255 / 12.92))
+
+
+@helper
+def _compressed(value: Lanes) -> Lanes:
+    return where(value > 216 / 24389, cbrt(value), value * (841 / 108) + 4 / 29)
+
+
+@kernel
+def to_lab(planes: Out2[np.float32], size: int) -> None:
+    """Turn the first ``size`` columns of sRGB planes (3, a multiple of WIDTH) into CIELAB (D65), in place."""
+    for i in range(0, size, WIDTH):
+        green = _linear(load(planes, (1, i)))
+        # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
+        red, blue = _linear(load(planes, (0, i))) - green, _linear(load(planes, (2, i))) - green
+        x = _compressed(green + red * 0.4339499 + blue * 0.1898403)
+        y = _compressed(green + red * 0.2126729 + blue * 0.0721750)
+        z = _compressed(green + red * 0.0177566 + blue * 0.8727755)
+        store(planes, (0, i), (y - 4 / 29) * 116.0)
+        store(planes, (1, i), (x - y) * 500.0)
+        store(planes, (2, i), (y - z) * 200.0)

@@ -1,0 +1,142 @@
+"""Colour histograms. They add, so one image, a folder and a tiled slide are all fitted the same way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.color.cells import CellGrid, cell_points
+from segment.color.points import NO_COLUMNS, Bytes, Doubles, Planes, Points, padded
+from segment.color.spaces import convert, convert_cells
+from segment.errors import SegmentError
+from segment.workers import Workers, spans
+from segment_kernels import keys as key_kernels
+
+# Each counting thread has a table of its own, of up to 64 MB, and must earn its share of adding them up.
+_MOST_TABLES = 4
+_LEAST_PIXELS_PER_TABLE = 600_000
+_CELL_TABLE_BYTES = 5 << 20
+
+
+def cell_limit(channels: int) -> int:
+    """How many cells summarise 16-bit, float or many-band pixels."""
+    return int(np.clip(_CELL_TABLE_BYTES // (4 * (channels + 1) * (channels + 2)), 1 << 14, 1 << 15))
+
+
+def key_planes(keys: NDArray[np.uint32], span: slice, channels: int) -> Planes:
+    """The stored values of a span of keys, which must go on to the end of its last vector."""
+    planes = np.empty((3, padded(span.stop - span.start)), np.float32)
+    key_kernels.unpack(keys[span.start : span.start + planes.shape[1]], planes)
+    return planes[:channels]
+
+
+@dataclass(frozen=True)
+class ExactHistogram:
+    """The count of every distinct 8-bit colour, in the order of their keys."""
+
+    keys: NDArray[np.uint32]  # padded with key 0
+    counts: NDArray[np.int64]
+    channels: int = 3  # 1 for a single band, which is packed as a grey
+    white: float = 255.0
+
+    @classmethod
+    def of_keys(cls, keys: NDArray[np.uint32], channels: int, workers: Workers) -> "ExactHistogram":
+        parts = max(1, min(workers.threads, _MOST_TABLES, len(keys) // _LEAST_PIXELS_PER_TABLE))
+        pieces = spans(len(keys), -(-len(keys) // parts))
+        directories = np.zeros((parts, key_kernels.COLOR_PAGES + 1), np.uint32)
+        pages = min(len(keys), key_kernels.COLOR_PAGES + 1) + 1
+        tables = np.empty((parts, pages * key_kernels.PAGE), np.uint32)
+        workers.map(lambda i: key_kernels.count(keys[pieces[i]], directories[i], tables[i]), range(parts))
+        room = padded(min(len(keys), int(np.count_nonzero(directories)) * key_kernels.PAGE))
+        distinct, counts = np.empty(room, np.uint32), np.empty(room, np.int64)
+        found = key_kernels.collect(directories, tables, distinct, counts)
+        distinct[found : padded(found)] = 0
+        return cls(distinct[: padded(found)], counts[:found], channels)
+
+    @property
+    def pixels(self) -> int:
+        return int(self.counts.sum())
+
+    def stored_planes(self, span: slice) -> Planes:
+        return key_planes(self.keys, span, self.channels)
+
+    def points(self, space: str) -> Points:
+        weights = np.zeros(len(self.keys), np.float32)
+        weights[: len(self.counts)] = self.counts
+        planes = convert(self.stored_planes(slice(0, len(self.counts))), space)
+        return Points(planes, weights, NO_COLUMNS, len(self.counts), self.pixels)
+
+    def sums(self, labels: Bytes) -> Doubles:
+        """(256, 1 + channels): the pixels with each label, given for each colour, and their stored sums."""
+        sums = np.zeros((256, 4), np.int64)
+        key_kernels.sum_colors(self.keys, self.counts, labels, sums)
+        return sums[:, : 1 + self.channels].astype(np.float64)
+
+
+@dataclass(frozen=True)
+class CellHistogram:
+    """Pixels with too many distinct values to list: every one is in the moments of a small cell."""
+
+    moments: Doubles
+    step: float
+    channels: int
+    white: float  # the stored value that shows as white
+
+    @property
+    def pixels(self) -> int:
+        return int(self.moments[:, 0].sum())
+
+    def points(self, space: str) -> Points:
+        return convert_cells(cell_points(self.moments, self.channels), space)
+
+    def sums(self, labels: Bytes) -> Doubles:
+        columns = self.moments.T[: 1 + self.channels]
+        return np.stack([np.bincount(labels[: len(column)], column, 256) for column in columns], axis=1)
+
+
+Histogram = ExactHistogram | CellHistogram
+
+
+class HistogramPool:
+    """The sum of any number of histograms, in memory that does not grow with their number."""
+
+    def __init__(self) -> None:
+        self._first: Histogram | None = None
+        self._counts: NDArray[np.int64] | None = None
+        self._grid: CellGrid | None = None
+
+    def add(self, histogram: Histogram) -> None:
+        if self._first is None:
+            self._first = histogram
+            return
+        if (histogram.channels, histogram.white) != (self._first.channels, self._first.white):
+            raise SegmentError("its bands differ in number or depth from those of the images before it")
+        if self._counts is None and self._grid is None:
+            self._absorb(self._first)
+        self._absorb(histogram)
+
+    def total(self) -> Histogram:
+        if self._first is None:
+            raise SegmentError("there is no image to fit")
+        channels, white = self._first.channels, self._first.white
+        total = self._first
+        if self._counts is not None:
+            found = np.flatnonzero(self._counts)
+            keys = np.pad(found.astype(np.uint32), (0, padded(len(found)) - len(found)))
+            total = ExactHistogram(keys, self._counts[found], channels)
+        if self._grid is None:
+            return total
+        grid = CellGrid(channels, self._grid.limit, self._grid.step)
+        grid.add_cells(self._grid.moments(), self._grid.step)
+        if self._counts is not None:
+            grid.add_points(*total.points("rgb")[:2])
+        return CellHistogram(grid.moments(), grid.step, channels, white)
+
+    def _absorb(self, histogram: Histogram) -> None:
+        if isinstance(histogram, ExactHistogram):
+            if self._counts is None:
+                self._counts = np.zeros(key_kernels.UNCOUNTED_KEY, np.int64)
+            np.add.at(self._counts, histogram.keys[: len(histogram.counts)], histogram.counts)
+        else:
+            self._grid = self._grid or CellGrid(histogram.channels, cell_limit(histogram.channels), histogram.step)
+            self._grid.add_cells(histogram.moments, histogram.step)

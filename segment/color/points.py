@@ -1,0 +1,64 @@
+"""Weighted points in the layout that the kernels take."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment_kernels.lanes import WIDTH
+
+Planes = NDArray[np.float32]
+Doubles = NDArray[np.float64]
+Bytes = NDArray[np.uint8]
+
+NO_COLUMNS: Planes = np.empty((0, 0), np.float32)
+CHUNK = 2000 * WIDTH  # points converted and classified at a time: their planes stay in the L2 cache
+
+
+def padded(size: int) -> int:
+    """The size rounded up to whole vectors."""
+    return -(-size // WIDTH) * WIDTH
+
+
+def axes_of(planes: NDArray[Any]) -> tuple[int, ...]:
+    return tuple(range(len(planes)))
+
+
+def planes_of(rows: NDArray[Any]) -> Planes:
+    """(N, D) values as planes (D, N rounded up), padded with 0."""
+    planes = np.zeros((rows.shape[1], padded(len(rows))), np.float32)
+    planes[:, : len(rows)] = rows.T
+    return planes
+
+
+class Points(NamedTuple):
+    """``size`` points, padded with points of weight 0. A point with a spread stands for a cell of points."""
+
+    planes: Planes  # (D, N)
+    weights: Planes  # (N,)
+    spreads: Planes  # (D * (D + 1) / 2, N): the lower triangle of each cell's covariance; or NO_COLUMNS
+    size: int
+    mass: float  # the sum of the weights
+
+    @classmethod
+    def from_rows(cls, rows: NDArray[Any], weights: NDArray[Any]) -> "Points":
+        """Points from (N, D) values and (N,) weights."""
+        narrowed = planes_of(weights[:, None])[0]
+        return cls(planes_of(rows), narrowed, NO_COLUMNS, len(rows), float(narrowed.sum(dtype=np.float64)))
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return axes_of(self.planes)
+
+    @property
+    def rows(self) -> Doubles:
+        """The (size, D) positions."""
+        return self.planes[:, : self.size].T.astype(np.float64)
+
+    @property
+    def inner_variance(self) -> float:
+        """The mean squared distance of the original points from their cells' means."""
+        if not self.spreads.size:
+            return 0.0
+        traces = self.spreads[[axis * (axis + 3) // 2 for axis in self.axes]].sum(axis=0, dtype=np.float64)
+        return float((traces * self.weights).sum()) / self.mass

@@ -1,0 +1,80 @@
+"""From a colour histogram to a model: fit the mixture, then order, colour and name its classes."""
+
+from typing import Any
+
+import numpy as np
+
+from segment.color.histogram import ExactHistogram, Histogram
+from segment.color.pixels import shown_planes
+from segment.color.points import Doubles
+from segment.color.sources import NOTHING_COUNTED
+from segment.color.spaces import convert_rows, default_noise, hex_color, parse_colors
+from segment.context import Context, timed
+from segment.errors import SegmentError
+from segment.model import ColorModel
+from segment.models.methods import fit_problem, most_classes
+from segment.models.problem import CELLS, Problem, pose
+
+_LEAST_CELLS = 384
+_COLORS_PER_CELL = 8
+
+
+def pose_histogram(histogram: Histogram, context: Context) -> Problem:
+    options = context.options
+    if not histogram.pixels:
+        raise SegmentError(NOTHING_COUNTED)
+    starts = None
+    if not isinstance(options.init, str):
+        starts = convert_rows(parse_colors(options.init, options.space, histogram.channels), options.space)
+    with timed(context.timings, "histogram"):
+        points = histogram.points(options.space)
+        return pose(
+            points,
+            most_classes(options),
+            lambda contrast: default_noise(options.space, contrast) if options.noise is None else options.noise,
+            starts,
+            min(CELLS, max(_LEAST_CELLS, points.size // _COLORS_PER_CELL)),
+            0.25 if isinstance(histogram, ExactHistogram) else None,
+        )
+
+
+def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
+    options = context.options
+    problem = pose_histogram(histogram, context)
+    mixture = fit_problem(problem, context)
+    with timed(context.timings, "labelling"):
+        labels = mixture.label_planes(problem.points.planes, problem.points.size, context.workers)
+        sums = histogram.sums(labels)[: mixture.class_count]
+        present = np.flatnonzero(sums[:, 0])
+        colors = shown_colors(sums[present, 1:] / sums[present, :1], histogram.white)
+        order = np.lexsort(convert_rows(colors, "lab").T[::-1])
+    notices = []
+    if options.k != "auto" and options.method not in ("bayes", "gibbs") and len(present) < options.k:
+        reason = "the others won no pixel" if problem.points.size > mixture.class_count else "there are no more colours"
+        notices.append(f"found {len(present)} of the {options.k} classes asked for: {reason}")
+    if not mixture.converged:
+        notices.append(f"the fit had not settled after {options.max_iter} iterations; raise max_iter")
+    context.notices.extend(notices)
+    return ColorModel(
+        mixture.with_classes(present[order]),
+        options.space,
+        tuple(f"class {label}" for label in range(len(order))),
+        tuple(hex_color(color) for color in colors[order]),
+        settings_of(context, problem.noise, histogram.pixels),
+        tuple(notices),
+    )
+
+
+def shown_colors(means: Doubles, white: float) -> Doubles:
+    """(classes, 3) RGB for the classes' mean stored values. Bands that are not a picture are stretched."""
+    shown = shown_planes(means.T, white).T
+    if means.shape[1] in (1, 3) and shown.min() >= 0 and shown.max() <= 255.5:
+        return shown
+    shown = shown - min(0, shown.min())
+    return shown * (255 / (shown.max() or 1))
+
+
+def settings_of(context: Context, noise: float, pixels: int) -> dict[str, Any]:
+    """The record of a fit that the model keeps."""
+    recorded = {name: getattr(context.options, name) for name in ("method", "k", "covariance", "seed")}
+    return {**recorded, "noise": noise, "pixels": pixels}

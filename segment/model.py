@@ -1,0 +1,59 @@
+"""A fitted set of colour classes, which can label any image."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from segment.color.pixels import Pixels
+from segment.color.sources import NOTHING_COUNTED, ImageSource, load_pixels
+from segment.context import Context, timed
+from segment.errors import SegmentError
+from segment.models.evidence import ColorEvidence, Evidence
+from segment.models.mixture import Mixture
+from segment.options import checked_options
+from segment.result import Segmentation
+from segment_kernels.classify import UNCOUNTED
+
+
+@dataclass(frozen=True, eq=False)
+class ColorModel:
+    """A mixture in a colour space, with a name and a colour ("#rrggbb") for each of its classes.
+
+    ``settings`` records how it was fitted, and ``notices`` anything unexpected that the fit met.
+    """
+
+    mixture: Mixture = field(repr=False)
+    space: str
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    notices: tuple[str, ...] = field(default=(), repr=False)
+
+    def segment(self, image: ImageSource, **options: Any) -> Segmentation:
+        """Label an image with these classes. It takes the options that choose and label pixels."""
+        context = Context(checked_options(options, "pixels", "labels")).with_options(space=self.space)
+        return require_counted(apply_model(self, load_pixels(image, context), context))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as JSON that ``load_model`` reads and people can edit."""
+        from segment.model_file import save_model
+
+        save_model(self, path)
+
+
+def apply_model(model: ColorModel, pixels: Pixels, context: Context) -> Segmentation:
+    options = context.options
+    bands = model.mixture.means.shape[1]
+    if model.space == "bands" and pixels.channels != bands:
+        raise SegmentError(f"the model was fitted to {bands} bands, but the image has {pixels.channels}")
+    by_color = ColorEvidence(pixels, model.mixture, model.space)
+    evidence: Evidence = by_color
+    with timed(context.timings, "labelling"):
+        labels, unfamiliar = by_color.label(context.workers, options.min_confidence, options.reject_unfamiliar)
+    return Segmentation(labels, model, evidence, unfamiliar, context)
+
+
+def require_counted(result: Segmentation) -> Segmentation:
+    if result.evidence.pixels.has_uncounted and result.labels.min() == UNCOUNTED:
+        raise SegmentError(NOTHING_COUNTED)
+    return result

@@ -1,0 +1,63 @@
+"""What a fitting method is given: the points, a small summary of them to search on, and the noise floor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segment.color.cells import CellGrid, cell_points, finest_step
+from segment.color.points import Doubles, Points, padded
+from segment.workers import spans
+
+CELLS = 2048  # few enough for an iteration to take microseconds, enough to find the same optimum
+_CELLS_PER_COMPONENT = 32
+_WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a thread
+_MOST_SPANS = 64
+
+
+@dataclass(frozen=True)
+class Problem:
+    points: Points
+    cells: Points  # the same weight and moments in far fewer points; ``points`` itself if they are few
+    contrast: float  # root mean square distance of the points from their mean
+    noise: float  # least standard deviation of a component
+    starts: Doubles | None = None  # (k, D) centres that the user chose
+
+    def spans(self, components: int) -> list[slice]:
+        """Pieces of the points for threads. They depend on the problem alone, and so do sums over them."""
+        size = len(self.points.weights)
+        pieces = min(_MOST_SPANS, 1 << (size * components // _WORK_PER_SPAN).bit_length())
+        return spans(size, padded(-(-size // pieces)))
+
+
+def pose(
+    points: Points,
+    components: int,
+    noise: Callable[[float], float],
+    starts: Doubles | None = None,
+    cells: int = CELLS,
+    step: float | None = None,
+) -> Problem:
+    """Summarise points for a fit of up to ``components``, in about ``cells`` cells no finer than ``step``.
+
+    ``noise`` gives the floor from the contrast.
+    """
+    magnitude = max(-float(points.planes.min()), float(points.planes.max()))
+    limit = max(cells, _CELLS_PER_COMPONENT * components)
+    grid = CellGrid(len(points.axes), limit, step or finest_step(magnitude))
+    grid.add_points(points.planes, points.weights, points.spreads)
+    moments = grid.moments()
+    summary = cell_points(moments, len(points.axes))
+    # Outliers, or many channels, can leave too few cells to place the components.
+    if summary.size < min(points.size, 2 * components):
+        summary = points
+    contrast = _contrast(summary) if len(moments) > 1 or points.size > 1 else 0.0
+    least = max(magnitude * 1e-7, 1e-15)  # float32 cannot tell points apart any closer
+    return Problem(points, summary, contrast, max(noise(contrast), least), starts)
+
+
+def _contrast(points: Points) -> float:
+    planes: Any = points.planes.astype(np.float64)
+    planes -= (planes * points.weights).sum(axis=1, keepdims=True) / points.mass
+    return float(np.sqrt(max(0.0, (planes * planes * points.weights).sum() / points.mass + points.inner_variance)))

@@ -1,0 +1,57 @@
+"""Threads for one call. They end with it, so forking is safe, and results never depend on how many ran."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def spans(size: int, length: int) -> list[slice]:
+    """``range(size)`` in consecutive pieces of ``length``; the last may be shorter."""
+    return [slice(start, min(start + length, size)) for start in range(0, size, length)]
+
+
+def row_spans(shape: tuple[int, ...], pixels: int = 1 << 18) -> list[slice]:
+    """The rows of an image in bands of about that many pixels."""
+    return spans(shape[0], max(1, pixels // shape[1]))
+
+
+class Workers:
+    """The calling thread and up to ``threads - 1`` more, started when first needed."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        self.threads = threads or usable_cores()
+        self._pool: ThreadPoolExecutor | None = None
+
+    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """``[function(item) for item in items]``, shared among the threads."""
+        extra = min(self.threads, len(items)) - 1
+        if extra <= 0:
+            return [function(item) for item in items]
+        outcomes: list[Any] = [None] * len(items)
+        waiting = iter(range(len(items)))
+
+        def work() -> None:
+            try:
+                for index in waiting:
+                    outcomes[index] = function(items[index])
+            finally:
+                for _ in waiting:  # after a failure, leave the other threads nothing to start
+                    pass
+
+        self._pool = self._pool or ThreadPoolExecutor(self.threads - 1)
+        helpers = [self._pool.submit(work) for _ in range(extra)]
+        try:
+            work()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+        return outcomes
