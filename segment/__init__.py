@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from segment.errors import SegmentError as SegmentError
     from segment.io.images import read_image as read_image
     from segment.model import ColorModel as ColorModel
+    from segment.model_file import load_model as load_model
     from segment.models.methods import fit_points as fit_points
     from segment.models.mixture import Mixture as Mixture
     from segment.result import Segmentation as Segmentation
@@ -23,6 +24,7 @@ _HOMES = {
     "Segmentation": "result",
     "fit_model": "api",
     "fit_points": "models.methods",
+    "load_model": "model_file",
     "read_image": "io.images",
     "segment_image": "api",
 }

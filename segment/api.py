@@ -8,6 +8,7 @@ from segment.color.pixels import Pixels
 from segment.color.sources import ImageSource, is_image, load_pixels
 from segment.context import Context, timed
 from segment.errors import SegmentError
+from segment.examples import model_from_classes
 from segment.fitting import fit_histogram
 from segment.model import ColorModel, apply_model, require_counted
 from segment.models.methods import with_start_count
@@ -28,6 +29,8 @@ def segment_image(image: ImageSource, k: int | str | None = None, **options: Any
 
 
 def fit_pixels(pixels: Pixels, context: Context) -> ColorModel:
+    if context.options.classes is not None:
+        return model_from_classes(context)
     with timed(context.timings, "histogram"):
         histogram = pixels.histogram(context.workers)
     return fit_histogram(histogram, context)
@@ -41,6 +44,8 @@ def fit_model(images: "ImageSource | Iterable[ImageSource] | None" = None, k: in
     5
     """
     context = Context(checked_options(with_start_count(options, k), "points", "fit", "pixels"))
+    if context.options.classes is not None:
+        return model_from_classes(context)
     if not is_image(images) and not isinstance(images, Iterable):
         raise SegmentError(f"expected an image or an iterable of images, not {type(images).__name__}")
     pool = HistogramPool()

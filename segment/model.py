@@ -1,6 +1,7 @@
 """A fitted set of colour classes, which can label any image."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from segment.context import Context, timed
 from segment.errors import SegmentError
 from segment.models.evidence import ColorEvidence, Evidence
 from segment.models.mixture import Mixture
-from segment.options import checked_options
+from segment.options import MAX_CLASSES, checked_options
 from segment.result import Segmentation
 from segment_kernels.classify import UNCOUNTED
 
@@ -57,3 +58,15 @@ def require_counted(result: Segmentation) -> Segmentation:
     if result.evidence.pixels.has_uncounted and result.labels.min() == UNCOUNTED:
         raise SegmentError(NOTHING_COUNTED)
     return result
+
+
+def checked_names(names: Sequence[Any]) -> tuple[str, ...]:
+    """Class names, refused if a table or ``--exclude-class`` could not tell them apart."""
+    if not 1 <= len(names) <= MAX_CLASSES:
+        raise SegmentError(f"there must be 1 to {MAX_CLASSES} classes, not {len(names)}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise SegmentError(f"a class's name must be text that is not blank, not {name!r}")
+        if names.count(name) > 1:
+            raise SegmentError(f"two classes are named {name!r}; give each a name of its own")
+    return tuple(names)

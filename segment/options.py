@@ -11,7 +11,6 @@ from segment.errors import SegmentError
 from segment.io.limits import MAX_PIXELS
 
 MAX_CLASSES = 254
-MAX_CHANNELS = 16
 METHODS = ("gmm", "kmeans", "bayes", "gibbs", "spectral")
 SPACES = ("lab", "rgb", "chroma", "bands")
 STARTS = ("kmeans++", "random")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from segment.color.cells import finest_step
 from segment.color.pixels import BytePixels, DeepPixels, Pixels
 from segment.errors import SegmentError
-from segment.options import MAX_CHANNELS
+from segment.io.limits import MAX_BANDS
 from segment.workers import Workers, row_spans
 from segment_kernels.planes import narrow
 
@@ -47,12 +47,12 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
     if array.size == 0:
         raise SegmentError(f"the image is empty: its shape is {array.shape}")
     array = np.atleast_3d(array)
-    most = MAX_CHANNELS if bands else 4
+    most = MAX_BANDS if bands else 4
     if array.shape[2] > most:
         if array.shape[0] <= most:
             remedy = "if the channels come first, pass np.moveaxis(image, 0, -1)"
         else:
-            remedy = "choose some of them" if bands else f"for up to {MAX_CHANNELS} bands, use space='bands'"
+            remedy = "choose some of them" if bands else f"for up to {MAX_BANDS} bands, use space='bands'"
         raise SegmentError(f"an image of shape {array.shape} has more than {most} channels; {remedy}")
     if array.dtype.kind == "b":
         return array.astype(np.uint8) * np.uint8(255)

@@ -53,6 +53,9 @@ class ExactHistogram:
         distinct[found : padded(found)] = 0
         return cls(distinct[: padded(found)], counts[:found], channels)
 
+    def __len__(self) -> int:
+        return len(self.counts)
+
     @property
     def pixels(self) -> int:
         return int(self.counts.sum())
@@ -81,6 +84,9 @@ class CellHistogram:
     step: float
     channels: int
     white: float  # the stored value that shows as white
+
+    def __len__(self) -> int:
+        return len(self.moments)
 
     @property
     def pixels(self) -> int:

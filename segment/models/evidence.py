@@ -73,7 +73,7 @@ class ColorEvidence(Evidence):
 
         labels = np.empty(pixels.size, np.uint8)
         many_components = len(self.mixture.weights) > _COMPONENTS_THAT_REPAY_COUNTING
-        if _suits_table(pixels) and (pixels.known_histogram or many_components):
+        if _suits_table(pixels) and (pixels.known_histogram is not None or many_components):
             histogram = pixels.histogram(workers)
             table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
             table[UNCOUNTED_KEY] = UNCOUNTED

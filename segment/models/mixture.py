@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from segment.color.arrays import LARGEST_VALUE
 from segment.color.points import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, axes_of, padded, planes_of
 from segment.errors import SegmentError
-from segment.options import MAX_CHANNELS
+from segment.io.limits import MAX_BANDS
 from segment.workers import Workers, spans
 from segment_kernels.classify import classify
 
@@ -30,8 +30,8 @@ def checked_points(points: ArrayLike) -> Doubles:
     except (TypeError, ValueError):
         raise SegmentError("points must be an (N, D) array of numbers") from None
     rows = rows[:, None] if rows.ndim == 1 else rows
-    if rows.ndim != 2 or not len(rows) or not 1 <= rows.shape[1] <= MAX_CHANNELS:
-        raise SegmentError(f"points must have shape (N, 1 to {MAX_CHANNELS}) with N above 0, not {rows.shape}")
+    if rows.ndim != 2 or not len(rows) or not 1 <= rows.shape[1] <= MAX_BANDS:
+        raise SegmentError(f"points must have shape (N, 1 to {MAX_BANDS}) with N above 0, not {rows.shape}")
     if not (rows.min() >= -LARGEST_VALUE * 10 and rows.max() <= LARGEST_VALUE * 10):
         raise SegmentError(f"points must be finite and within {LARGEST_VALUE * 10:g} of 0")
     return rows

@@ -1,0 +1,129 @@
+"""Models whose classes the user defines: by colours, by example images, or by marks on the image."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segment.color.histogram import Histogram
+from segment.color.points import Doubles
+from segment.color.sources import is_image, load_pixels
+from segment.color.spaces import USUAL_NOISE, convert_rows, default_noise, hex_color, is_color, parse_colors
+from segment.context import Context
+from segment.errors import SegmentError
+from segment.fitting import pose_histogram, settings_of, shown_colors
+from segment.io.limits import IMAGE_SUFFIXES
+from segment.model import ColorModel, checked_names
+from segment.models.gmm import fit_gmm
+from segment.models.mixture import Mixture
+
+Example = Histogram | Doubles  # pixels, or one colour's stored values
+
+COMPONENTS_PER_EXAMPLE = 3  # lit, shaded and highlight
+_MOST_EXAMPLES = 1000
+# One colour stands for the shades around it, but must not reach over to another class's.
+_COLOR_SPREAD_IN_NOISES = 5
+_SPREADS_BETWEEN_CLASSES = 4
+
+
+def model_from_classes(context: Context) -> ColorModel:
+    """The model that the ``classes`` option describes."""
+    classes = context.options.classes
+    if not isinstance(classes, Mapping):
+        raise SegmentError('classes maps names to colours or example images, like {"leaf": ["#3a7d2c", "leaf.png"]}')
+    names = checked_names(list(classes))
+    reading = context.with_options(mask=None)  # the mask belongs to the image, not to the examples
+    examples = []
+    for name in names:
+        try:
+            examples.append([_example(source, reading) for source in _sources(classes[name])])
+        except SegmentError as error:
+            raise SegmentError(f"class {name!r}: {error}") from error
+    return model_from_examples(names, examples, context)
+
+
+def _sources(given: Any) -> Sequence[Any]:
+    if is_color(given) or is_image(given):
+        return [given]
+    if not isinstance(given, list | tuple) or not given:
+        raise SegmentError(f"expected a colour, an example image or a list of them, not {given!r}")
+    return given
+
+
+def names_a_file(source: Any) -> bool:
+    """Whether a class's source is a path: "tan" is a colour, "tan.png" a file."""
+    if isinstance(source, str):
+        return Path(source).suffix.lower() in IMAGE_SUFFIXES or os.sep in source
+    return isinstance(source, os.PathLike)
+
+
+def _example(source: Any, context: Context) -> Example:
+    space = context.options.space
+    if is_color(source) and not names_a_file(source):
+        channels = len(source.split(",") if isinstance(source, str) else source)
+        is_bands = space == "bands" and not (isinstance(source, str) and channels == 1)
+        color: Doubles = parse_colors(source, space, channels if is_bands else 3)[0]
+        return color
+    histogram = load_pixels(source, context).histogram(context.workers)
+    if not histogram.pixels:
+        raise SegmentError("an example image has no pixel to count")
+    return histogram
+
+
+def model_from_examples(
+    names: Sequence[str], examples: Sequence[Sequence[Example]], context: Context, components: int = COMPONENTS_PER_EXAMPLE
+) -> ColorModel:
+    """Each class is as likely as any other, and so is each of its examples, whatever their sizes."""
+    space = context.options.space
+    flat = [example for some in examples for example in some]
+    if len(flat) > _MOST_EXAMPLES:
+        raise SegmentError(f"there are {len(flat)} colours and examples; the limit is {_MOST_EXAMPLES}")
+    owners = np.repeat(np.arange(len(names)), [len(some) for some in examples])
+    stored = [_mean(example) for example in flat]
+    if len({len(mean) for mean in stored}) > 1:
+        raise SegmentError("the classes' colours and examples differ in their number of bands")
+    centres = convert_rows(np.array(stored), space)
+    noise = context.options.noise
+    if noise is None:
+        noise = default_noise(space, float(np.sqrt(centres.var(axis=0).sum())))
+    fitting = context.with_options(k=components, noise=noise, init="kmeans++")
+    color_variance = _color_spread(centres, owners, flat, noise, space) ** 2
+    parts = [
+        Mixture.of_spheres(centre[None], color_variance)
+        if isinstance(example, np.ndarray)
+        else fit_gmm(pose_histogram(example, fitting), components, fitting)
+        for example, centre in zip(flat, centres, strict=True)
+    ]
+    shares = 1 / (len(names) * np.bincount(owners)[owners])
+    mixture = Mixture(
+        np.concatenate([part.weights * share for part, share in zip(parts, shares, strict=True)]),
+        np.concatenate([part.means for part in parts]),
+        np.concatenate([part.covariances for part in parts]),
+        np.repeat(owners, [len(part.weights) for part in parts]),
+    )
+    images = [example for example in flat if not isinstance(example, np.ndarray)]
+    means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
+    colors = shown_colors(means, images[0].white if images else 255.0)
+    settings = settings_of(fitting, noise, sum(image.pixels for image in images))
+    settings |= {"method": "examples", "k": len(names)}
+    return ColorModel(mixture, space, tuple(names), tuple(map(hex_color, colors)), settings)
+
+
+def _mean(example: Example) -> Doubles:
+    if isinstance(example, np.ndarray):
+        return example
+    sums: Doubles = example.sums(np.zeros(len(example), np.uint8))[0]
+    return sums[1:] / float(sums[0])
+
+
+def _color_spread(centres: Doubles, owners: Any, examples: Sequence[Example], noise: float, space: str) -> float:
+    """The standard deviation of the components that single colours become."""
+    colors = np.array([isinstance(example, np.ndarray) for example in examples])
+    gaps = np.linalg.norm(centres[colors, None] - centres, axis=2)
+    rivals = owners[colors, None] != owners
+    if (gaps[:, colors][rivals[:, colors]] == 0).any():
+        raise SegmentError(f"two classes are given the same colour, as far as the space {space} can tell")
+    widest = min(_COLOR_SPREAD_IN_NOISES * USUAL_NOISE[space], gaps[rivals].min(initial=np.inf) / _SPREADS_BETWEEN_CLASSES)
+    return max(float(widest) if np.isfinite(widest) else 0.0, noise, 1e-6)
