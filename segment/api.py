@@ -36,7 +36,9 @@ def fit_pixels(pixels: Pixels, context: Context) -> ColorModel:
     return fit_histogram(histogram, context)
 
 
-def fit_model(images: "ImageSource | Iterable[ImageSource] | None" = None, k: int | str | None = None, **options: Any) -> ColorModel:
+def fit_model(
+    images: "ImageSource | Iterable[ImageSource] | None" = None, k: int | str | None = None, **options: Any
+) -> ColorModel:
     """Fit one model to all the pixels of one image or many. They are read one at a time, so any number fit.
 
     >>> model = fit_model(["images/coffee.png", "images/chelsea.png"], k=5)

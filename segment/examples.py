@@ -32,7 +32,9 @@ def model_from_classes(context: Context) -> ColorModel:
     """The model that the ``classes`` option describes."""
     classes = context.options.classes
     if not isinstance(classes, Mapping):
-        raise SegmentError('classes maps names to colours or example images, like {"leaf": ["#3a7d2c", "leaf.png"]}')
+        raise SegmentError(
+            'classes maps names to colours or example images, like {"leaf": ["#3a7d2c", "leaf.png"]}'
+        )
     names = checked_names(list(classes))
     reading = context.with_options(mask=None)  # the mask belongs to the image, not to the examples
     examples = []
@@ -73,7 +75,10 @@ def _example(source: Any, context: Context) -> Example:
 
 
 def model_from_examples(
-    names: Sequence[str], examples: Sequence[Sequence[Example]], context: Context, components: int = COMPONENTS_PER_EXAMPLE
+    names: Sequence[str],
+    examples: Sequence[Sequence[Example]],
+    context: Context,
+    components: int = COMPONENTS_PER_EXAMPLE,
 ) -> ColorModel:
     """Each class is as likely as any other, and so is each of its examples, whatever their sizes."""
     space = context.options.space
@@ -118,12 +123,17 @@ def _mean(example: Example) -> Doubles:
     return sums[1:] / float(sums[0])
 
 
-def _color_spread(centres: Doubles, owners: Any, examples: Sequence[Example], noise: float, space: str) -> float:
+def _color_spread(
+    centres: Doubles, owners: Any, examples: Sequence[Example], noise: float, space: str
+) -> float:
     """The standard deviation of the components that single colours become."""
     colors = np.array([isinstance(example, np.ndarray) for example in examples])
     gaps = np.linalg.norm(centres[colors, None] - centres, axis=2)
     rivals = owners[colors, None] != owners
     if (gaps[:, colors][rivals[:, colors]] == 0).any():
         raise SegmentError(f"two classes are given the same colour, as far as the space {space} can tell")
-    widest = min(_COLOR_SPREAD_IN_NOISES * USUAL_NOISE[space], gaps[rivals].min(initial=np.inf) / _SPREADS_BETWEEN_CLASSES)
+    widest = min(
+        _COLOR_SPREAD_IN_NOISES * USUAL_NOISE[space],
+        gaps[rivals].min(initial=np.inf) / _SPREADS_BETWEEN_CLASSES,
+    )
     return max(float(widest) if np.isfinite(widest) else 0.0, noise, 1e-6)

@@ -31,11 +31,20 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
         return pose(
             points,
             most_classes(options),
-            lambda contrast: default_noise(options.space, contrast) if options.noise is None else options.noise,
+            lambda contrast: (
+                default_noise(options.space, contrast) if options.noise is None else options.noise
+            ),
             starts,
             min(CELLS, max(_LEAST_CELLS, points.size // _COLORS_PER_CELL)),
-            0.25 if isinstance(histogram, ExactHistogram) else None,
+            _first_step(histogram),
         )
+
+
+def _first_step(histogram: Histogram) -> float | None:
+    """A grid step that spares the search through finer ones: 8-bit colours are never much closer."""
+    if not isinstance(histogram, ExactHistogram):
+        return None
+    return 0.25 if len(histogram) < 8 * CELLS else 1.0
 
 
 def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
@@ -50,7 +59,11 @@ def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
         order = np.lexsort(convert_rows(colors, "lab").T[::-1])
     notices = []
     if options.k != "auto" and options.method not in ("bayes", "gibbs") and len(present) < options.k:
-        reason = "the others won no pixel" if problem.points.size > mixture.class_count else "there are no more colours"
+        reason = (
+            "the others won no pixel"
+            if problem.points.size > mixture.class_count
+            else "there are no more colours"
+        )
         notices.append(f"found {len(present)} of the {options.k} classes asked for: {reason}")
     if not mixture.converged:
         notices.append(f"the fit had not settled after {options.max_iter} iterations; raise max_iter")

@@ -50,7 +50,9 @@ def apply_model(model: ColorModel, pixels: Pixels, context: Context) -> Segmenta
     by_color = ColorEvidence(pixels, model.mixture, model.space)
     evidence: Evidence = by_color
     with timed(context.timings, "labelling"):
-        labels, unfamiliar = by_color.label(context.workers, options.min_confidence, options.reject_unfamiliar)
+        labels, unfamiliar = by_color.label(
+            context.workers, options.min_confidence, options.reject_unfamiliar
+        )
     return Segmentation(labels, model, evidence, unfamiliar, context)
 
 

@@ -13,9 +13,9 @@ from segment.color.points import Doubles
 from segment.color.spaces import AXIS_NAMES, hex_color, parse_colors
 from segment.errors import SegmentError
 from segment.io.atomic import write_text
+from segment.io.limits import MAX_BANDS
 from segment.model import ColorModel, checked_names
 from segment.models.mixture import Mixture
-from segment.io.limits import MAX_BANDS
 from segment.options import MAX_CLASSES, RULES
 
 KIND = "colorseg model"
@@ -34,11 +34,22 @@ def model_document(model: ColorModel) -> dict[str, Any]:
         )
     ]
     classes = [
-        {"name": name, "color": color, "components": [components[i] for i in np.flatnonzero(mixture.owners == label)]}
+        {
+            "name": name,
+            "color": color,
+            "components": [components[i] for i in np.flatnonzero(mixture.owners == label)],
+        }
         for label, (name, color) in enumerate(zip(model.names, model.colors, strict=True))
     ]
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
-    return {"kind": KIND, "format": FORMAT, "space": model.space, "classes": classes, "settings": model.settings, "fit": fit}
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "space": model.space,
+        "classes": classes,
+        "settings": model.settings,
+        "fit": fit,
+    }
 
 
 def readable_json(document: Any) -> str:
@@ -102,10 +113,16 @@ def _numbers(holder: Any, key: str, where: str, is_valid: Callable[[Doubles], An
 def _component(component: Any, where: str, channels: int) -> tuple[Doubles, Doubles, Doubles]:
     def is_covariance(matrix: Doubles) -> bool:
         square = matrix.shape == (channels, channels)
-        return square and np.allclose(matrix, matrix.T, atol=0) and np.linalg.cholesky(matrix).diagonal().min() > 1e-17
+        return (
+            square
+            and np.allclose(matrix, matrix.T, atol=0)
+            and np.linalg.cholesky(matrix).diagonal().min() > 1e-17
+        )
 
     return (
-        _numbers(component, "weight", where, lambda weight: weight.ndim == 0 and weight > 0, "a number above 0"),
+        _numbers(
+            component, "weight", where, lambda weight: weight.ndim == 0 and weight > 0, "a number above 0"
+        ),
         _numbers(component, "mean", where, lambda mean: mean.shape == (channels,), f"{channels} numbers"),
         _numbers(component, "covariance", where, is_covariance, "a symmetric, positive definite matrix"),
     )
@@ -115,23 +132,41 @@ def _model_from(document: Any) -> ColorModel:
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise SegmentError(f'it is not a colorseg model, which has "kind": "{KIND}"')
     if (version := _field(document, "format", int, "the file")) != FORMAT:
-        raise SegmentError(f"it has format {version}, and this release reads format {FORMAT}; upgrade colorseg")
+        raise SegmentError(
+            f"it has format {version}, and this release reads format {FORMAT}; upgrade colorseg"
+        )
     space = RULES["space"].checked("space", document.get("space"))
     classes = _field(document, "classes", list, "the file")
     listed = [_field(entry, "components", list, f"class {label}") for label, entry in enumerate(classes)]
     if len(classes) > MAX_CLASSES or sum(map(len, listed)) > _MOST_COMPONENTS:
         raise SegmentError(f"a model has at most {MAX_CLASSES} classes and {_MOST_COMPONENTS} components")
     channels = len(AXIS_NAMES.get(space) or _field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
-    components = [_component(one, f"class {label}", channels) for label, some in enumerate(listed) for one in some]
+    components = [
+        _component(one, f"class {label}", channels) for label, some in enumerate(listed) for one in some
+    ]
     weights, means, covariances = map(np.array, zip(*components, strict=True))
     if abs(weights.sum() - 1) > 1e-9:  # someone has removed a class, or favoured one
         weights = weights / weights.sum()
     owners = np.repeat(np.arange(len(classes)), [len(some) for some in listed])
-    names = checked_names([_field(entry, "name", str, f"class {label}") for label, entry in enumerate(classes)])
-    colors = parse_colors([_field(entry, "color", str, f"class {label}") for label, entry in enumerate(classes)], "rgb")
+    names = checked_names(
+        [_field(entry, "name", str, f"class {label}") for label, entry in enumerate(classes)]
+    )
+    colors = parse_colors(
+        [_field(entry, "color", str, f"class {label}") for label, entry in enumerate(classes)], "rgb"
+    )
     try:
         fit, settings = document.get("fit", {}), dict(document.get("settings", {}))
-        record = tuple(map(float, fit.get("history", ()))), bool(fit.get("converged", True)), dict(fit.get("details", {}))
+        record = (
+            tuple(map(float, fit.get("history", ()))),
+            bool(fit.get("converged", True)),
+            dict(fit.get("details", {})),
+        )
     except (AttributeError, TypeError, ValueError):
         raise SegmentError('its "fit" or "settings" record is damaged; it may be removed') from None
-    return ColorModel(Mixture(weights, means, covariances, owners, *record), space, names, tuple(map(hex_color, colors)), settings)
+    return ColorModel(
+        Mixture(weights, means, covariances, owners, *record),
+        space,
+        names,
+        tuple(map(hex_color, colors)),
+        settings,
+    )

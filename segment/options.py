@@ -62,30 +62,53 @@ class Options:
     """The options of one call. Make them with ``checked_options``."""
 
     k: int | Literal["auto"] = _option(
-        6, "points", "Number of classes, or auto; for bayes and gibbs, the most.", int, 1, MAX_CLASSES, ("auto",)
+        6,
+        "points",
+        "Number of classes, or auto; for bayes and gibbs, the most.",
+        int,
+        1,
+        MAX_CLASSES,
+        ("auto",),
     )
     method: str = _option("gmm", "points", "How the classes are fitted.", choices=METHODS)
     space: str = _option("lab", "fit", "Where colours are compared.", choices=SPACES)
     noise: float | None = _option(
-        None, "points", "Least standard deviation of a component: 2 in Lab, less at low contrast.", float, 0, 1e15
+        None,
+        "points",
+        "Least standard deviation of a component: 2 in Lab, less at low contrast.",
+        float,
+        0,
+        1e15,
     )
-    covariance: str = _option("full", "points", "Shape of the components.", choices=("full", "diag", "spherical"))
-    init: Any = _option("kmeans++", "points", "How the fit starts: kmeans++, random, or a list of colours.", object)
+    covariance: str = _option(
+        "full", "points", "Shape of the components.", choices=("full", "diag", "spherical")
+    )
+    init: Any = _option(
+        "kmeans++", "points", "How the fit starts: kmeans++, random, or a list of colours.", object
+    )
     restarts: int | None = _option(None, "points", "Starts to try; the best is kept.", int, 1, 1000)
-    tol: float = _option(1e-4, "points", "Stop when an iteration gains less than this per pixel.", float)
+    tol: float = _option(1e-3, "points", "Stop when an iteration gains less than this per pixel.", float)
     max_iter: int = _option(300, "points", "Most iterations.", int, 1, 1_000_000)
-    representatives: int = _option(300, "points", "Colours that stand for the rest in spectral.", int, 2, 2000)
+    representatives: int = _option(
+        300, "points", "Colours that stand for the rest in spectral.", int, 2, 2000
+    )
     seed: int = _option(0, "points", "Seed of the random starts.", int)
     classes: Any = _option(None, "fit", "Named classes, from colours or example images.", object)
     scribbles: Any = _option(None, "fit", "Marks on the image; each kind of mark becomes a class.", object)
     mask: Any = _option(None, "pixels", "Count only the pixels where this is not black.", object)
     ignore: Any = _option(None, "pixels", "Leave out the pixels near this colour.", object)
-    ignore_distance: float = _option(10.0, "pixels", "How near is near for ignore, in Lab units.", float, 0, 1000)
+    ignore_distance: float = _option(
+        10.0, "pixels", "How near is near for ignore, in Lab units.", float, 0, 1000
+    )
     channel_order: str = _option("rgb", "pixels", "Order of an array's channels.", choices=("rgb", "bgr"))
     max_pixels: int = _option(MAX_PIXELS, "pixels", "Refuse to load a file with more pixels.", int, 1)
-    min_confidence: float = _option(0.0, "labels", "Pixels less probable than this become unsure.", float, 0, 1)
+    min_confidence: float = _option(
+        0.0, "labels", "Pixels less probable than this become unsure.", float, 0, 1
+    )
     reject_unfamiliar: bool = _option(False, "labels", "Pixels far from every component become unsure.", bool)
-    smooth: float = _option(0.0, "labels", "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 10)
+    smooth: float = _option(
+        0.0, "labels", "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 10
+    )
     min_area: int = _option(0, "labels", "Specks of fewer pixels join a neighbouring class.", int)
     threads: int | None = _option(None, "any", "Threads to use; by default, the usable cores.", int, 1, 1024)
 

@@ -48,7 +48,10 @@ def tally(model: "ColorModel", counts: NDArray[np.int64]) -> list[ColorClass]:
     """The model's classes and lastly the unsure pixels, from ``label_counts``."""
     counted = int(counts[:UNCOUNTED].sum())
     named = [*zip(range(UNSURE), model.names, model.colors, strict=False), (UNSURE, "unsure", UNSURE_COLOR)]
-    return [ColorClass(label, name, color, int(counts[label]), int(counts[label]) / counted) for label, name, color in named]
+    return [
+        ColorClass(label, name, color, int(counts[label]), int(counts[label]) / counted)
+        for label, name, color in named
+    ]
 
 
 def palette_of(model: "ColorModel") -> Bytes:
@@ -62,7 +65,9 @@ def palette_of(model: "ColorModel") -> Bytes:
 class Segmentation:
     """``labels`` is (H, W) uint8: class ids, 254 where unsure and 255 where not counted."""
 
-    def __init__(self, labels: Bytes, model: "ColorModel", evidence: Evidence, unfamiliar: int, context: Context) -> None:
+    def __init__(
+        self, labels: Bytes, model: "ColorModel", evidence: Evidence, unfamiliar: int, context: Context
+    ) -> None:
         self.labels, self.model = labels, model
         self.timings, self.notices = context.timings, context.notices
         self.evidence, self.unfamiliar_pixels = evidence, unfamiliar
@@ -113,7 +118,9 @@ class Segmentation:
             return names.index(wanted)
         if isinstance(wanted, int | np.integer) and 0 <= wanted < len(names):
             return int(wanted)
-        raise SegmentError(f"there is no class {wanted!r}; the ids run from 0 to {len(names) - 1}: {list(names)}")
+        raise SegmentError(
+            f"there is no class {wanted!r}; the ids run from 0 to {len(names) - 1}: {list(names)}"
+        )
 
     def _map(self, reduce: Callable[[Planes], Planes]) -> Planes:
         values = np.empty(self.labels.size, np.float32)

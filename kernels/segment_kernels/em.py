@@ -34,7 +34,15 @@ def block_vectors(components: int) -> int:
 
 @helper
 def expect(
-    axes: Axes, planes: Any, weights: Any, spreads: Any, start: int, stop: int, table: Any, shares: Any, moments: Any
+    axes: Axes,
+    planes: Any,
+    weights: Any,
+    spreads: Any,
+    start: int,
+    stop: int,
+    table: Any,
+    shares: Any,
+    moments: Any,
 ) -> float:
     """Overwrite ``moments`` (K, M) with each component's share of the points; return their log-likelihood.
 
@@ -56,7 +64,9 @@ def expect(
                 score = table[row] - distance(axes, planes, i, table, row)
                 if has_spreads:
                     for entry in range(triangle_size(axes)):
-                        score -= load(spreads, (entry, i)) * table[row + 1 + size + triangle_size(axes) + entry]
+                        score -= (
+                            load(spreads, (entry, i)) * table[row + 1 + size + triangle_size(axes) + entry]
+                        )
                 shares[at + k] = score
                 best = where(score > best, score, best)
             mass = splat(0.0)
@@ -97,7 +107,9 @@ def _uncentre(moments: Any, k: int, table: Any, mean: int, size: int) -> None:
     for a in range(size):
         for b in range(a + 1):
             shift_a, shift_b = np.float64(table[mean + a]), np.float64(table[mean + b])
-            moments[k, column] += shift_a * moments[k, 1 + b] + shift_b * (moments[k, 1 + a] + shift_a * moments[k, 0])
+            moments[k, column] += shift_a * moments[k, 1 + b] + shift_b * (
+                moments[k, 1 + a] + shift_a * moments[k, 0]
+            )
             column += 1
     for a in range(size):
         moments[k, 1 + a] += moments[k, 0] * table[mean + a]
@@ -111,7 +123,9 @@ def summarise(moments: Any, k: int, means: Any, covariances: Any) -> None:
     for a in range(size):
         means[k, a] = moments[k, 1 + a] / mass
         for b in range(a + 1):
-            covariances[k, a, b] = covariances[k, b, a] = moments[k, column] / mass - means[k, a] * means[k, b]
+            covariances[k, a, b] = covariances[k, b, a] = (
+                moments[k, column] / mass - means[k, a] * means[k, b]
+            )
             column += 1
 
 

@@ -87,13 +87,18 @@ def _diagonalise(matrices: Any, k: int, negligible: float, vectors: Any) -> None
                     continue
                 rotated = True
                 half_gap = (matrices[k, q, q] - matrices[k, p, p]) / 2
-                tangent = off / (half_gap + math.copysign(math.sqrt(half_gap * half_gap + off * off), half_gap))
+                tangent = off / (
+                    half_gap + math.copysign(math.sqrt(half_gap * half_gap + off * off), half_gap)
+                )
                 cosine = 1 / math.sqrt(1 + tangent * tangent)
                 sine = tangent * cosine
                 first, second = matrices[k, p, p] - tangent * off, matrices[k, q, q] + tangent * off
                 for r in range(size):
                     left, right = matrices[k, r, p], matrices[k, r, q]
-                    matrices[k, r, p], matrices[k, r, q] = cosine * left - sine * right, sine * left + cosine * right
+                    matrices[k, r, p], matrices[k, r, q] = (
+                        cosine * left - sine * right,
+                        sine * left + cosine * right,
+                    )
                     left, right = vectors[r * size + p], vectors[r * size + q]
                     vectors[r * size + p] = cosine * left - sine * right
                     vectors[r * size + q] = sine * left + cosine * right

@@ -1,7 +1,7 @@
 """8-bit pixels as keys: packing, exact counting and painting.
 
-A key holds the top five bits of red, green and blue (its page), then the low three of each. Similar colours
-share a page, so a photograph touches a few thousand pages of a table, not the whole colour cube.
+A key holds the top five bits of red, green and blue, then the low three of each. Similar colours lie
+close together in a table indexed by key, so the part that a photograph touches stays in the cache.
 """
 
 from typing import Any
@@ -10,20 +10,29 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from segment_kernels.compiler import In1, In2, Out1, Out2, Strided2, Strided3, helper, kernel
-from segment_kernels.lanes import WIDTH, bit_mask, byte_loader, load, store, to_floats, where
+from segment_kernels.lanes import (
+    WIDTH,
+    byte_loader,
+    gather_bytes,
+    load,
+    nonzero_bytes,
+    store,
+    to_floats,
+    where,
+)
 
-PAGE_BITS = 9
-PAGE = 1 << PAGE_BITS
-COLOR_PAGES = 1 << 15
-UNCOUNTED_KEY = COLOR_PAGES * PAGE  # on a page of its own, so that no loop needs a branch for it
+UNCOUNTED_KEY = 1 << 24  # it has a place in every table, so that no loop needs a branch for it
+TABLE_SIZE = UNCOUNTED_KEY + 64
+SPILL = 255
+_RUN = 4000
 
 _of_1, _of_3, _of_4 = byte_loader(1), byte_loader(3), byte_loader(4)
 
 
 @helper
 def _encode(red: Any, green: Any, blue: Any) -> Any:
-    page = ((red & 0xF8) << 16) | ((green & 0xF8) << 11) | ((blue & 0xF8) << 6)
-    return page | ((red & 7) << 6) | ((green & 7) << 3) | (blue & 7)
+    high = ((red & 0xF8) << 16) | ((green & 0xF8) << 11) | ((blue & 0xF8) << 6)
+    return high | ((red & 7) << 6) | ((green & 7) << 3) | (blue & 7)
 
 
 def decode(key: Any) -> tuple[Any, Any, Any]:
@@ -41,25 +50,34 @@ def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
     """Write the key of each pixel of an (H, W, 3) view to ``keys`` (H, W)."""
     height, width = keys.shape
     row_step, pixel_step, channel_step = image.strides
-    grey = pixel_step == 1 and channel_step == 0
-    interleaved = (pixel_step == 3 or pixel_step == 4) and abs(channel_step) == 1
+    adjacent = abs(channel_step) == 1
     # The last pixel stays scalar: a view of three bytes in four may end before its record does.
-    vector_end = (width - 1) // WIDTH * WIDTH if grey or interleaved else 0
+    vector_end = (width - 1) // WIDTH * WIDTH
+    # A transposed view is read in narrow strips, or each pixel would cost a cache line.
+    strip = 2 * WIDTH if abs(pixel_step) > abs(row_step) else width
+    for left in range(0, vector_end, strip):
+        for y in range(height):
+            for x in range(left, min(left + strip, vector_end), WIDTH):
+                at = np.intp(image.ctypes.data) + y * row_step + x * pixel_step + min(0, 2 * channel_step)
+                if pixel_step == 3 and adjacent:
+                    first, green, last = _of_3(at, 0), _of_3(at, 1), _of_3(at, 2)
+                elif pixel_step == 4 and adjacent:
+                    first, green, last = _of_4(at, 0), _of_4(at, 1), _of_4(at, 2)
+                elif pixel_step == 1:
+                    first, green = _of_1(at, 0), _of_1(at + abs(channel_step), 0)
+                    last = _of_1(at + 2 * abs(channel_step), 0)
+                else:
+                    first, green = (
+                        gather_bytes(at, pixel_step),
+                        gather_bytes(at + abs(channel_step), pixel_step),
+                    )
+                    last = gather_bytes(at + 2 * abs(channel_step), pixel_step)
+                if channel_step < 0:
+                    first, last = last, first
+                store(keys, (y, x), _encode(first, green, last))
     for y in range(height):
-        row = np.intp(image.ctypes.data) + y * row_step + min(0, 2 * channel_step)
-        for x in range(0, vector_end, WIDTH):
-            at = row + x * pixel_step
-            if pixel_step == 3:
-                first, green, last = _of_3(at, 0), _of_3(at, 1), _of_3(at, 2)
-            elif pixel_step == 4:
-                first, green, last = _of_4(at, 0), _of_4(at, 1), _of_4(at, 2)
-            else:
-                first = green = last = _of_1(at, 0)
-            if channel_step < 0:
-                first, last = last, first
-            store(keys, (y, x), _encode(first, green, last))
-        for column in range(np.uint64(vector_end), np.uint64(width)):
-            keys[y, column] = _encode(image[y, column, 0], image[y, column, 1], image[y, column, 2])
+        for x in range(vector_end, width):
+            keys[y, x] = _encode(image[y, x, 0], image[y, x, 1], image[y, x, 2])
 
 
 @kernel
@@ -67,14 +85,20 @@ def hide(counted: Strided2[np.uint8], keys: Out2[np.uint32]) -> None:
     """Overwrite ``keys`` (H, W) with UNCOUNTED_KEY wherever ``counted`` (H, W) is 0."""
     height, width = keys.shape
     row_step, pixel_step = counted.strides
-    vector_end = (width - 1) // WIDTH * WIDTH if pixel_step == 1 or pixel_step == 4 else 0
+    vector_end = (width - 1) // WIDTH * WIDTH
     for y in range(height):
-        row = np.intp(counted.ctypes.data) + y * row_step
         for x in range(0, vector_end, WIDTH):
-            flags = _of_1(row + x, 0) if pixel_step == 1 else _of_4(row + 4 * x, 0)
+            at = np.intp(counted.ctypes.data) + y * row_step + x * pixel_step
+            flags = (
+                _of_1(at, 0)
+                if pixel_step == 1
+                else _of_4(at, 0)
+                if pixel_step == 4
+                else gather_bytes(at, pixel_step)
+            )
             store(keys, (y, x), where(flags == 0, UNCOUNTED_KEY, load(keys, (y, x))))
-        for column in range(np.uint64(vector_end), np.uint64(width)):
-            keys[y, column] = keys[y, column] if counted[y, column] else UNCOUNTED_KEY
+        for x in range(vector_end, width):
+            keys[y, x] = keys[y, x] if counted[y, x] else UNCOUNTED_KEY
 
 
 @kernel
@@ -90,59 +114,70 @@ def unpack(keys: In1[np.uint32], planes: Out2[np.float32]) -> None:
 
 
 @kernel
-def count(keys: In1[np.uint32], directory: Out1[np.uint32], table: Out1[np.uint32]) -> None:
-    """Count (N,) keys in ``table``, whose pages are claimed and zeroed as they are needed.
+def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]) -> int:
+    """Count (N,) keys in ``table`` (TABLE_SIZE,), whose one-byte counters keep it in the cache.
 
-    ``directory`` (COLOR_PAGES + 1,) starts at 0 and receives each page's offset in ``table``. Offset 0 is
-    a page of zeros. ``table`` has room for min(N, COLOR_PAGES + 1) + 1 pages.
+    A full counter starts again and adds its key to ``spilled`` (N // SPILL,). Returns how many did.
     """
-    table[:PAGE] = 0
-    used = 0
-    # Neighbours often share a counter; alternating between distant runs hides the wait for it.
-    quarter = (len(keys) + 3) // 4
-    for i in range(quarter):
-        for run in range(4):
-            at = np.uint64(i + run * quarter)
-            if run < 3 and len(keys) > 16 or at < np.uint64(len(keys)):
-                key = np.uint64(keys[at])
-                page = key >> np.uint64(PAGE_BITS)
-                if directory[page] == 0:
-                    used += PAGE
-                    directory[page] = used
-                    for entry in range(np.uint64(used), np.uint64(used + PAGE)):
-                        table[entry] = 0
-                table[directory[page] + (key & np.uint64(PAGE - 1))] += 1
+    spills = 0
+    # Neighbours often share a counter; alternating between two runs hides the wait for it.
+    for start in range(0, len(keys), 2 * _RUN):
+        block = keys[start : start + 2 * _RUN]
+        half = len(block) // 2
+        first, second = block[:half], block[half:]
+        for i in range(half):
+            spills = _tick(second[i], table, spilled, _tick(first[i], table, spilled, spills))
+        if len(second) > half:
+            spills = _tick(second[half], table, spilled, spills)
+    return spills
+
+
+@helper
+def _tick(key: Any, table: Any, spilled: Any, spills: int) -> int:
+    table[key] += 1
+    if table[key] != 0:
+        return spills
+    table[key], spilled[spills] = 1, key
+    return spills + 1
 
 
 @kernel
-def collect(
-    directories: In2[np.uint32], tables: In2[np.uint32], keys: Out1[np.uint32], counts: Out1[np.int64]
-) -> int:
-    """Add up the results of ``count`` (one to a row); write the keys found, rising, and return how many."""
+def collect(tables: In2[np.uint8], keys: Out1[np.uint32], counts: Out1[np.int64]) -> int:
+    """Add up tables from ``count``, one to a row. Writes the colours' keys, rising, and returns how many."""
     found = 0
-    for page in range(COLOR_PAGES):
-        claimed = 0
+    for start in range(0, UNCOUNTED_KEY, 64):
+        present = 0
         for part in range(len(tables)):
-            claimed |= directories[part, page]
-        for start in range(0, PAGE if claimed else 0, 4 * WIDTH):
-            present = 0
+            present |= nonzero_bytes(tables, (part, start))
+        while present:
+            key = np.uint64(start + trailing_zeros(present))
+            present &= present - 1
+            pixels = 0
             for part in range(len(tables)):
-                for lane in range(0, 4 * WIDTH, WIDTH):
-                    empty = load(tables, (part, directories[part, page] + start + lane)) == 0
-                    present |= (bit_mask(empty) ^ 0xFFFF) << lane
-            while present:
-                entry = start + trailing_zeros(present)
-                present &= present - 1
-                pixels = 0
-                for part in range(len(tables)):
-                    pixels += tables[part, np.uint64(directories[part, page] + entry)]
-                keys[found], counts[found] = page * PAGE + entry, pixels
-                found += 1
+                pixels += tables[part, key]
+            keys[np.uint64(found)], counts[np.uint64(found)] = key, pixels
+            found += 1
     return found
 
 
 @kernel
-def sum_colors(keys: In1[np.uint32], counts: In1[np.int64], labels: In1[np.uint8], sums: Out2[np.int64]) -> None:
+def count_runs(keys: Out1[np.uint32], counts: Out1[np.int64]) -> int:
+    """Squeeze sorted keys to the distinct counted ones, in place; writes their counts and returns how many."""
+    found = run = 0
+    for i in range(len(keys)):
+        key = keys[i]
+        if key == UNCOUNTED_KEY:
+            break
+        last = i + 1 == len(keys) or keys[i + 1] != key
+        keys[np.uint64(found)], counts[np.uint64(found)] = key, run + 1
+        found, run = found + last, (run + 1) * (not last)
+    return found
+
+
+@kernel
+def sum_colors(
+    keys: In1[np.uint32], counts: In1[np.int64], labels: In1[np.uint8], sums: Out2[np.int64]
+) -> None:
     """Add each of the (N,) counted colours to its label's row of ``sums`` (256, 4): count, red, green, blue."""
     for i in range(len(counts)):
         sums[labels[i], 0] += counts[i]

@@ -59,7 +59,9 @@ def _common(*kinds: Any) -> Any:
     return found.pop() if len(found) == 1 else None
 
 
-def _define(operations: list[Any], emit: Callable[[Any, LanesType, Any, Any], Any], result: Any = None) -> None:
+def _define(
+    operations: list[Any], emit: Callable[[Any, LanesType, Any, Any], Any], result: Any = None
+) -> None:
     def typer(left: Any, right: Any) -> Any:
         kind = _common(left, right)
         return None if kind is None else result or kind
@@ -101,7 +103,9 @@ for _name, _on_floats, _on_ints in [
     ("lshift", "", "shl"),
     ("rshift", "", "lshr"),
 ]:
-    _define([getattr(operator, f"__{form}{_name}__") for form in ("", "i")], _arithmetic(_on_floats, _on_ints))
+    _define(
+        [getattr(operator, f"__{form}{_name}__") for form in ("", "i")], _arithmetic(_on_floats, _on_ints)
+    )
 for _name, _symbol in [("lt", "<"), ("gt", ">"), ("eq", "==")]:
     _define([getattr(operator, _name)], _comparison(_symbol), FLAGS)
 
@@ -110,7 +114,9 @@ for _name, _symbol in [("lt", "<"), ("gt", ">"), ("eq", "==")]:
 def splat(typing: Any, value: Any) -> Any:
     """One number in every lane."""
     kind = FLOATS if isinstance(value, types.Float) else INTS
-    return kind(value), lambda context, builder, sig, args: _operands(context, builder, sig.args, args, kind)[0]
+    return kind(value), lambda context, builder, sig, args: _operands(context, builder, sig.args, args, kind)[
+        0
+    ]
 
 
 @intrinsic
@@ -119,7 +125,9 @@ def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     kind = _common(chosen, otherwise)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(arguments[0], *_operands(context, builder, signature.args[1:], arguments[1:], kind))
+        return builder.select(
+            arguments[0], *_operands(context, builder, signature.args[1:], arguments[1:], kind)
+        )
 
     return kind(flags, chosen, otherwise), emit
 
@@ -141,7 +149,9 @@ from_bits = _conversion("bitcast", INTS, FLOATS)
 def sqrt(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        return builder.call(cgutils.get_or_insert_function(builder.module, shape, "llvm.sqrt.v16f32"), arguments)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, shape, "llvm.sqrt.v16f32"), arguments
+        )
 
     return FLOATS(FLOATS), emit
 
@@ -158,16 +168,6 @@ def total(typing: Any, value: Any) -> Any:
         return builder.extract_element(vector, _INT(0))
 
     return types.float64(FLOATS), emit
-
-
-@intrinsic
-def bit_mask(typing: Any, flags: Any) -> Any:
-    """An integer whose bit i is lane i of a comparison."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.zext(builder.bitcast(arguments[0], ir.IntType(WIDTH)), ir.IntType(64))
-
-    return types.int64(FLAGS), emit
 
 
 def _vector_pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
@@ -206,6 +206,22 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     return types.none(array, index, value), emit
 
 
+@intrinsic
+def nonzero_bytes(typing: Any, array: Any, index: Any) -> Any:
+    """An integer whose bit i says whether the i-th of 64 bytes from ``index`` on is not 0."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        block = ir.VectorType(ir.IntType(8), 64)
+        pointer = builder.bitcast(
+            _vector_pointer(context, builder, signature.args, arguments), block.as_pointer()
+        )
+        return builder.bitcast(
+            builder.icmp_unsigned("!=", builder.load(pointer, align=1), block(None)), ir.IntType(64)
+        )
+
+    return types.int64(array, index), emit
+
+
 def byte_loader(stride: int) -> Callable[..., Any]:
     """An intrinsic that gives the byte at ``offset`` in each of sixteen records of ``stride`` bytes."""
 
@@ -216,12 +232,31 @@ def byte_loader(stride: int) -> Callable[..., Any]:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             records = ir.VectorType(ir.IntType(8), WIDTH * stride)
             raw = builder.load(builder.inttoptr(arguments[0], records.as_pointer()), align=1)
-            picked = _shuffle(builder, raw, raw, [lane * stride + offset.literal_value for lane in range(WIDTH)])
+            picked = _shuffle(
+                builder, raw, raw, [lane * stride + offset.literal_value for lane in range(WIDTH)]
+            )
             return builder.zext(picked, context.get_value_type(INTS))
 
         return INTS(types.intp, offset), emit
 
     return intrinsic(typer)
+
+
+@intrinsic
+def gather_bytes(typing: Any, address: Any, stride: Any) -> Any:
+    """Sixteen bytes that lie any distance apart."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start, step = arguments
+        gathered = ir.VectorType(ir.IntType(8), WIDTH)(None)
+        for lane in range(WIDTH):
+            pointer = builder.inttoptr(
+                builder.add(start, builder.mul(step, step.type(lane))), ir.IntType(8).as_pointer()
+            )
+            gathered = builder.insert_element(gathered, builder.load(pointer), _INT(lane))
+        return builder.zext(gathered, context.get_value_type(INTS))
+
+    return INTS(types.intp, types.intp), emit
 
 
 def _stack(kind: Any) -> Callable[..., Any]:

@@ -8,6 +8,8 @@ from segment_kernels.compiler import Axes, In1, Out1, Out2, helper, kernel
 from segment_kernels.elementary import cbrt
 from segment_kernels.lanes import WIDTH, Lanes, load, sqrt, store, where
 
+_BLOCK = 64 * WIDTH
+
 
 @kernel
 def deinterleave(axes: Axes, values: In1[Any], scale: float, planes: Out2[np.float32]) -> None:
@@ -21,7 +23,7 @@ def deinterleave(axes: Axes, values: In1[Any], scale: float, planes: Out2[np.flo
 
 @kernel
 def narrow(values: In1[Any], scale: float, narrowed: Out1[np.uint8]) -> bool:
-    """Write (N,) values times ``scale`` as bytes, and return whether each was a byte, to float32 rounding."""
+    """Round (N,) values times ``scale`` to bytes; returns whether each was one already, but for float32 error."""
     misses = np.int32(0)
     for i in range(len(values)):
         value = np.float32(values[i]) * np.float32(scale)
@@ -49,13 +51,24 @@ def _compressed(value: Lanes) -> Lanes:
 @kernel
 def to_lab(planes: Out2[np.float32], size: int) -> None:
     """Turn the first ``size`` columns of sRGB planes (3, a multiple of WIDTH) into CIELAB (D65), in place."""
-    for i in range(0, size, WIDTH):
-        green = _linear(load(planes, (1, i)))
-        # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
-        red, blue = _linear(load(planes, (0, i))) - green, _linear(load(planes, (2, i))) - green
-        x = _compressed(green + red * 0.4339499 + blue * 0.1898403)
-        y = _compressed(green + red * 0.2126729 + blue * 0.0721750)
-        z = _compressed(green + red * 0.0177566 + blue * 0.8727755)
-        store(planes, (0, i), (y - 4 / 29) * 116.0)
-        store(planes, (1, i), (x - y) * 500.0)
-        store(planes, (2, i), (y - z) * 200.0)
+    # Short loops over a block, because one long chain of dependent steps would leave the processor idle.
+    for block in range(0, size, _BLOCK):
+        end = min(block + _BLOCK, size)
+        for channel in range(3):
+            for i in range(block, end, WIDTH):
+                store(planes, (channel, i), _linear(load(planes, (channel, i))))
+        for i in range(block, end, WIDTH):
+            # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
+            green = load(planes, (1, i))
+            red, blue = load(planes, (0, i)) - green, load(planes, (2, i)) - green
+            store(planes, (0, i), green + red * 0.4339499 + blue * 0.1898403)
+            store(planes, (1, i), green + red * 0.2126729 + blue * 0.0721750)
+            store(planes, (2, i), green + red * 0.0177566 + blue * 0.8727755)
+        for channel in range(3):
+            for i in range(block, end, WIDTH):
+                store(planes, (channel, i), _compressed(load(planes, (channel, i))))
+        for i in range(block, end, WIDTH):
+            x, y, z = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))
+            store(planes, (0, i), (y - 4 / 29) * 116.0)
+            store(planes, (1, i), (x - y) * 500.0)
+            store(planes, (2, i), (y - z) * 200.0)

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.cells import finest_step
-from segment.color.pixels import BytePixels, DeepPixels, Pixels
+from segment.color.deep import DeepPixels
+from segment.color.pixels import BytePixels, Pixels, copy_rows, kernel_dtype
 from segment.errors import SegmentError
 from segment.io.limits import MAX_BANDS
 from segment.workers import Workers, row_spans
-from segment_kernels.planes import narrow
 
 LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 _OVERSHOOT = 0.25  # resampling and sharpening leave floats a little outside 0 to 1
@@ -62,7 +61,7 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
 def _color_pixels(values: NDArray[Any], workers: Workers) -> Pixels:
     full_scale = {"f": 1}.get(values.dtype.kind, 65535 if values.dtype == np.uint16 else 255)
     # 8-bit pictures in wider types are common, and give the very same result as the original.
-    if (packed := _as_bytes(values, 255 / full_scale, workers)) is not None:
+    if (packed := BytePixels.rounded(values, 255 / full_scale, workers, lossless=True)) is not None:
         return packed
     if values.dtype.kind != "f" and values.dtype != np.uint16:
         raise SegmentError(
@@ -73,26 +72,26 @@ def _color_pixels(values: NDArray[Any], workers: Workers) -> Pixels:
     if values.dtype.kind == "f" and (low < 0 or high > 1):
         if low < -_OVERSHOOT or high > 1 + _OVERSHOOT:
             whole = copied if finite is None else np.where(finite[..., None], copied, 0)
-            if (packed := _as_bytes(whole, 1.0, workers)) is not None:
+            if (packed := BytePixels.rounded(whole, 1.0, workers, lossless=True)) is not None:
                 return _only_where(packed, finite, workers)
             raise SegmentError(
                 f"a float image runs from 0 to 1, but this one runs from {low:g} to {high:g}; "
                 "divide it by its full scale (such as 255), or use space='bands'"
             )
         np.clip(copied, 0, 1, out=copied)
-    step = finest_step(high * 255) if values.dtype.kind == "f" else 1 / 512
-    return _only_where(DeepPixels(copied, 3, 255 / full_scale, 255.0, step), finite, workers)
+        low, high = max(low, 0), min(high, 1)
+    return _only_where(DeepPixels(copied, 3, 255 / full_scale, 255.0, (low, high)), finite, workers)
 
 
 def _band_pixels(values: NDArray[Any], workers: Workers) -> Pixels:
     copied, low, high, finite = _copy(values, workers)
     magnitude = max(-low, high)
     if magnitude > LARGEST_VALUE:
-        raise SegmentError(f"the bands reach {magnitude:g}, past {LARGEST_VALUE:g}; set no-data values to NaN")
-    is_float = values.dtype.kind == "f"
-    white = 1.0 if is_float else 65535.0 if values.dtype.itemsize == 2 else 255.0
-    step = finest_step(magnitude) if is_float else 1.0
-    return _only_where(DeepPixels(copied, values.shape[2], 1.0, white, step), finite, workers)
+        raise SegmentError(
+            f"the bands reach {magnitude:g}, past {LARGEST_VALUE:g}; set no-data values to NaN"
+        )
+    white = 1.0 if values.dtype.kind == "f" else 65535.0 if values.dtype.itemsize == 2 else 255.0
+    return _only_where(DeepPixels(copied, values.shape[2], 1.0, white, (low, high)), finite, workers)
 
 
 def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Workers) -> Pixels:
@@ -101,49 +100,15 @@ def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Work
     return pixels
 
 
-def _kernel_dtype(values: NDArray[Any]) -> Any:
-    return values.dtype if values.dtype in (np.uint8, np.uint16) else np.float32
-
-
-def _copy_rows(values: NDArray[Any], target: NDArray[Any]) -> NDArray[Any]:
-    with np.errstate(over="ignore"):
-        if values.strides[1:] == (values.shape[2] * values.itemsize, values.itemsize):
-            target[:] = values
-        else:
-            for channel in range(values.shape[2]):  # several times faster than pixel by pixel
-                target[..., channel] = values[..., channel]
-    return target
-
-
-def _as_bytes(values: NDArray[Any], scale: float, workers: Workers) -> BytePixels | None:
-    """The values times ``scale`` as 8-bit pixels, if that loses nothing."""
-    pixels = BytePixels((values.shape[0], values.shape[1]), 3)
-    exact = True
-
-    def fill(rows: slice) -> None:
-        nonlocal exact
-        if not exact:
-            return
-        band = values[rows]
-        if not band.flags.c_contiguous or band.dtype != _kernel_dtype(band):
-            band = _copy_rows(band, np.empty(band.shape, _kernel_dtype(band)))
-        narrowed = np.empty(band.shape, np.uint8)
-        if narrow(band.reshape(-1), scale, narrowed.reshape(-1)):
-            pixels.pack(rows, narrowed)
-        else:
-            exact = False
-
-    workers.map(fill, row_spans(values.shape, 1 << 16))
-    return pixels if exact else None
-
-
-def _copy(values: NDArray[Any], workers: Workers) -> tuple[NDArray[Any], float, float, NDArray[np.bool_] | None]:
+def _copy(
+    values: NDArray[Any], workers: Workers
+) -> tuple[NDArray[Any], float, float, NDArray[np.bool_] | None]:
     """A contiguous copy, the range of its finite values, and which pixels are finite (None if all are)."""
-    copied = np.empty(values.shape, _kernel_dtype(values))
+    copied = np.empty(values.shape, kernel_dtype(values))
     gaps = np.zeros(values.shape[:2], np.bool_)
 
     def fill(rows: slice) -> tuple[float, float, bool]:
-        band = _copy_rows(values[rows], copied[rows])
+        band = copy_rows(values[rows], copied[rows])
         low, high = float(band.min()), float(band.max())
         if np.isfinite([low, high]).all():
             return low, high, False

@@ -12,9 +12,10 @@ from segment.errors import SegmentError
 from segment.workers import Workers, spans
 from segment_kernels import keys as key_kernels
 
-# Each counting thread has a table of its own, of up to 64 MB, and must earn its share of adding them up.
-_MOST_TABLES = 4
-_LEAST_PIXELS_PER_TABLE = 600_000
+# Each counting thread has a table of its own, of 16 MB, and must earn its share of adding them up.
+_MOST_TABLES = 8
+_PIXELS_PER_EXTRA_TABLE = 2_000_000
+LEAST_PIXELS_FOR_TABLE = 1 << 18  # a table indexed by key costs as much as handling this many pixels without
 _CELL_TABLE_BYTES = 5 << 20
 
 
@@ -30,6 +31,33 @@ def key_planes(keys: NDArray[np.uint32], span: slice, channels: int) -> Planes:
     return planes[:channels]
 
 
+def _count_by_sorting(keys: NDArray[np.uint32]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    distinct, counts = np.empty(padded(len(keys)), np.uint32), np.empty(len(keys), np.int64)
+    ordered = distinct[: len(keys)]
+    ordered[:] = keys
+    ordered.sort()
+    return distinct, counts[: key_kernels.count_runs(ordered, counts)]
+
+
+def _count_in_tables(
+    keys: NDArray[np.uint32], workers: Workers
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    parts = min(workers.threads, _MOST_TABLES, len(keys) // _PIXELS_PER_EXTRA_TABLE + 1)
+    pieces = spans(len(keys), -(-len(keys) // parts))
+    tables = np.zeros((parts, key_kernels.TABLE_SIZE), np.uint8)
+
+    def count(part: int) -> NDArray[np.uint32]:
+        spilled = np.empty(len(keys[pieces[part]]) // key_kernels.SPILL, np.uint32)
+        return spilled[: key_kernels.count(keys[pieces[part]], tables[part], spilled)]
+
+    common, spills = _count_by_sorting(np.concatenate(workers.map(count, range(parts))))
+    room = padded(min(len(keys), key_kernels.UNCOUNTED_KEY))
+    distinct, counts = np.empty(room, np.uint32), np.empty(room, np.int64)
+    found = key_kernels.collect(tables, distinct, counts)
+    counts[np.searchsorted(distinct[:found], common[: len(spills)])] += spills * key_kernels.SPILL
+    return distinct, counts[:found]
+
+
 @dataclass(frozen=True)
 class ExactHistogram:
     """The count of every distinct 8-bit colour, in the order of their keys."""
@@ -41,17 +69,11 @@ class ExactHistogram:
 
     @classmethod
     def of_keys(cls, keys: NDArray[np.uint32], channels: int, workers: Workers) -> "ExactHistogram":
-        parts = max(1, min(workers.threads, _MOST_TABLES, len(keys) // _LEAST_PIXELS_PER_TABLE))
-        pieces = spans(len(keys), -(-len(keys) // parts))
-        directories = np.zeros((parts, key_kernels.COLOR_PAGES + 1), np.uint32)
-        pages = min(len(keys), key_kernels.COLOR_PAGES + 1) + 1
-        tables = np.empty((parts, pages * key_kernels.PAGE), np.uint32)
-        workers.map(lambda i: key_kernels.count(keys[pieces[i]], directories[i], tables[i]), range(parts))
-        room = padded(min(len(keys), int(np.count_nonzero(directories)) * key_kernels.PAGE))
-        distinct, counts = np.empty(room, np.uint32), np.empty(room, np.int64)
-        found = key_kernels.collect(directories, tables, distinct, counts)
-        distinct[found : padded(found)] = 0
-        return cls(distinct[: padded(found)], counts[:found], channels)
+        """Count (N,) keys: few by sorting, so that small images pay for no table."""
+        few = len(keys) < LEAST_PIXELS_FOR_TABLE
+        distinct, counts = _count_by_sorting(keys) if few else _count_in_tables(keys, workers)
+        distinct[len(counts) : padded(len(counts))] = 0
+        return cls(distinct[: padded(len(counts))], counts, channels)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -144,5 +166,7 @@ class HistogramPool:
                 self._counts = np.zeros(key_kernels.UNCOUNTED_KEY, np.int64)
             np.add.at(self._counts, histogram.keys[: len(histogram.counts)], histogram.counts)
         else:
-            self._grid = self._grid or CellGrid(histogram.channels, cell_limit(histogram.channels), histogram.step)
+            self._grid = self._grid or CellGrid(
+                histogram.channels, cell_limit(histogram.channels), histogram.step
+            )
             self._grid.add_cells(histogram.moments, histogram.step)

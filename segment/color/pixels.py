@@ -6,16 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.cells import CellGrid
-from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, HistogramPool, cell_limit, key_planes
+from segment.color.histogram import ExactHistogram, Histogram, key_planes
 from segment.color.points import CHUNK, Bytes, Planes, padded
 from segment.workers import Workers, row_spans, spans
 from segment_kernels import keys as key_kernels
-from segment_kernels.planes import deinterleave
-
-_PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
-_MOST_GRIDS = 8
-_STEP_SAMPLE = 4 * CHUNK
+from segment_kernels.planes import narrow
 
 
 class Pixels(ABC):
@@ -66,6 +61,22 @@ def shown_planes(planes: NDArray[Any], white: float) -> NDArray[Any]:
     return shown
 
 
+def kernel_dtype(values: NDArray[Any]) -> Any:
+    """The dtype in which kernels read these values."""
+    return values.dtype if values.dtype in (np.uint8, np.uint16) else np.float32
+
+
+def copy_rows(values: NDArray[Any], target: NDArray[Any]) -> NDArray[Any]:
+    """Copy (rows, W, C) values with any strides and dtype into ``target``, and return it."""
+    with np.errstate(over="ignore"):
+        if values.strides[1:] == (values.shape[2] * values.itemsize, values.itemsize):
+            target[:] = values
+        else:
+            for channel in range(values.shape[2]):  # several times faster than pixel by pixel
+                target[..., channel] = values[..., channel]
+    return target
+
+
 class BytePixels(Pixels):
     """8-bit colour or grey, one key for each pixel."""
 
@@ -75,6 +86,29 @@ class BytePixels(Pixels):
         self.keys[self.size :] = 0
         self.grid = self.keys[: self.size].reshape(shape)
         self.known_histogram: ExactHistogram | None = None
+
+    @classmethod
+    def rounded(
+        cls, values: NDArray[Any], scale: float, workers: Workers, lossless: bool
+    ) -> "BytePixels | None":
+        """(H, W, 1 or 3) values times ``scale``, rounded to bytes; None if that must be lossless and is not."""
+        pixels, usable = cls((values.shape[0], values.shape[1]), 3), True
+
+        def fill(rows: slice) -> None:
+            nonlocal usable
+            if not usable:
+                return
+            band = values[rows]
+            if not band.flags.c_contiguous or band.dtype != kernel_dtype(band):
+                band = copy_rows(band, np.empty(band.shape, kernel_dtype(band)))
+            narrowed = np.empty(band.shape, np.uint8)
+            if narrow(band.reshape(-1), scale, narrowed.reshape(-1)) or not lossless:
+                pixels.pack(rows, narrowed)
+            else:
+                usable = False
+
+        workers.map(fill, row_spans(values.shape, 1 << 16))
+        return pixels if usable else None
 
     def pack(self, rows: slice, values: Bytes) -> None:
         """Fill some rows from (rows, W, 1 or 3) values."""
@@ -101,62 +135,3 @@ class BytePixels(Pixels):
         if self.known_histogram is None:
             self.known_histogram = ExactHistogram.of_keys(self.keys[: self.size], self.channels, workers)
         return self.known_histogram
-
-
-class DeepPixels(Pixels):
-    """16-bit, float or many-band pixels: (H, W, C) ``values`` of uint8, uint16 or float32, times ``scale``.
-
-    ``step`` is the finest difference between stored values that the histogram needs to keep.
-    """
-
-    def __init__(self, values: NDArray[Any], channels: int, scale: float, white: float, step: float) -> None:
-        super().__init__((values.shape[0], values.shape[1]), channels, white)
-        self._values, self._scale, self._step = values.reshape(self.size, -1), scale, step
-        self._hidden = np.zeros(self.size, np.bool_)
-
-    def planes(self, span: slice) -> Planes:
-        values = self._values[span]
-        planes = np.empty((self.channels, padded(len(values))), np.float32)
-        planes[:, len(values) :] = 0
-        deinterleave(tuple(range(values.shape[1])), values.reshape(-1), self._scale, planes)
-        if values.shape[1] < self.channels:
-            planes[1:] = planes[0]
-        if self.has_uncounted:
-            np.copyto(planes[:, : len(values)], np.nan, where=self._hidden[span])
-        return planes
-
-    def hide(self, counted: NDArray[Any], workers: Workers) -> None:
-        self._hidden.reshape(self.shape)[:] |= counted == 0
-        self.has_uncounted = True
-
-    def counted(self) -> NDArray[np.bool_]:
-        return ~self._hidden.reshape(self.shape)
-
-    def take(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> "DeepPixels":
-        flat = rows * self.shape[1] + columns
-        taken = DeepPixels(self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._step)
-        taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
-        return taken
-
-    def histogram(self, workers: Workers) -> Histogram:
-        return self._histogram(workers, self._step if self.size < 4 * _STEP_SAMPLE else self._sampled_step())
-
-    def _sampled_step(self) -> float:
-        """A sample never needs a coarser grid than all the pixels, so starting from its step changes nothing."""
-        picked = np.linspace(0, self.size - 1, _STEP_SAMPLE, dtype=np.intp)
-        sample = self.take(np.zeros((1, 1), np.intp), picked)
-        return sample._count(slice(0, sample.size), self._step).step
-
-    def _histogram(self, workers: Workers, step: float) -> Histogram:
-        parts = min(_MOST_GRIDS, 1 << (self.size // _PIXELS_PER_GRID).bit_length())
-        pool = HistogramPool()
-        for part in workers.map(lambda span: self._count(span, step), spans(self.size, -(-self.size // parts))):
-            pool.add(part)
-        return pool.total()
-
-    def _count(self, span: slice, step: float) -> CellHistogram:
-        grid, ones = CellGrid(self.channels, cell_limit(self.channels), step), np.ones(CHUNK, np.float32)
-        for start in range(span.start, span.stop, CHUNK):
-            stop = min(start + CHUNK, span.stop)
-            grid.add_points(self.planes(slice(start, stop)), ones[: stop - start])
-        return CellHistogram(grid.moments(), grid.step, self.channels, self.white)

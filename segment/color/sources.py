@@ -68,7 +68,9 @@ def read_mask(mask: Any, shape: tuple[int, int], max_pixels: int) -> NDArray[Any
     flags = _as_array(mask)
     flags = flags[..., 0] if flags.ndim == 3 and flags.shape[2] == 1 else flags
     if flags.dtype.kind not in "buif":
-        raise SegmentError(f"a mask is an image file or an array of booleans or numbers, not of {flags.dtype}")
+        raise SegmentError(
+            f"a mask is an image file or an array of booleans or numbers, not of {flags.dtype}"
+        )
     if flags.shape != shape:
         raise SegmentError(f"the mask has shape {flags.shape}, but the image has {shape} (height, width)")
     return flags if flags.dtype in (np.bool_, np.uint8) else np.greater(np.abs(flags), 0)

@@ -49,7 +49,9 @@ def convert_cells(cells: Points, space: str) -> Points:
     ]
     spreads = np.empty((len(planes) * (len(planes) + 1) // 2, planes.shape[1]), np.float32)
     for entry, (i, j) in enumerate(zip(*np.tril_indices(len(planes)), strict=True)):
-        spreads[entry] = sum(slope[i] * np.asarray(row)[j] for slope, row in zip(slopes, stretched, strict=True))
+        spreads[entry] = sum(
+            slope[i] * np.asarray(row)[j] for slope, row in zip(slopes, stretched, strict=True)
+        )
     return cells._replace(planes=planes, spreads=spreads)
 
 
@@ -71,7 +73,9 @@ def parse_color(color: Any, channels: int = 3) -> Doubles:
             color = color.split(",") if color[:1].isdigit() and "," in color else ImageColor.getrgb(color)[:3]
         values = np.array(color, np.float64)
     except (ValueError, TypeError):
-        raise SegmentError(f"{color!r} is not a colour; write one like '#3a7d2c', 'white' or '58,125,44'") from None
+        raise SegmentError(
+            f"{color!r} is not a colour; write one like '#3a7d2c', 'white' or '58,125,44'"
+        ) from None
     if values.shape != (channels,) or not np.isfinite(values).all():
         raise SegmentError(f"the colour {color!r} must have {channels} finite values")
     return values

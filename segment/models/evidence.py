@@ -6,6 +6,7 @@ from typing import TypeGuard
 
 import numpy as np
 
+from segment.color.histogram import LEAST_PIXELS_FOR_TABLE
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.points import CHUNK, Bytes, Planes, padded
 from segment.color.spaces import convert
@@ -14,7 +15,6 @@ from segment.workers import Workers, spans
 from segment_kernels.classify import UNCOUNTED, UNSURE
 from segment_kernels.keys import UNCOUNTED_KEY, paint
 
-_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
 _COMPONENTS_THAT_REPAY_COUNTING = 16
 _PAINT_SPAN = 1 << 19
 
@@ -60,7 +60,11 @@ class ColorEvidence(Evidence):
         return self._judge(self.pixels.planes(span), span, soft=True).soft[:-1]
 
     def label(
-        self, workers: Workers, min_confidence: float = 0.0, reject_unfamiliar: bool = False, reach: float | None = None
+        self,
+        workers: Workers,
+        min_confidence: float = 0.0,
+        reject_unfamiliar: bool = False,
+        reach: float | None = None,
     ) -> tuple[Bytes, int]:
         """The (H, W) labels, and the number of unfamiliar pixels."""
         pixels = self.pixels
@@ -116,11 +120,13 @@ class ColorEvidence(Evidence):
     def _judge(
         self, stored: Planes, span: slice, soft: bool, min_confidence: float = 0.0, reach: float | None = None
     ) -> Verdict:
-        return self.mixture.classify(convert(stored, self.space), span.stop - span.start, soft, min_confidence, reach)
+        return self.mixture.classify(
+            convert(stored, self.space), span.stop - span.start, soft, min_confidence, reach
+        )
 
 
 def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
-    return isinstance(pixels, BytePixels) and pixels.size >= _LEAST_PIXELS_FOR_TABLE
+    return isinstance(pixels, BytePixels) and pixels.size >= LEAST_PIXELS_FOR_TABLE
 
 
 def _paint(pixels: BytePixels, table: Bytes, painted: Bytes, workers: Workers) -> None:

@@ -16,7 +16,7 @@ from segment_kernels.em import iterate
 SHAPES = {"full": gaussians.FULL, "diag": gaussians.DIAGONAL, "spherical": gaussians.SPHERICAL}
 _RESTARTS = 8
 _START_TOL = 1e-3  # K-means only has to give EM somewhere to begin
-_RACE_SLACK = 10  # the starts are compared after running to this multiple of tol
+_CELL_TOL_SHARE = 0.03  # iterations on the cells cost next to nothing, so they go further
 
 
 class Climb(NamedTuple):
@@ -37,16 +37,30 @@ def moments_of(mixture: Mixture) -> Doubles:
     means = mixture.means
     rows, columns = zip(*[(a, b) for a in range(means.shape[1]) for b in range(a + 1)], strict=True)
     products = (mixture.covariances + means[:, :, None] * means[:, None, :])[:, rows, columns]
-    return np.ascontiguousarray(mixture.weights[:, None] * np.column_stack([np.ones(len(means)), means, products]))
+    return np.ascontiguousarray(
+        mixture.weights[:, None] * np.column_stack([np.ones(len(means)), means, products])
+    )
 
 
 def climb(
-    points: Points, moments: Doubles, shape: str, noise: float, tol: float, max_iter: int, span: slice | None = None
+    points: Points,
+    moments: Doubles,
+    shape: str,
+    noise: float,
+    tol: float,
+    max_iter: int,
+    span: slice | None = None,
 ) -> Climb:
     """EM from ``moments``, on one thread, over a span of the points or all of them."""
     k, channels = len(moments), len(points.axes)
     span = span or slice(0, len(points.weights))
-    state = Climb(np.empty(k), np.empty((k, channels)), np.empty((k, channels, channels)), moments.copy(), np.empty(max_iter))
+    state = Climb(
+        np.empty(k),
+        np.empty((k, channels)),
+        np.empty((k, channels, channels)),
+        moments.copy(),
+        np.empty(max_iter),
+    )
     settings = (span.start, span.stop, SHAPES[shape], noise**2, tol * points.mass)
     done = iterate(points.axes, *points[:3], *settings, state.moments, *state[:3], state.likelihoods)
     return Climb(*state[:4], state.likelihoods[:done] / points.mass)
@@ -66,7 +80,14 @@ def finish(problem: Problem, start: Climb, context: Context) -> Mixture:
     options, points = context.options, problem.points
     state, history, settled = start, start.likelihoods.tolist(), False
     if (steps := options.max_iter * 3 // 4 - len(history)) > 0:
-        state = climb(problem.cells, state.moments, options.covariance, problem.noise, options.tol, steps)
+        state = climb(
+            problem.cells,
+            state.moments,
+            options.covariance,
+            problem.noise,
+            options.tol * _CELL_TOL_SHARE,
+            steps,
+        )
         for likelihood in state.likelihoods.tolist():
             _record(history, likelihood)
 
@@ -95,12 +116,14 @@ def race(problem: Problem, k: int, context: Context) -> tuple[Climb, int]:
     options, cells = context.options, problem.cells
     with timed(context.timings, "kmeans"):
         restarts = options.restarts or kmeans.default_restarts(problem, k, _RESTARTS)
-        starts = kmeans.search(problem, k, restarts, _START_TOL if problem.starts is None else 0.0, 300, context)
+        starts = kmeans.search(
+            problem, k, restarts, _START_TOL if problem.starts is None else 0.0, 300, context
+        )
 
     def run(start: kmeans.Clustering) -> tuple[Climb, int]:
         moments = cluster_moments(cells, start.centres, problem.contrast)
         steps = max(1, options.max_iter // 2)
-        return climb(cells, moments, options.covariance, problem.noise, options.tol * _RACE_SLACK, steps), len(start.errors)
+        return climb(cells, moments, options.covariance, problem.noise, options.tol, steps), len(start.errors)
 
     with timed(context.timings, "em"):
         best, iterations = max(context.workers.map(run, starts), key=lambda ran: ran[0].likelihoods[-1])

@@ -33,7 +33,9 @@ def starting_centres(problem: Problem, k: int, draws: Doubles, spread_out: bool)
     cells = problem.cells
     centres = np.empty((k, len(cells.axes)), np.float32)
     closest = np.empty((2, len(cells.weights)), np.float32)
-    return centres[: choose_starts(cells.axes, cells.planes, cells.weights, draws, spread_out, closest, centres)]
+    return centres[
+        : choose_starts(cells.axes, cells.planes, cells.weights, draws, spread_out, closest, centres)
+    ]
 
 
 def descend(points: Points, centres: Planes, tol: float, max_iter: int) -> Clustering:
@@ -41,31 +43,48 @@ def descend(points: Points, centres: Planes, tol: float, max_iter: int) -> Clust
     sums, errors = np.ones((len(centres), 1 + len(points.axes))), np.empty(max_iter)
     sums[:, 1:] = centres
     centres = centres.copy()
-    done = lloyd(points.axes, points.planes, points.weights, 0, len(points.weights), tol, sums, centres, errors)
+    done = lloyd(
+        points.axes, points.planes, points.weights, 0, len(points.weights), tol, sums, centres, errors
+    )
     return Clustering(centres, sums, errors[:done])
 
 
-def search(problem: Problem, k: int, restarts: int, tol: float, max_iter: int, context: Context) -> list[Clustering]:
+def search(
+    problem: Problem, k: int, restarts: int, tol: float, max_iter: int, context: Context
+) -> list[Clustering]:
     """A clustering of the cells from each start."""
     spread_out = problem.starts is None and context.options.init != "random"
     trials = 2 + int(math.log(k)) if spread_out else 1
     restarts = restarts if problem.starts is None else 1
     draws = np.random.default_rng(context.options.seed).random((restarts, k, trials))
-    return [descend(problem.cells, starting_centres(problem, k, draw, spread_out), tol, max_iter) for draw in draws]
+    return [
+        descend(problem.cells, starting_centres(problem, k, draw, spread_out), tol, max_iter)
+        for draw in draws
+    ]
 
 
 def fit_kmeans(problem: Problem, k: int, context: Context) -> Mixture:
     options, points = context.options, problem.points
     with timed(context.timings, "kmeans"):
         restarts = options.restarts or default_restarts(problem, k, _RESTARTS)
-        found = search(problem, k, restarts, options.tol, max(1, options.max_iter * 3 // 4), context)
+        found = search(problem, k, restarts, options.tol / 10, max(1, options.max_iter * 3 // 4), context)
         centres, sums, errors = min(found, key=lambda clustering: clustering.errors[-1])
         history = (errors / points.mass + max(0.0, problem.cells.inner_variance)).tolist()
         within_points, settled = max(0.0, points.inner_variance), False
 
         def step(span: slice) -> Clustering:
             part = Clustering(centres.copy(), sums.copy(), np.empty(1))
-            lloyd(points.axes, points.planes, points.weights, span.start, span.stop, 0.0, part.sums, part.centres, part.errors)
+            lloyd(
+                points.axes,
+                points.planes,
+                points.weights,
+                span.start,
+                span.stop,
+                0.0,
+                part.sums,
+                part.centres,
+                part.errors,
+            )
             return part
 
         for iteration in range(options.max_iter - len(history)):
@@ -75,8 +94,17 @@ def fit_kmeans(problem: Problem, k: int, context: Context) -> Mixture:
             gain = history[-1] - error
             if gain >= 0:  # a loss is float32 rounding at the optimum
                 history.append(error)
-            if settled := iteration > 0 and gain <= options.tol * error and (sums[:, 0].all() or error == within_points):
+            if (
+                settled := iteration > 0
+                and gain <= options.tol * error
+                and (sums[:, 0].all() or error == within_points)
+            ):
                 break
     variance = max(history[-1] / len(points.axes), problem.noise**2)
     details = {"objective": "mean squared error", "iterations": {"kmeans": len(history)}}
-    return replace(Mixture.of_spheres(centres, variance), history=tuple(history), converged=bool(settled), details=details)
+    return replace(
+        Mixture.of_spheres(centres, variance),
+        history=tuple(history),
+        converged=bool(settled),
+        details=details,
+    )

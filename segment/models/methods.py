@@ -43,7 +43,9 @@ def with_start_count(given: dict[str, Any], k: Any) -> dict[str, Any]:
     return {**given, "k": len(init)}
 
 
-def fit_points(points: ArrayLike, k: int | str | None = None, *, weights: ArrayLike | None = None, **options: Any) -> Mixture:
+def fit_points(
+    points: ArrayLike, k: int | str | None = None, *, weights: ArrayLike | None = None, **options: Any
+) -> Mixture:
     """Fit a mixture to (N, D) points, D up to 16. A weight counts as that many copies of its point.
 
     >>> fit_points([[0.0], [0.2], [9.9], [10.1]], 2).means.round(1).tolist()
@@ -58,7 +60,9 @@ def fit_points(points: ArrayLike, k: int | str | None = None, *, weights: ArrayL
     init, noise = context.options.init, context.options.noise
     starts = None if isinstance(init, str) else checked_points(init)
     if starts is not None and starts.shape[1] != rows.shape[1]:
-        raise SegmentError(f"the points have {rows.shape[1]} dimensions, but the starts in init have {starts.shape[1]}")
+        raise SegmentError(
+            f"the points have {rows.shape[1]} dimensions, but the starts in init have {starts.shape[1]}"
+        )
     weighted = Points.from_rows(rows - centre, counts)
     problem = pose(
         weighted,

@@ -75,7 +75,9 @@ class Mixture:
 
     def predict(self, points: ArrayLike) -> NDArray[np.int64]:
         """The most probable class of each of the (N, D) points."""
-        return np.concatenate([verdict.labels for verdict in self._judge(points, soft=False)]).astype(np.int64)
+        return np.concatenate([verdict.labels for verdict in self._judge(points, soft=False)]).astype(
+            np.int64
+        )
 
     def predict_proba(self, points: ArrayLike) -> Doubles:
         """(N, classes) probabilities."""
@@ -88,7 +90,12 @@ class Mixture:
         return float(np.concatenate(parts).mean(dtype=np.float64))
 
     def classify(
-        self, planes: Planes, size: int, soft: bool = False, min_confidence: float = 0.0, reach: float | None = None
+        self,
+        planes: Planes,
+        size: int,
+        soft: bool = False,
+        min_confidence: float = 0.0,
+        reach: float | None = None,
     ) -> Verdict:
         """Judge the first ``size`` points of planes. ``reach`` replaces the usual ``familiar_distance``."""
         classes = self.class_count
@@ -132,7 +139,9 @@ class Mixture:
     def _judge(self, points: ArrayLike, soft: bool) -> list[Verdict]:
         rows = checked_points(points)
         if rows.shape[1] != self.means.shape[1]:
-            raise SegmentError(f"the mixture has {self.means.shape[1]} dimensions, the points {rows.shape[1]}")
+            raise SegmentError(
+                f"the mixture has {self.means.shape[1]} dimensions, the points {rows.shape[1]}"
+            )
         centre = np.average(self.means, axis=0, weights=self.weights)  # float32 is precise only near 0
         centred = self.shifted(-centre)
         return Workers().map(

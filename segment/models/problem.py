@@ -60,4 +60,6 @@ def pose(
 def _contrast(points: Points) -> float:
     planes: Any = points.planes.astype(np.float64)
     planes -= (planes * points.weights).sum(axis=1, keepdims=True) / points.mass
-    return float(np.sqrt(max(0.0, (planes * planes * points.weights).sum() / points.mass + points.inner_variance)))
+    return float(
+        np.sqrt(max(0.0, (planes * planes * points.weights).sum() / points.mass + points.inner_variance))
+    )

@@ -1,0 +1,120 @@
+"""16-bit, float and many-band pixels: kept at full depth for labelling, and summarised in cells for the fit."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.color.cells import CellGrid, finest_step
+from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, HistogramPool, cell_limit
+from segment.color.pixels import BytePixels, Pixels
+from segment.color.points import CHUNK, Planes, Points, padded
+from segment.workers import Workers, spans
+from segment_kernels.keys import UNCOUNTED_KEY
+from segment_kernels.planes import deinterleave
+
+_PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
+_MOST_GRIDS = 8
+_LEAST_PIXELS_FOR_LATTICE = 1 << 16
+# Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
+_RICH_LATTICE = 4096
+
+
+class DeepPixels(Pixels):
+    """(H, W, C) ``values`` of uint8, uint16 or float32, within ``extent``; times ``scale`` they are stored values."""
+
+    def __init__(
+        self, values: NDArray[Any], channels: int, scale: float, white: float, extent: tuple[float, float]
+    ) -> None:
+        super().__init__((values.shape[0], values.shape[1]), channels, white)
+        self._values, self._scale, self._extent = values.reshape(self.size, -1), scale, extent
+        self._hidden = np.zeros(self.size, np.bool_)
+
+    def planes(self, span: slice) -> Planes:
+        values = self._values[span]
+        planes = np.empty((self.channels, padded(len(values))), np.float32)
+        planes[:, len(values) :] = 0
+        deinterleave(tuple(range(values.shape[1])), values.reshape(-1), self._scale, planes)
+        if values.shape[1] < self.channels:
+            planes[1:] = planes[0]
+        if self.has_uncounted:
+            np.copyto(planes[:, : len(values)], np.nan, where=self._hidden[span])
+        return planes
+
+    def hide(self, counted: NDArray[Any], workers: Workers) -> None:
+        self._hidden.reshape(self.shape)[:] |= counted == 0
+        self.has_uncounted = True
+
+    def counted(self) -> NDArray[np.bool_]:
+        return ~self._hidden.reshape(self.shape)
+
+    def take(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> "DeepPixels":
+        flat = rows * self.shape[1] + columns
+        taken = DeepPixels(
+            self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._extent
+        )
+        taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
+        return taken
+
+    def histogram(self, workers: Workers) -> Histogram:
+        if (lattice := self._count_on_lattice(workers)) is not None:
+            grid = self._grid()
+            grid.add_points(lattice.planes, lattice.weights)
+            return self._summary(grid)
+        parts = min(_MOST_GRIDS, 1 << (self.size // _PIXELS_PER_GRID).bit_length())
+        pool = HistogramPool()
+        for part in workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))):
+            pool.add(part)
+        return pool.total()
+
+    def _count_on_lattice(self, workers: Workers) -> Points | None:
+        """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells."""
+        (low, high), samples = self._extent, self._values.shape[1]
+        if samples not in (1, 3) or low < 0 or high < 1e-20 or self.size < _LEAST_PIXELS_FOR_LATTICE:
+            return None
+        levels = 65535 if samples == 1 else 255
+        is_exact = self._values.dtype.kind == "u" and high <= levels
+        zoom = 1.0 if is_exact else levels / high
+        lattice = self._grey_lattice(zoom, workers) if samples == 1 else self._color_lattice(zoom, workers)
+        if lattice.size < _RICH_LATTICE and not is_exact:
+            return None
+        return lattice._replace(planes=lattice.planes * np.float32(self._scale / zoom))
+
+    def _color_lattice(self, zoom: float, workers: Workers) -> Points:
+        rounded = BytePixels.rounded(self._values.reshape(*self.shape, 3), zoom, workers, lossless=False)
+        assert rounded is not None
+        if self.has_uncounted:
+            rounded.hide(self.counted(), workers)
+        return rounded.histogram(workers).points("rgb")
+
+    def _grey_lattice(self, zoom: float, workers: Workers) -> Points:
+        keys = np.empty(self.size, np.uint32)
+
+        def fill(span: slice) -> None:
+            keys[span] = self._values[span, 0] * np.float32(zoom) + np.float32(0.5)
+            np.copyto(keys[span], UNCOUNTED_KEY, where=self._hidden[span])
+
+        workers.map(fill, spans(self.size, 4 * CHUNK))
+        levels = ExactHistogram.of_keys(keys, 1, workers)
+        return Points.from_rows(
+            np.repeat(levels.keys[: len(levels), None], self.channels, axis=1), levels.counts
+        )
+
+    def _count_in_cells(self, span: slice) -> CellHistogram:
+        grid, ones = self._grid(), np.ones(CHUNK, np.float32)
+        for start in range(span.start, span.stop, CHUNK):
+            stop = min(start + CHUNK, span.stop)
+            grid.add_points(self.planes(slice(start, stop)), ones[: stop - start])
+        return self._summary(grid)
+
+    def _grid(self) -> CellGrid:
+        is_whole = self._values.dtype.kind == "u"
+        step = (
+            2.0 ** np.floor(np.log2(self._scale))
+            if is_whole
+            else finest_step(max(map(abs, self._extent)) * self._scale)
+        )
+        return CellGrid(self.channels, cell_limit(self.channels), float(step))
+
+    def _summary(self, grid: CellGrid) -> CellHistogram:
+        return CellHistogram(grid.moments(), grid.step, self.channels, self.white)
