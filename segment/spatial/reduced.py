@@ -1,0 +1,62 @@
+"""A small copy of an image, on which spatial problems are solved."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.color.pixels import Pixels
+from segment.color.points import Planes, padded, planes_of
+from segment.color.spaces import convert
+from segment.workers import Workers, spans
+from segment_kernels.lanes import WIDTH
+from segment_kernels.shrink import shrink
+
+_PIXELS_PER_BAND = 1 << 16
+
+
+class Reduced(NamedTuple):
+    """Each cell holds the mean of the counted pixels that it covers. Cells divide the image evenly."""
+
+    planes: Planes  # (channels, h, w) stored values; 0 where nothing is counted
+    coverage: Planes  # (h, w): the share of the cell that is counted
+
+    @property
+    def counted(self) -> NDArray[np.bool_]:
+        """(h, w): which cells cover a counted pixel."""
+        return self.coverage > 0
+
+    def in_space(self, space: str) -> Planes:
+        """New planes (D, h, w) in a colour space."""
+        converted = convert(planes_of(self.planes.reshape(len(self.planes), -1).T), space)
+        return np.ascontiguousarray(converted[:, : self.coverage.size]).reshape(-1, *self.coverage.shape)
+
+
+def shape_within(shape: tuple[int, int], most_pixels: int) -> tuple[int, int]:
+    """The shape with the same proportions and about ``most_pixels``, unless it has fewer already."""
+    zoom = min(1.0, math.sqrt(most_pixels / (shape[0] * shape[1])))
+    height, width = (min(most_pixels, max(1, round(side * zoom))) for side in shape)
+    return height, width
+
+
+def reduce_pixels(pixels: Pixels, shape: tuple[int, int], workers: Workers) -> Reduced:
+    """The image averaged down to (h, w) cells."""
+    height, width = pixels.shape
+    small = np.empty((pixels.channels + 1, *shape), np.float32)
+
+    def fill(rows: slice) -> None:
+        top, bottom = rows.start * height // shape[0], -(-rows.stop * height // shape[0])
+        planes = planes_with_slack(pixels, slice(top * width, bottom * width))
+        sums = np.empty((len(small), padded(width)), np.float32)
+        shrink(planes, top, height, width, rows.start, rows.stop, sums, small)
+
+    workers.map(fill, spans(shape[0], max(1, _PIXELS_PER_BAND * shape[0] // pixels.size)))
+    return Reduced(small[:-1], small[-1])
+
+
+def planes_with_slack(pixels: Pixels, span: slice) -> Planes:
+    """A span's stored values, with room to read a whole vector from any of its pixels."""
+    if span.stop + WIDTH <= pixels.size:
+        return pixels.planes(slice(span.start, span.stop + WIDTH))
+    return np.pad(pixels.planes(span), ((0, 0), (0, WIDTH)))
