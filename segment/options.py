@@ -15,8 +15,8 @@ METHODS = ("gmm", "kmeans", "bayes", "gibbs", "spectral")
 SPACES = ("lab", "rgb", "chroma", "bands")
 STARTS = ("kmeans++", "random")
 
-# What an option acts on: any call, fitting any points, fitting images, reading pixels, labelling them.
-Scope = Literal["any", "points", "fit", "pixels", "labels"]
+# What an option acts on: any call, fitting any points, fitting images, reading pixels, labelling, regions.
+Scope = Literal["any", "points", "fit", "pixels", "labels", "regions"]
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,9 @@ class Options:
     representatives: int = _option(
         300, "points", "Colours that stand for the rest in spectral.", int, 2, 2000
     )
-    seed: int = _option(0, "points", "Seed of the random starts.", int)
+    max_k: int = _option(16, "points", "The most classes that k=auto tries.", int, 1, MAX_CLASSES)
+    draws: int = _option(300, "points", "Sweeps that gibbs keeps, after a third as many of burn-in.", int, 10, 100_000)
+    seed: int = _option(0, "any", "Seed of the random starts.", int)
     classes: Any = _option(None, "fit", "Named classes, from colours or example images.", object)
     scribbles: Any = _option(None, "fit", "Marks on the image; each kind of mark becomes a class.", object)
     mask: Any = _option(None, "pixels", "Count only the pixels where this is not black.", object)
@@ -110,6 +112,8 @@ class Options:
         0.0, "labels", "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 10
     )
     min_area: int = _option(0, "labels", "Specks of fewer pixels join a neighbouring class.", int)
+    scale: float = _option(1.0, "regions", "Larger gives fewer, larger regions.", float)
+    count: int | None = _option(None, "regions", "The number of regions, in place of a scale.", int, 1)
     threads: int | None = _option(None, "any", "Threads to use; by default, the usable cores.", int, 1, 1024)
 
 
