@@ -12,9 +12,11 @@ from segment.color.spaces import convert_rows, default_noise, hex_color, parse_c
 from segment.context import Context, timed
 from segment.errors import SegmentError
 from segment.model import ColorModel
-from segment.models.methods import fit_problem, most_classes
+from segment.models.methods import fit_problem, most_components
 from segment.models.problem import CELLS, Problem, pose
 
+# Neighbouring pixels are not independent, and more of them add no classes: an image is worth this many samples.
+EFFECTIVE_PIXELS = 500
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -30,10 +32,11 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
         points = histogram.points(options.space)
         return pose(
             points,
-            most_classes(options),
+            most_components(options),
             lambda contrast: (
                 default_noise(options.space, contrast) if options.noise is None else options.noise
             ),
+            min(histogram.pixels, EFFECTIVE_PIXELS),
             starts,
             min(CELLS, max(_LEAST_CELLS, points.size // _COLORS_PER_CELL)),
             _first_step(histogram),
@@ -66,7 +69,9 @@ def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
         )
         notices.append(f"found {len(present)} of the {options.k} classes asked for: {reason}")
     if not mixture.converged:
-        notices.append(f"the fit had not settled after {options.max_iter} iterations; raise max_iter")
+        notices.append(
+            f"the fit had not settled; raise {'draws' if options.method == 'gibbs' else 'max_iter'}"
+        )
     context.notices.extend(notices)
     return ColorModel(
         mixture.with_classes(present[order]),
@@ -84,7 +89,7 @@ def shown_colors(means: Doubles, white: float) -> Doubles:
     if means.shape[1] in (1, 3) and shown.min() >= 0 and shown.max() <= 255.5:
         return shown
     shown = shown - min(0, shown.min())
-    return shown * (255 / (shown.max() or 1))
+    return np.asarray(shown * (255 / (shown.max() or 1)))
 
 
 def settings_of(context: Context, noise: float, pixels: int) -> dict[str, Any]:

@@ -93,7 +93,9 @@ class Options:
         300, "points", "Colours that stand for the rest in spectral.", int, 2, 2000
     )
     max_k: int = _option(16, "points", "The most classes that k=auto tries.", int, 1, MAX_CLASSES)
-    draws: int = _option(300, "points", "Sweeps that gibbs keeps, after a third as many of burn-in.", int, 10, 100_000)
+    draws: int = _option(
+        300, "points", "Sweeps that gibbs keeps, after a third as many of burn-in.", int, 10, 100_000
+    )
     seed: int = _option(0, "any", "Seed of the random starts.", int)
     classes: Any = _option(None, "fit", "Named classes, from colours or example images.", object)
     scribbles: Any = _option(None, "fit", "Marks on the image; each kind of mark becomes a class.", object)

@@ -22,9 +22,9 @@ def moment_count(axes: Axes) -> int:
 
 
 @helper
-def _mark(axes: Axes, position: Any, inverse_step: float) -> int:
+def _mark(axes: Axes, position: Any, inverse_step: float) -> Any:
     """A 64-bit hash that stands for the cell at a position."""
-    mark = 0
+    mark: Any = 0
     for axis in range(len(axes)):
         mark = (mark + np.float64(np.floor(position[axis] * inverse_step) + 0.0).view(np.int64)) * _MIXER
         mark ^= (mark >> 32) & 0xFFFFFFFF

@@ -34,7 +34,7 @@ def pixels_from_array(array: NDArray[Any], bands: bool, bgr: bool, workers: Work
     if alpha is not None:
         pixels.hide(alpha if alpha.dtype == np.uint8 else alpha > 0, workers)
     if hidden is not None:
-        pixels.hide(~np.atleast_3d(hidden).any(axis=2), workers)
+        pixels.hide(np.asarray(~np.atleast_3d(hidden).any(axis=2)), workers)
     return pixels
 
 

@@ -56,9 +56,10 @@ def load_pixels(source: "ImageSource | Picture", context: Context) -> Pixels:
 
 def _as_array(source: Any) -> NDArray[Any]:
     try:
-        return np.asanyarray(source)
+        array: NDArray[Any] = np.asanyarray(source)
     except ValueError:
         raise SegmentError("the image's rows differ in length") from None
+    return array
 
 
 def read_mask(mask: Any, shape: tuple[int, int], max_pixels: int) -> NDArray[Any]:
@@ -85,7 +86,7 @@ def painted_area(image: NDArray[Any]) -> NDArray[np.bool_]:
     # Soft edges and JPEG ringing give many levels, and then the edge lies half-way. Label images have few.
     edges = level[:, 1:][level[:, 1:] != level[:, :-1]]
     is_soft = len(np.unique(edges)) > _LEVELS_OF_A_HARD_MASK and level.max() > 127
-    return np.greater(level, level.max() / 2 if is_soft else 0)
+    return np.asarray(level > (level.max() / 2 if is_soft else 0))
 
 
 def _far_from_ignored(pixels: Pixels, context: Context) -> NDArray[np.bool_]:

@@ -93,7 +93,7 @@ def parse_colors(colors: Any, space: str, channels: int = 3) -> Doubles:
 
 
 def hex_color(rgb: NDArray[Any]) -> str:
-    return "#" + np.rint(rgb).clip(0, 255).astype(np.uint8).tobytes().hex()
+    return "#" + bytes(np.rint(rgb).clip(0, 255).astype(np.uint8)).hex()
 
 
 def rgb_of(color: str) -> tuple[int, ...]:

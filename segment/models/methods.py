@@ -1,34 +1,55 @@
 """Choosing the fitting method, and fitting points that are not pixels."""
 
 from collections.abc import Callable
-from importlib import import_module
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from segment.color.points import Points
-from segment.context import Context
+from segment.context import Context, timed
 from segment.errors import SegmentError
+from segment.models.auto import choose_k
+from segment.models.bayes import fit_bayes
+from segment.models.gibbs import fit_gibbs
+from segment.models.gmm import fit_gmm
+from segment.models.kmeans import fit_kmeans
 from segment.models.mixture import Mixture, checked_points
 from segment.models.problem import Problem, pose
+from segment.models.spectral import fit_spectral
 from segment.options import Options, checked_options
 
-MOST_AUTO_CLASSES = 16
+_FITS: dict[str, Callable[[Problem, int, Context], Mixture]] = {
+    "gmm": fit_gmm,
+    "kmeans": fit_kmeans,
+    "bayes": fit_bayes,
+    "gibbs": fit_gibbs,
+    "spectral": fit_spectral,
+}
 _POINT_NOISE_PER_CONTRAST = 1e-3  # points have no natural unit: only keep components from collapsing
 
 
 def most_classes(options: Options) -> int:
-    return MOST_AUTO_CLASSES if options.k == "auto" else options.k
+    return options.max_k if options.k == "auto" else options.k
+
+
+def most_components(options: Options) -> int:
+    return max(most_classes(options), options.representatives if options.method == "spectral" else 0)
 
 
 def fit_problem(problem: Problem, context: Context) -> Mixture:
     """Fit by the method that the options name."""
     options = context.options
-    k = most_classes(options) if problem.starts is None else len(problem.starts)
-    fit: Callable[[Problem, int, Context], Mixture]
-    fit = getattr(import_module(f"segment.models.{options.method}"), f"fit_{options.method}")
-    return fit(problem, k, context)
+    if options.k != "auto" or options.method not in ("gmm", "kmeans"):
+        return _FITS[options.method](problem, most_classes(options), context)
+    with timed(context.timings, "choosing k"):
+        grown, curve = choose_k(problem, context)
+    k = len(grown.weights)
+    mixture = (
+        fit_gmm(problem, k, context, grown) if options.method == "gmm" else fit_kmeans(problem, k, context)
+    )
+    return replace(mixture, details={**mixture.details, "selection": curve})
 
 
 def with_start_count(given: dict[str, Any], k: Any) -> dict[str, Any]:
@@ -66,8 +87,9 @@ def fit_points(
     weighted = Points.from_rows(rows - centre, counts)
     problem = pose(
         weighted,
-        most_classes(context.options),
+        most_components(context.options),
         lambda contrast: _POINT_NOISE_PER_CONTRAST * (contrast or 1.0) if noise is None else noise,
+        max(weighted.mass, weighted.size),
         None if starts is None else starts - centre,
     )
     mixture = fit_problem(problem, context)

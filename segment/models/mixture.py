@@ -134,7 +134,14 @@ class Mixture:
         )
 
     def shifted(self, offset: Doubles) -> "Mixture":
-        return replace(self, means=self.means + offset)
+        """The same mixture moved by a (D,) offset."""
+        details = dict(self.details)
+        if "components" in details:
+            details["components"] = [
+                {**entry, "mean_interval": (entry["mean_interval"] + offset[:, None]).tolist()}
+                for entry in details["components"]
+            ]
+        return replace(self, means=self.means + offset, details=details)
 
     def _judge(self, points: ArrayLike, soft: bool) -> list[Verdict]:
         rows = checked_points(points)

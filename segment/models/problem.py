@@ -8,12 +8,14 @@ import numpy as np
 
 from segment.color.cells import CellGrid, cell_points, finest_step
 from segment.color.points import Doubles, Points, padded
-from segment.workers import spans
+from segment.context import Context
+from segment.workers import Workers, spans
 
 CELLS = 2048  # few enough for an iteration to take microseconds, enough to find the same optimum
 _CELLS_PER_COMPONENT = 32
 _WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a thread
 _MOST_SPANS = 64
+_WORK_PER_START = 8192
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Problem:
     cells: Points  # the same weight and moments in far fewer points; ``points`` itself if they are few
     contrast: float  # root mean square distance of the points from their mean
     noise: float  # least standard deviation of a component
+    sample_size: float  # how many independent samples the points are worth
     starts: Doubles | None = None  # (k, D) centres that the user chose
 
     def spans(self, components: int) -> list[slice]:
@@ -30,11 +33,16 @@ class Problem:
         pieces = min(_MOST_SPANS, 1 << (size * components // _WORK_PER_SPAN).bit_length())
         return spans(size, padded(-(-size // pieces)))
 
+    def workers_for(self, components: int, context: Context) -> Workers:
+        """Threads for trying several starts on the cells, unless each is over before a thread could wake."""
+        return context.workers if self.cells.size * components >= _WORK_PER_START else Workers(1)
+
 
 def pose(
     points: Points,
     components: int,
     noise: Callable[[float], float],
+    sample_size: float,
     starts: Doubles | None = None,
     cells: int = CELLS,
     step: float | None = None,
@@ -52,9 +60,9 @@ def pose(
     # Outliers, or many channels, can leave too few cells to place the components.
     if summary.size < min(points.size, 2 * components):
         summary = points
-    contrast = _contrast(summary) if len(moments) > 1 or points.size > 1 else 0.0
+    contrast = _contrast(summary)
     least = max(magnitude * 1e-7, 1e-15)  # float32 cannot tell points apart any closer
-    return Problem(points, summary, contrast, max(noise(contrast), least), starts)
+    return Problem(points, summary, contrast, max(noise(contrast), least), sample_size, starts)
 
 
 def _contrast(points: Points) -> float:
