@@ -1,4 +1,4 @@
-"""The Berkeley Segmentation Data Set (Arbeláez, Maire, Fowlkes and Malik, TPAMI 2011) and its region scores."""
+"""BSDS500 (Arbeláez, Maire, Fowlkes and Malik, TPAMI 2011): reading it, and its region scores."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
