@@ -14,6 +14,7 @@ from segment.errors import SegmentError
 from segment.model import ColorModel
 from segment.models.methods import fit_problem, most_components
 from segment.models.problem import CELLS, Problem, pose
+from segment.options import Options
 
 # Neighbouring pixels are not independent, and more of them add no classes: an image is worth this many samples.
 EFFECTIVE_PIXELS = 500
@@ -38,9 +39,19 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
             ),
             min(histogram.pixels, EFFECTIVE_PIXELS),
             starts,
-            min(CELLS, max(_LEAST_CELLS, points.size // _COLORS_PER_CELL)),
+            _cell_count(points.size, options),
             _first_step(histogram),
         )
+
+
+def _finds_its_own_k(options: Options) -> bool:
+    return options.k == "auto" or options.method in ("bayes", "gibbs")
+
+
+def _cell_count(colors: int, options: Options) -> int:
+    if _finds_its_own_k(options):
+        return 2 * CELLS  # the choice is made on the cells, and must not depend on the image's size
+    return min(CELLS, max(_LEAST_CELLS, colors // _COLORS_PER_CELL))
 
 
 def _first_step(histogram: Histogram) -> float | None:
@@ -61,7 +72,8 @@ def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
         colors = shown_colors(sums[present, 1:] / sums[present, :1], histogram.white)
         order = np.lexsort(convert_rows(colors, "lab").T[::-1])
     notices = []
-    if options.k != "auto" and options.method not in ("bayes", "gibbs") and len(present) < options.k:
+    has_few_colors = options.k != "auto" and len(histogram) < options.k
+    if has_few_colors or (not _finds_its_own_k(options) and len(present) < int(options.k)):
         reason = (
             "the others won no pixel"
             if problem.points.size > mixture.class_count

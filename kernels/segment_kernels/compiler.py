@@ -7,8 +7,8 @@ import functools
 import threading
 import time
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_args
@@ -16,6 +16,7 @@ from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_arg
 import numba
 import numpy as np
 from numba import types
+from numba.core import event
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,6 +51,23 @@ _loading_seconds = 0.0
 def loading_seconds() -> float:
     """Time that this process has spent compiling kernels or loading them from the cache."""
     return _loading_seconds
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Within the block, call this before the first kernel that is not in the cache gets compiled."""
+    waiting = [callback]
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: Any) -> None:
+            if waiting:
+                waiting.pop()()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:

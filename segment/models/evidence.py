@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TypeGuard
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 
-from segment.color.histogram import LEAST_PIXELS_FOR_TABLE
+from segment.color.histogram import LEAST_PIXELS_FOR_TABLE, ExactHistogram
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.points import CHUNK, Bytes, Planes, padded
 from segment.color.spaces import convert
@@ -48,6 +48,44 @@ class Evidence(ABC):
         workers.map(fill, self.chunks())
         return maps.reshape(-1, *self.pixels.shape)
 
+    def grey_confidence(self, workers: Workers) -> Bytes:
+        """(H, W): the largest probability, from 0 to 255."""
+        levels = np.empty(self.pixels.size, np.uint8)
+
+        def fill(span: slice) -> None:
+            levels[span] = grey_levels(self.probabilities(span).max(axis=0)[: span.stop - span.start])
+
+        workers.map(fill, self.chunks())
+        return levels.reshape(self.pixels.shape)
+
+
+class Labeller(NamedTuple):
+    """The rule that gives a colour its label."""
+
+    mixture: Mixture
+    space: str
+    min_confidence: float
+    reject_unfamiliar: bool
+
+    def judge(self, stored: Planes, span: slice) -> Verdict:
+        planes = convert(stored, self.space)
+        verdict = self.mixture.classify(planes, span.stop - span.start, min_confidence=self.min_confidence)
+        if self.reject_unfamiliar:
+            np.copyto(verdict.labels, UNSURE, where=verdict.unfamiliar.view(np.bool_))
+        return verdict
+
+    def table(self, histogram: ExactHistogram, workers: Workers) -> tuple[Bytes, int]:
+        """The labels of the histogram's colours, indexed by key, and the number of its unfamiliar pixels."""
+        table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+        table[UNCOUNTED_KEY] = UNCOUNTED
+
+        def fill(span: slice) -> int:
+            verdict = self.judge(histogram.stored_planes(span), span)
+            table[histogram.keys[span].astype(np.intp)] = verdict.labels
+            return int(histogram.counts[span][verdict.unfamiliar.view(np.bool_)].sum())
+
+        return table, sum(workers.map(fill, spans(len(histogram), CHUNK)))
+
 
 class ColorEvidence(Evidence):
     """Probabilities from each pixel's colour alone, so large 8-bit images need them once for each colour."""
@@ -57,47 +95,27 @@ class ColorEvidence(Evidence):
         self.mixture, self.space = mixture, space
 
     def probabilities(self, span: slice) -> Planes:
-        return self._judge(self.pixels.planes(span), span, soft=True).soft[:-1]
+        return self._soften(self.pixels.planes(span), span)
 
     def label(
-        self,
-        workers: Workers,
-        min_confidence: float = 0.0,
-        reject_unfamiliar: bool = False,
-        reach: float | None = None,
+        self, workers: Workers, min_confidence: float = 0.0, reject_unfamiliar: bool = False
     ) -> tuple[Bytes, int]:
         """The (H, W) labels, and the number of unfamiliar pixels."""
         pixels = self.pixels
-
-        def judge(planes: Planes, span: slice) -> Verdict:
-            verdict = self._judge(planes, span, False, min_confidence, reach)
-            if reject_unfamiliar:
-                np.copyto(verdict.labels, UNSURE, where=verdict.unfamiliar.view(np.bool_))
-            return verdict
-
-        labels = np.empty(pixels.size, np.uint8)
+        labeller = Labeller(self.mixture, self.space, min_confidence, reject_unfamiliar)
         many_components = len(self.mixture.weights) > _COMPONENTS_THAT_REPAY_COUNTING
         if _suits_table(pixels) and (pixels.known_histogram is not None or many_components):
-            histogram = pixels.histogram(workers)
-            table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
-            table[UNCOUNTED_KEY] = UNCOUNTED
+            table, unfamiliar = labeller.table(pixels.histogram(workers), workers)
+            return paint_table(pixels, table, workers), unfamiliar
+        labels = np.empty(pixels.size, np.uint8)
 
-            def label_colors(span: slice) -> int:
-                verdict = judge(histogram.stored_planes(span), span)
-                table[histogram.keys[span]] = verdict.labels
-                return int(histogram.counts[span][verdict.unfamiliar.view(np.bool_)].sum())
+        def label_pixels(span: slice) -> int:
+            verdict = labeller.judge(pixels.planes(span), span)
+            labels[span] = verdict.labels
+            return int(np.count_nonzero(verdict.unfamiliar))
 
-            unfamiliar = workers.map(label_colors, spans(len(histogram.counts), 2 * CHUNK))
-            _paint(pixels, table, labels, workers)
-        else:
-
-            def label_pixels(span: slice) -> int:
-                verdict = judge(pixels.planes(span), span)
-                labels[span] = verdict.labels
-                return int(np.count_nonzero(verdict.unfamiliar))
-
-            unfamiliar = workers.map(label_pixels, spans(pixels.size, 2 * CHUNK))
-        return labels.reshape(pixels.shape), sum(unfamiliar)
+        unfamiliar = sum(workers.map(label_pixels, spans(pixels.size, 2 * CHUNK)))
+        return labels.reshape(pixels.shape), unfamiliar
 
     def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Bytes:
         pixels = self.pixels
@@ -106,7 +124,7 @@ class ColorEvidence(Evidence):
         histogram = pixels.histogram(workers)
 
         def levels_of_colors(span: slice) -> Bytes:
-            soft = self._judge(histogram.stored_planes(span), span, soft=True).soft
+            soft = self._soften(histogram.stored_planes(span), span)
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
         levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram.counts), CHUNK)))
@@ -114,20 +132,19 @@ class ColorEvidence(Evidence):
         table[UNCOUNTED_KEY] = 0
         for grey_map, row in zip(maps, levels, strict=True):
             table[histogram.keys[: len(row)]] = row
-            _paint(pixels, table, grey_map, workers)
+            paint_table(pixels, table, workers, grey_map)
         return maps.reshape(-1, *pixels.shape)
 
-    def _judge(
-        self, stored: Planes, span: slice, soft: bool, min_confidence: float = 0.0, reach: float | None = None
-    ) -> Verdict:
-        return self.mixture.classify(
-            convert(stored, self.space), span.stop - span.start, soft, min_confidence, reach
-        )
+    def _soften(self, stored: Planes, span: slice) -> Planes:
+        return self.mixture.classify(convert(stored, self.space), span.stop - span.start, soft=True).soft[:-1]
 
 
 def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
     return isinstance(pixels, BytePixels) and pixels.size >= LEAST_PIXELS_FOR_TABLE
 
 
-def _paint(pixels: BytePixels, table: Bytes, painted: Bytes, workers: Workers) -> None:
+def paint_table(pixels: BytePixels, table: Bytes, workers: Workers, out: Bytes | None = None) -> Bytes:
+    """(H, W): each pixel's entry in a table indexed by key. ``out`` is flat."""
+    painted = np.empty(pixels.size, np.uint8) if out is None else out
     workers.map(lambda span: paint(pixels.keys[span], table, painted[span]), spans(pixels.size, _PAINT_SPAN))
+    return painted.reshape(pixels.shape)

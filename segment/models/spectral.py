@@ -12,7 +12,10 @@ from segment.models import kmeans
 from segment.models.mixture import Mixture
 from segment.models.problem import Problem
 
-_NEIGHBOUR = 7  # whose distance is a representative's own scale (Zelnik-Manor and Perona, 2004)
+# The neighbour whose distance is a point's own scale (Zelnik-Manor and Perona, 2004). Representatives of
+# several points each are evenly spaced, so a nearer one serves, and bridges fewer gaps.
+_NEIGHBOUR_OF_POINT, _NEIGHBOUR_OF_REPRESENTATIVE = 7, 3
+_POINTS_FOR_EVEN_SPACING = 3
 _REPRESENTATIVE_TOL = 0.02  # they only have to cover the colours evenly
 _RESTARTS = 10
 _EIGENVALUE_FLOOR = 1e-4  # smaller ones all mean a clean cut, and their ratios nothing
@@ -32,7 +35,9 @@ def fit_spectral(problem: Problem, k: int, context: Context) -> Mixture:
         "representatives": len(centres),
     }
     with timed(context.timings, "spectral"):
-        values, vectors = laplacian_spectrum(centres, weights)
+        is_even = max(problem.points.mass, problem.points.size) >= _POINTS_FOR_EVEN_SPACING * len(centres)
+        neighbour = _NEIGHBOUR_OF_REPRESENTATIVE if is_even else _NEIGHBOUR_OF_POINT
+        values, vectors = laplacian_spectrum(centres, weights, neighbour)
         if options.k == "auto":
             details["selection"] = _eigengap(values, k)
             k = details["selection"]["chosen"]
@@ -56,13 +61,13 @@ def fit_spectral(problem: Problem, k: int, context: Context) -> Mixture:
     )
 
 
-def laplacian_spectrum(centres: Doubles, weights: Doubles) -> tuple[Doubles, Doubles]:
+def laplacian_spectrum(centres: Doubles, weights: Doubles, neighbour: int) -> tuple[Doubles, Doubles]:
     """Rising eigenvalues, and eigenvectors in columns, of the normalised Laplacian of weighted points.
 
     A point counts as many times as its weight, so this is the spectrum of the points that they stand for.
     """
     squares = sum(np.square(axis[:, None] - axis) for axis in centres.T) + np.zeros((1, 1))
-    neighbour = min(_NEIGHBOUR, len(centres) - 1)
+    neighbour = min(neighbour, len(centres) - 1)
     scales = np.sqrt(np.partition(squares, neighbour, axis=1)[:, neighbour]) + 1e-30
     affinity = np.exp(-np.minimum(squares / np.outer(scales, scales), 60))
     balance = np.sqrt(weights / (affinity * weights).sum(axis=1))

@@ -1,0 +1,57 @@
+"""What surrounds every command: the notice of compiling, errors without tracebacks, and the exit status."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from segment.errors import SegmentError
+from segment.reports.text import printable
+
+if TYPE_CHECKING:
+    from segment.batch.scheduling import Schedule
+
+_INTERRUPTED = 130
+
+
+@contextmanager
+def as_usage_error() -> Iterator[None]:
+    """A refusal here is of the way the command was called, not of an input."""
+    try:
+        yield
+    except SegmentError as error:
+        raise click.UsageError(printable(str(error))) from error
+
+
+@contextmanager
+def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Schedule"]:
+    """The schedule for a command's files. Leaves with status 1 if any of them failed."""
+    from segment.batch.scheduling import Schedule
+    from segment.cli.terminal import TerminalWatcher
+    from segment_kernels.compiler import on_first_compile
+
+    watcher = TerminalWatcher()
+    try:
+        with ExitStack() as stack:
+            stack.callback(watcher.close)
+            stack.enter_context(
+                on_first_compile(
+                    lambda: watcher.tell("Compiling the kernels, once; this takes some seconds.")
+                )
+            )
+            executor = None
+            if scheduler:
+                from segment.batch.cluster import dask_executor
+
+                executor, slots = stack.enter_context(dask_executor(scheduler))
+                jobs = jobs or slots
+            yield Schedule(jobs, executor, watcher)
+    except SegmentError as error:
+        raise click.ClickException(printable(str(error))) from error
+    except KeyboardInterrupt:
+        click.echo("\nStopped. The same command goes on from here.", err=True)
+        sys.exit(_INTERRUPTED)
+    if watcher.failures:
+        sys.exit(1)

@@ -1,0 +1,141 @@
+"""What the commands print. Click drops the colours when the output is not a terminal."""
+
+import json
+import sys
+import threading
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from segment.batch.scheduling import Watcher
+from segment.color.spaces import rgb_of
+from segment.model import ColorModel
+from segment.reports.summary import STAGES, Summary, in_stage_order
+from segment.reports.text import duration, percentage, printable
+
+if TYPE_CHECKING:
+    from click._termui_impl import ProgressBar
+
+_STEPS_PER_FILE = 1000
+
+
+def say(text: str, err: bool = False) -> None:
+    click.echo(printable(text), err=err)
+
+
+def print_json(value: Any) -> None:
+    click.echo(json.dumps(value, indent=2))
+
+
+def print_table(rows: Sequence[Sequence[str]], colors: Sequence[str] = ()) -> None:
+    """A header and rows, figures aligned right; in a terminal, ``colors`` puts a swatch before each row."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    columns = list(zip(*cells, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    is_figure = [all(cell[:1].isdigit() or cell[:1] in "-" for cell in column[1:]) for column in columns]
+    swatches = [click.style("    ", bg=rgb_of(color)) for color in colors] if sys.stdout.isatty() else []  # type: ignore[arg-type]
+    for place, row in enumerate(cells):
+        padded = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(row, widths, is_figure, strict=True)
+        )
+        line = "  ".join(padded).rstrip()
+        swatch = f"{swatches[place - 1] if place else '    '}  " if swatches else ""
+        click.echo(f"  {swatch}{line if place else click.style(line, bold=True)}")
+
+
+def print_classes(summary: Summary) -> None:
+    say(
+        f"{summary.file}: {summary.width} x {summary.height} pixels, {percentage(summary.unfamiliar)} unfamiliar"
+    )
+    rows = [
+        (str(row["id"]), row["color"], percentage(row["share"]), f"{row['pixels']:,}", row["name"])
+        for row in summary.classes
+    ]
+    print_table(
+        [("id", "colour", "share", "pixels", "name"), *rows], [row["color"] for row in summary.classes]
+    )
+
+
+def print_model(model: ColorModel) -> None:
+    rows = [(str(label), *named) for label, named in enumerate(zip(model.colors, model.names, strict=True))]
+    print_table([("id", "colour", "name"), *rows], model.colors)
+
+
+def print_timings(timings: Mapping[str, float], megapixels: float, iterations: Mapping[str, int]) -> None:
+    rows = [("stage", "time", "iterations", "MP/s")]
+    for stage, seconds in {**in_stage_order(timings), "total": sum(timings.values())}.items():
+        speed = "" if stage == "startup" or not seconds else f"{megapixels / seconds:,.1f}"
+        rows.append((STAGES.get(stage, stage), duration(seconds), str(iterations.get(stage, "")), speed))
+    click.echo()
+    print_table(rows)
+
+
+class TerminalWatcher(Watcher):
+    """Progress, notices and failures on standard error. The bar shows only in a terminal."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.failures: dict[str, str] = {}
+        self._bar: ProgressBar[int] | None = None
+        self._lock = threading.RLock()
+        self._files = self._done = 0
+        self._partly: dict[str, int] = {}
+        self._activity = ""
+        self._told: set[str] = set()
+
+    def begin(self, activity: str, files: int) -> None:
+        self.close()
+        self._activity, self._files, self._done = activity, files, 0
+        if files > 1:
+            self._advance(f"0 of {files:,} files")
+
+    def tiles(self, name: str, done: int, total: int) -> None:
+        with self._lock:
+            self._partly[name] = (_STEPS_PER_FILE - 1) * done // total
+            self._advance(f"{done:,} of {total:,} tiles")
+
+    def finished(self, name: str, error: str | None, notices: list[str]) -> None:
+        with self._lock:
+            for notice in notices:
+                self.notice(f"{name}: {notice}")
+            if error:
+                self.tell(f"Error: {name}: {error}")
+                self.failures[name] = error
+            self._partly.pop(name, None)
+            self._done += 1
+            if self._bar:
+                self._advance(f"{self._done:,} of {self._files:,} files")
+            if self._done == self._files:
+                self.close()
+
+    def notice(self, notice: str) -> None:
+        self.tell(f"Note: {notice}")
+
+    def tell(self, message: str) -> None:
+        """Print a line above the bar, unless the pass that fitted a shared model already has."""
+        with self._lock:
+            if message in self._told:
+                return
+            if self._activity == "fit":
+                self._told.add(message)
+            if self._bar:
+                click.echo("\r\033[K", nl=False, err=True)
+            say(message, err=True)
+
+    def close(self) -> None:
+        with self._lock:
+            if self._bar:
+                self._bar.render_finish()
+                self._bar = None
+
+    def _advance(self, status: str) -> None:
+        if not sys.stderr.isatty():
+            return
+        length = self._files * _STEPS_PER_FILE
+        self._bar = self._bar or click.progressbar(
+            length=length, label=self._activity, file=sys.stderr, item_show_func=lambda item: str(item or "")
+        )
+        self._bar.update(self._done * _STEPS_PER_FILE + sum(self._partly.values()) - self._bar.pos, status)  # type: ignore[arg-type]
+        self._bar.render_progress()

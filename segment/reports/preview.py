@@ -1,0 +1,56 @@
+"""Small views of a result, at a cost that does not grow with the image."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.color.painting import paint_colors
+from segment.color.points import Bytes
+from segment.models.evidence import grey_levels
+from segment.result import Segmentation, palette_of
+from segment.workers import Workers
+from segment_kernels.classify import UNCOUNTED
+
+BACKDROP = 228  # the grey that shows where pixels are not counted
+
+
+def evenly(length: int, samples: int) -> NDArray[np.intp]:
+    """The middles of that many equal parts of ``range(length)``."""
+    return np.arange(1, 2 * samples, 2) * length // (2 * samples)
+
+
+def fitted(shape: tuple[int, ...], width: int, height: int) -> tuple[int, int]:
+    """The largest (height, width) within the box that keeps the shape's proportions."""
+    zoom = min(height / shape[0], width / shape[1])
+    return max(1, round(shape[0] * zoom)), max(1, round(shape[1] * zoom))
+
+
+class Preview:
+    """The pixels on an even grid that fits a box."""
+
+    def __init__(self, result: Segmentation, width: int, height: int) -> None:
+        self._result, shape = result, result.labels.shape
+        self._rows, self._columns = map(evenly, shape, fitted(shape, width, height))
+        self.labels = result.labels.take(self._rows, axis=0).take(self._columns, axis=1)
+        self.pixels = result.evidence.pixels.take(self._rows[:, None], self._columns)
+
+    def photo(self) -> Bytes:
+        photo = self.pixels.rgb(Workers(1))
+        if self._result.model.space == "bands" and 0 < photo.max() < 128:
+            photo *= 255 // photo.max()
+        if self.pixels.has_uncounted:
+            photo[self.labels == UNCOUNTED] = BACKDROP
+        return photo
+
+    def segmentation(self) -> Bytes:
+        palette = palette_of(self._result.model)
+        palette[UNCOUNTED] = BACKDROP
+        return paint_colors(self.labels, palette, Workers(1))
+
+    def probability_maps(self, count: int) -> Bytes:
+        """(count, height, width) for the first classes."""
+        evidence, width = self._result.evidence, self._result.labels.shape[1]
+        rows = [
+            evidence.probabilities(slice(row * width, (row + 1) * width))[:count].take(self._columns, axis=1)
+            for row in self._rows.tolist()
+        ]
+        return grey_levels(np.stack(rows, axis=1))

@@ -1,0 +1,96 @@
+"""A page to draw on: text, pictures, bars and line charts."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from segment.color.points import Bytes
+from segment.reports.text import printable
+
+INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"
+OVERSAMPLING = 3  # Pillow draws jagged lines, so they are drawn large and reduced
+
+
+class Box(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+
+@lru_cache(maxsize=8)
+def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size)
+
+
+class Sheet:
+    def __init__(self, width: int, height: int) -> None:
+        self._image = Image.new("RGB", (width, height), "white")
+        self._draw = ImageDraw.Draw(self._image)
+
+    def array(self) -> Bytes:
+        return np.asarray(self._image)
+
+    def text(
+        self,
+        x: int,
+        y: int,
+        text: str,
+        size: int = 14,
+        color: str = INK,
+        anchor: str = "la",
+        room: int = 1200,
+    ) -> None:
+        """One line, cut short if it would be much wider than ``room``."""
+        text, letters = printable(text), max(4, round(room / (0.55 * size)))
+        self._draw.text(
+            (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, _font(size), anchor
+        )
+
+    def picture(self, x: int, y: int, picture: Bytes | Image.Image) -> None:
+        image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
+        self._image.paste(image, (x, y))
+        self._draw.rectangle((x - 1, y - 1, x + image.width, y + image.height), outline=RULE)
+
+    def block(self, box: Box, color: str) -> None:
+        self._draw.rectangle((box.left, box.top, box.left + box.width, box.top + box.height), color, RULE)
+
+    def bars(self, box: Box, rows: Sequence[tuple[str, float, str, str]]) -> None:
+        """A row for each (name, length, figure, colour); ``box.height`` is that of one row."""
+        longest = max(length for _, length, _, _ in rows) or 1.0
+        names, figures = box.width * 2 // 5, 76
+        for place, (name, length, figure, color) in enumerate(rows):
+            top = box.top + place * box.height
+            self.text(box.left, top, name, room=names)
+            self.text(box.left + names + figures - 10, top, figure, anchor="ra")
+            width = round((box.width - names - figures) * length / longest)
+            self.block(Box(box.left + names + figures, top + 2, max(3, width), box.height - 8), color)
+
+    def curve(self, box: Box, xs: Sequence[int], ys: Sequence[float], marked: int | None = None) -> None:
+        """A line chart with its extremes written beside it, and a dot where x is ``marked``."""
+        plot = Box(box.left + 56, box.top, box.width - 56, box.height - 20)
+        image = Image.new("RGB", (plot.width * OVERSAMPLING, plot.height * OVERSAMPLING), "white")
+        draw, inset, low, high = ImageDraw.Draw(image), 6 * OVERSAMPLING, min(ys), max(ys)
+        across = np.interp(xs, (xs[0], xs[-1]), (inset, image.width - inset))
+        points = list(
+            zip(
+                across.tolist(),
+                np.interp(ys, (low, high), (image.height - inset, inset)).tolist(),
+                strict=True,
+            )
+        )
+        draw.line(points, ACCENT, 2 * OVERSAMPLING)
+        draw.circle(
+            points[-1 if marked is None else xs.index(marked)],
+            4 * OVERSAMPLING,
+            ACCENT if marked is None else MARK,
+        )
+        self.picture(plot.left, plot.top, image.reduce(OVERSAMPLING))
+        bottom = plot.top + plot.height
+        self.text(plot.left - 6, plot.top, f"{high:.5g}", 12, FAINT, "ra")
+        self.text(plot.left - 6, bottom, f"{low:.5g}", 12, FAINT, "rd")
+        self.text(plot.left, bottom + 4, str(xs[0]), 12, FAINT)
+        self.text(plot.left + plot.width, bottom + 4, str(xs[-1]), 12, FAINT, "ra")

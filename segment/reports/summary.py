@@ -1,0 +1,122 @@
+"""What is known about one image's run, as plain data for the terminal, the tables and the reports."""
+
+import hashlib
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.context import Context
+from segment.errors import SegmentError
+from segment.model import ColorModel
+from segment.model_file import model_document
+from segment.result import tally
+from segment_kernels.classify import UNCOUNTED, UNSURE
+
+STAGES = {
+    "startup": "start-up and compiling",
+    "read": "read",
+    "histogram": "histogram",
+    "choosing k": "choosing k",
+    "kmeans": "K-means",
+    "em": "EM",
+    "sampling": "sampling",
+    "spectral": "spectral",
+    "labelling": "labelling",
+    "probabilities": "probabilities",
+    "write": "write",
+}
+
+
+@dataclass
+class Summary:
+    """``classes`` has a dict for each class: id, name, color, pixels, share and status."""
+
+    file: str
+    error: str | None = None
+    skipped: bool = False
+    width: int = 0
+    height: int = 0
+    classes: list[dict[str, Any]] = field(default_factory=list)
+    unfamiliar: float | None = None
+    model: str = ""
+    iterations: dict[str, int] = field(default_factory=dict)
+    timings: dict[str, float] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)  # what other commands than run found
+
+    @property
+    def megapixels(self) -> float:
+        return self.width * self.height / 1e6
+
+
+def in_stage_order(timings: Mapping[str, float]) -> dict[str, float]:
+    """The timings in the order in which the stages run; those of other commands come before writing."""
+    order = list(STAGES)
+    return dict(
+        sorted(
+            timings.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order) - 2.5
+        )
+    )
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def model_id(model: ColorModel) -> str:
+    """A short name that two models share only if their classes mean the same."""
+    # The letter keeps spreadsheets from reading it as a number.
+    return "m" + digest([model.space, model_document(model)["classes"]])[:8]
+
+
+def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
+    """The ids of the classes that are given by name or by id."""
+    known = {str(label): label for label in range(len(model.names))} | {
+        name: i for i, name in enumerate(model.names)
+    }
+    for name in wanted:
+        if name not in known:
+            raise SegmentError(f"there is no class {name!r} to exclude; the classes are {list(model.names)}")
+    return {known[name] for name in wanted}
+
+
+def class_rows(
+    model: ColorModel, counts: NDArray[np.int64], exclude: Collection[str], context: Context
+) -> list[dict[str, Any]]:
+    """Each class, and the unsure pixels if there can be any, with its share of those that are not excluded."""
+    excluded, options = excluded_ids(model, exclude), context.options
+    total = int(counts[:UNCOUNTED].sum()) - sum(int(counts[label]) for label in excluded)
+    rows = []
+    for found in tally(model, counts):
+        if found.id != UNSURE or options.min_confidence or options.reject_unfamiliar:
+            is_excluded = found.id in excluded
+            share = None if is_excluded or not total else found.pixels / total
+            rows.append({**vars(found), "share": share, "status": "excluded" if is_excluded else "ok"})
+    return rows
+
+
+def report_of(
+    summary: Summary, model: ColorModel, applied: Collection[str], options: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The content of an image's report file."""
+    mixture, seconds = model.mixture, sum(summary.timings.values()) - summary.timings.get("startup", 0.0)
+    document = model_document(model)
+    return {
+        "format": 1,
+        "file": summary.file,
+        "width": summary.width,
+        "height": summary.height,
+        "options": dict(options),
+        "applied": list(applied),
+        "notices": summary.notices,
+        "classes": summary.classes,
+        "unfamiliar": summary.unfamiliar,
+        "convergence": {"converged": mixture.converged, **mixture.details, "history": mixture.history},
+        "model": {"id": summary.model, **{key: document[key] for key in ("space", "settings", "classes")}},
+        "timings": in_stage_order(summary.timings),
+        "megapixels_per_second": summary.megapixels / seconds,
+    }

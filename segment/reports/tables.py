@@ -1,0 +1,51 @@
+"""The CSV tables."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
+
+from segment.reports.summary import STAGES, Summary
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def write_table(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    csv.writer(file).writerows(
+        [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
+        for row in rows
+    )
+
+
+def _fraction(value: float | None) -> float | None:
+    return None if value is None else round(value, 9)
+
+
+def class_table(summaries: Iterable[Summary]) -> Iterator[Sequence[Any]]:
+    yield "file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model"
+    for summary in summaries:
+        for row in summary.classes:
+            values = (
+                row["id"],
+                row["name"],
+                row["color"],
+                row["pixels"],
+                _fraction(row["share"]),
+                row["status"],
+            )
+            yield summary.file, *values, _fraction(summary.unfamiliar), summary.model
+        if summary.error:
+            yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None
+
+
+def timing_table(summaries: Iterable[Summary]) -> Iterator[Sequence[Any]]:
+    """Seconds in each stage."""
+    yield "file", "megapixels", *STAGES, "other", "total"
+    for summary in summaries:
+        if summary.classes:
+            total, listed = (
+                sum(summary.timings.values()),
+                [summary.timings.get(stage, 0.0) for stage in STAGES],
+            )
+            seconds = *listed, max(0.0, total - sum(listed)), total
+            yield summary.file, summary.megapixels, *(round(value, 6) for value in seconds)
