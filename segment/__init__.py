@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from segment.api import fit_model as fit_model
     from segment.api import segment_image as segment_image
+    from segment.batch.pooling import fit_files as fit_files
+    from segment.batch.running import segment_files as segment_files
     from segment.errors import SegmentError as SegmentError
     from segment.io.images import read_image as read_image
     from segment.model import ColorModel as ColorModel
@@ -22,6 +24,8 @@ _HOMES = {
     "Mixture": "models.mixture",
     "SegmentError": "errors",
     "Segmentation": "result",
+    "fit_files": "batch.pooling",
+    "segment_files": "batch.running",
     "fit_model": "api",
     "fit_points": "models.methods",
     "load_model": "model_file",

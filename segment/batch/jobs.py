@@ -160,7 +160,7 @@ def _perform(
             record.files = [file for file in earlier.files if (ledger.folder / file).exists()]
             record.kinds = earlier.kinds if record.files == earlier.files else []
             if not force and record.files == earlier.files and set(job.kinds) <= set(earlier.kinds):
-                return Summary(**earlier.summary | {"skipped": True})
+                return replace(Summary(**earlier.summary), skipped=True)
         elif earlier:
             outdated = earlier.files
         summary = job.produce(image, context, Outputs(ledger, record, outdated), watcher)

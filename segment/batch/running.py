@@ -16,6 +16,7 @@ from segment.batch.ledger import Ledger, Record
 from segment.batch.pooling import pooled_model
 from segment.batch.scheduling import Schedule, Watcher
 from segment.batch.segmenting import SegmentJob
+from segment.color.spaces import parse_colors
 from segment.errors import SegmentError
 from segment.model import ColorModel
 from segment.model_file import load_model
@@ -106,6 +107,7 @@ def model_and_options(
         with_start_count(options, options.get("k")), "points", "fit", "pixels", "labels"
     )
     if model is None:
+        _check_colors(checked)
         return None, checked
     fitting = [
         name
@@ -115,7 +117,16 @@ def model_and_options(
     for name in ["shared"] if shared else fitting:
         raise SegmentError(f"a saved model already fixes the classes, so {name} has no meaning beside it")
     model = model if isinstance(model, ColorModel) else load_model(model)
-    return model, replace(checked, space=model.space)
+    checked = replace(checked, space=model.space)
+    _check_colors(checked)
+    return model, checked
+
+
+def _check_colors(options: Options) -> None:
+    """Refuse a misspelt colour once, not for every file. How many bands there are, only the files can tell."""
+    for colors in (options.ignore, None if isinstance(options.init, str) else options.init):
+        if colors is not None and options.space != "bands":
+            parse_colors(colors, options.space)
 
 
 def run_command(

@@ -51,7 +51,7 @@ def open_stream(
     with ExitStack() as stack:
         with timed(context.timings, "read"):
             tiled = open_tiled(image.path, bands=options.space == "bands", min_pixels=least_pixels)
-        yield tiled and Stream(image.name, stack.enter_context(tiled), context, watcher, stack)
+        yield Stream(image.name, stack.enter_context(tiled), context, watcher, stack) if tiled else None
 
 
 class Stream:
@@ -101,7 +101,8 @@ class Stream:
             labeller = Labeller(model.mixture, model.space, options.min_confidence, options.reject_unfamiliar)
             with timed(self._context.timings, "labelling"):
                 table, unfamiliar = labeller.table(histogram, self._context.workers)
-        counts, writers = np.zeros(256, np.int64), {}
+        counts = np.zeros(256, np.int64)
+        writers: dict[Layer, TiledWriter] = {}
         samples: dict[int, list[Picture]] = {}
 
         def label(picture: Picture, pixels: Pixels, context: Context, window: "Window") -> _Labelled:

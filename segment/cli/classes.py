@@ -99,7 +99,7 @@ def _print_batch(result: "BatchResult", output: str, seconds: float) -> None:
     from segment.cli import terminal
     from segment.reports.text import duration
 
-    counts = f"{result.finished:,} finished, {result.skipped:,} skipped as already finished, {len(result.failures):,} failed"
+    counts = f"{result.finished:,} finished, {result.skipped:,} already done, {len(result.failures):,} failed"
     terminal.say(f"{counts}, in {duration(seconds)}")
     if result.model:
         terminal.print_model(result.model)

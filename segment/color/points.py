@@ -61,4 +61,4 @@ class Points(NamedTuple):
         if not self.spreads.size:
             return 0.0
         traces = self.spreads[[axis * (axis + 3) // 2 for axis in self.axes]].sum(axis=0, dtype=np.float64)
-        return float((traces * self.weights).sum()) / self.mass
+        return max(0.0, float((traces * self.weights).sum()) / self.mass)

@@ -9,7 +9,7 @@ import numpy as np
 from segment.color.points import Doubles, Planes, Points
 from segment.context import Context
 from segment.models.mixture import Mixture
-from segment.models.problem import Problem
+from segment.models.problem import Problem, record
 from segment_kernels import gaussians
 from segment_kernels.em import iterate
 
@@ -55,10 +55,10 @@ class Ascent:
         """Go on to convergence. The objective on the cells is a lower bound of that on the points."""
         options, state, settled = context.options, start, False
         history: list[float] = []
-        _record(history, start.history)
+        record(history, start.history)
         if (steps := options.max_iter * 3 // 4 - len(history)) > 0:
             state = self.climb(problem.cells, state.moments, options.tol * CELL_TOL_SHARE, steps)
-            _record(history, state.history)
+            record(history, state.history)
 
         def step(span: slice) -> Climb:
             return self.climb(problem.points, state.moments, 0.0, 1, span)
@@ -68,16 +68,10 @@ class Ascent:
             state = parts[0]._replace(moments=np.add.reduce([part.moments for part in parts]))
             objective = sum(part.history[0] for part in parts)
             settled = iteration > 0 and objective - history[-1] < options.tol
-            _record(history, [objective])
+            record(history, [objective])
             if settled:
                 break
         return replace(state.mixture(), history=tuple(history), converged=settled)
-
-
-def _record(history: list[float], objectives: list[float]) -> None:
-    for objective in objectives:
-        if not history or objective >= history[-1]:  # a loss is float32 rounding at the optimum
-            history.append(objective)
 
 
 def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Doubles:

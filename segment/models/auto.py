@@ -41,9 +41,8 @@ def choose_k(problem: Problem, context: Context) -> tuple[Climb, dict[str, Any]]
 def _bic(fit: Climb, problem: Problem, covariance: str) -> float:
     k, channels = fit.means.shape
     shape = {"full": channels * (channels + 1) // 2, "diag": channels, "spherical": 1}[covariance]
-    return (k * (1 + channels + shape) - 1) * math.log(
-        problem.sample_size
-    ) - 2 * problem.sample_size * fit.history[-1]
+    parameters, samples = int(k * (1 + channels + shape) - 1), problem.sample_size
+    return parameters * math.log(samples) - 2 * samples * fit.history[-1]
 
 
 def _growths(fit: Climb, problem: Problem) -> list[Doubles]:

@@ -1,7 +1,7 @@
 """A Gibbs sampler for the Bayesian mixture, summarised by posterior means and credible intervals."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -119,7 +119,7 @@ def _draw_components(
 
 
 def _draw_covariance_roots(
-    scatters: Doubles, counts: Doubles, freedom: float, covariance: str, rng: np.random.Generator
+    scatters: Doubles, counts: NDArray[Any], freedom: float, covariance: str, rng: np.random.Generator
 ) -> Doubles:
     """Square roots of inverse-Wishart draws (by Bartlett's decomposition), or of inverse-gamma variances."""
     k, channels = scatters.shape[:2]

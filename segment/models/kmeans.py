@@ -9,10 +9,11 @@ import numpy as np
 from segment.color.points import Doubles, Planes, Points
 from segment.context import Context, timed
 from segment.models.mixture import Mixture
-from segment.models.problem import Problem
+from segment.models.problem import Problem, record
 from segment_kernels.kmeans import choose_starts, lloyd
 
 _RESTARTS = 16
+_CELL_TOL_SHARE = 0.1  # iterations on the cells cost next to nothing, so they go further
 
 
 class Clustering(NamedTuple):
@@ -38,15 +39,21 @@ def starting_centres(problem: Problem, k: int, draws: Doubles, spread_out: bool)
     ]
 
 
-def descend(points: Points, centres: Planes, tol: float, max_iter: int) -> Clustering:
-    """Lloyd's iterations from the centres, on one thread."""
-    sums, errors = np.ones((len(centres), 1 + len(points.axes))), np.empty(max_iter)
-    sums[:, 1:] = centres
-    centres = centres.copy()
+def _iterate(
+    points: Points, span: slice, centres: Planes, sums: Doubles, tol: float, max_iter: int
+) -> Clustering:
+    centres, sums, errors = centres.copy(), sums.copy(), np.empty(max_iter)
     done = lloyd(
-        points.axes, points.planes, points.weights, 0, len(points.weights), tol, sums, centres, errors
+        points.axes, points.planes, points.weights, span.start, span.stop, tol, sums, centres, errors
     )
     return Clustering(centres, sums, errors[:done])
+
+
+def descend(points: Points, centres: Planes, tol: float, max_iter: int) -> Clustering:
+    """Lloyd's iterations from the centres, on one thread."""
+    sums = np.ones((len(centres), 1 + len(points.axes)))
+    sums[:, 1:] = centres
+    return _iterate(points, slice(0, len(points.weights)), centres, sums, tol, max_iter)
 
 
 def search(
@@ -65,46 +72,30 @@ def search(
 
 def fit_kmeans(problem: Problem, k: int, context: Context) -> Mixture:
     options, points = context.options, problem.points
+    history: list[float] = []
     with timed(context.timings, "kmeans"):
         restarts = options.restarts or default_restarts(problem, k, _RESTARTS)
-        found = search(problem, k, restarts, options.tol / 10, max(1, options.max_iter * 3 // 4), context)
-        centres, sums, errors = min(found, key=lambda clustering: clustering.errors[-1])
-        history = (errors / points.mass + max(0.0, problem.cells.inner_variance)).tolist()
-        within_points, settled = max(0.0, points.inner_variance), False
+        found = search(
+            problem, k, restarts, options.tol * _CELL_TOL_SHARE, max(1, options.max_iter * 3 // 4), context
+        )
+        state, settled = min(found, key=lambda clustering: clustering.errors[-1]), False
+        record(history, (state.errors / points.mass + problem.cells.inner_variance).tolist(), falling=True)
 
         def step(span: slice) -> Clustering:
-            part = Clustering(centres.copy(), sums.copy(), np.empty(1))
-            lloyd(
-                points.axes,
-                points.planes,
-                points.weights,
-                span.start,
-                span.stop,
-                0.0,
-                part.sums,
-                part.centres,
-                part.errors,
-            )
-            return part
+            return _iterate(points, span, state.centres, state.sums, 0.0, 1)
 
         for iteration in range(options.max_iter - len(history)):
-            parts = context.workers.map(step, problem.spans(len(centres) // 2))
-            centres, sums = parts[0].centres, np.add.reduce([part.sums for part in parts])
-            error = sum(float(part.errors[0]) for part in parts) / points.mass + within_points
-            gain = history[-1] - error
-            if gain >= 0:  # a loss is float32 rounding at the optimum
-                history.append(error)
-            if (
-                settled := iteration > 0
-                and gain <= options.tol * error
-                and (sums[:, 0].all() or error == within_points)
-            ):
+            parts = context.workers.map(step, problem.spans(len(state.centres) // 2))
+            state = parts[0]._replace(sums=np.add.reduce([part.sums for part in parts]))
+            error = sum(float(part.errors[0]) for part in parts) / points.mass
+            objective, none_to_reseed = (
+                error + points.inner_variance,
+                bool(state.sums[:, 0].all()) or error == 0,
+            )
+            settled = iteration > 0 and none_to_reseed and history[-1] - objective <= options.tol * objective
+            record(history, [objective], falling=True)
+            if settled:
                 break
-    variance = max(history[-1] / len(points.axes), problem.noise**2)
+    mixture = Mixture.of_spheres(state.centres, max(history[-1] / len(points.axes), problem.noise**2))
     details = {"objective": "mean squared error", "iterations": {"kmeans": len(history)}}
-    return replace(
-        Mixture.of_spheres(centres, variance),
-        history=tuple(history),
-        converged=bool(settled),
-        details=details,
-    )
+    return replace(mixture, history=tuple(history), converged=settled, details=details)

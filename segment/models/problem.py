@@ -1,6 +1,6 @@
 """What a fitting method is given: the points, a small summary of them to search on, and the noise floor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,13 @@ def pose(
     contrast = _contrast(summary)
     least = max(magnitude * 1e-7, 1e-15)  # float32 cannot tell points apart any closer
     return Problem(points, summary, contrast, max(noise(contrast), least), sample_size, starts)
+
+
+def record(history: list[float], objectives: Iterable[float], falling: bool = False) -> None:
+    """Add iterations to a history, less any that lost ground: that is float32 rounding at the optimum."""
+    for objective in objectives:
+        if not history or (objective <= history[-1] if falling else objective >= history[-1]):
+            history.append(objective)
 
 
 def _contrast(points: Points) -> float:

@@ -89,5 +89,6 @@ def _embedding(vectors: Doubles, seed: int) -> Doubles:
     if rows.shape[1] <= MAX_BANDS:
         return np.pad(rows, ((0, 0), (0, MAX_BANDS - rows.shape[1])))
     # A random projection roughly keeps distances.
-    projected: Doubles = rows @ np.random.default_rng(seed).standard_normal((rows.shape[1], MAX_BANDS))
-    return projected / MAX_BANDS**0.5
+    return np.asarray(
+        rows @ np.random.default_rng(seed).normal(0, MAX_BANDS**-0.5, (rows.shape[1], MAX_BANDS))
+    )

@@ -66,9 +66,10 @@ def _card(summary: Summary, paths: list[str]) -> str:
     picture = f'<img loading="lazy" alt="" src="{links.pop("thumbnails")}">' if "thumbnails" in links else ""
     bar = legend = ""
     for row in summary.classes:
-        paint, share = f"background:{escape(row['color'])}", percentage(row["share"])
+        paint = f"background:{escape(row['color'])}"
+        share = percentage(row["share"]) if row["status"] == "ok" else "excluded"
         bar += f'<i style="{paint};flex:{row["share"] or 0:.4f}"></i>'
-        legend += f'<span><i style="{paint}"></i>{_text(row["name"])} {share if row["status"] == "ok" else "excluded"}</span>'
+        legend += f'<span><i style="{paint}"></i>{_text(row["name"])} {share}</span>'
     unfamiliar = summary.unfamiliar or 0.0
     facts = [f'<span class="{"odd" if unfamiliar > _STANDS_OUT else ""}">{unfamiliar:.1%} unfamiliar</span>']
     facts += [f'<a href="{link}">{kind}</a>' for kind, link in links.items()]

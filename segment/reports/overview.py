@@ -12,7 +12,7 @@ from segment.result import Segmentation
 
 _WIDTH, _MARGIN, _GAP, _ROW, _HEADING, _CHART = 1280, 24, 16, 22, 28, 150
 _INNER = _WIDTH - 2 * _MARGIN
-_MOST_CLASSES_SHOWN = 24
+_MOST_CLASSES_SHOWN, _MOST_COLUMNS = 24, 8
 
 
 def overview(result: Segmentation, summary: Summary) -> Bytes:
@@ -21,7 +21,7 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
     half = (_INNER - _GAP) // 2
     large = Preview(result, half, 480)
     shown = min(len(model.names), _MOST_CLASSES_SHOWN)
-    columns = min(max(shown, 4), 6 if shown <= 12 else 8)
+    columns = max(4, -(-shown // -(-shown // _MOST_COLUMNS)))
     cell = (_INNER + _GAP) // columns
     map_height = fitted(shape, cell - _GAP, 220)[0]
     maps_top = 76 + large.labels.shape[0] + _GAP + _HEADING
@@ -32,8 +32,13 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
 
     sheet.text(_MARGIN, 16, summary.file, 22)
     method, classes = model.settings.get("method", "a saved model"), len(model.names)
-    facts = f"{summary.width} x {summary.height} pixels, {classes} class{'es' * (classes > 1)} by {method} in {model.space}"
-    sheet.text(_MARGIN, 48, f"{facts}, {percentage(summary.unfamiliar)} unfamiliar", color=FAINT)
+    facts = f"{classes} class{'es' * (classes > 1)} by {method} in {model.space}"
+    sheet.text(
+        _MARGIN,
+        48,
+        f"{summary.width} x {summary.height} pixels, {facts}, {percentage(summary.unfamiliar)} unfamiliar",
+        color=FAINT,
+    )
     sheet.picture(_MARGIN, 76, large.photo())
     sheet.picture(_MARGIN + half + _GAP, 76, large.segmentation())
 

@@ -45,7 +45,7 @@ class Sheet:
         room: int = 1200,
     ) -> None:
         """One line, cut short if it would be much wider than ``room``."""
-        text, letters = printable(text), max(4, round(room / (0.55 * size)))
+        text, letters = printable(text), max(4, round(room / (0.48 * size)))
         self._draw.text(
             (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, _font(size), anchor
         )

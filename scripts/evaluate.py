@@ -1,0 +1,29 @@
+"""Score the quality of regions, smoothing, cut-outs and the other methods, beside their peers.
+
+    python scripts/evaluate.py DATA [PART ...] [--split train]
+
+DATA holds bsds500/, grabcut/, kodak/ and photos/. Install the extra "benchmark" first.
+"""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+PARTS = ("regions", "smoothing", "cutouts", "spectral", "choosing")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="*", metavar="part", help=f"any of {', '.join(PARTS)}")
+    parser.add_argument("--split", choices=("train", "val"), default="val")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    for part in arguments.parts or PARTS:
+        print(f"\n## {part}\n", flush=True)
+        import_module(f"evaluation.{part}").evaluate(arguments.data, arguments.split)
+
+
+if __name__ == "__main__":
+    main()

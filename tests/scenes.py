@@ -1,0 +1,51 @@
+"""Small images and point sets whose right answers are known."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).parent.parent
+RED, GREEN, BLUE, WHITE = (200, 30, 30), (40, 160, 60), (20, 40, 190), (255, 255, 255)
+
+
+def stripes(colors, widths=None, height=20, noise=0.0, seed=0):
+    """Upright stripes, each 10 wide unless ``widths`` says otherwise."""
+    row = np.repeat(np.array(colors, float), widths or 10, axis=0)
+    image = row + np.random.default_rng(seed).normal(0, noise, (height, *row.shape))
+    return image.round().clip(0, 255).astype(np.uint8)
+
+
+def blobs(k=3, channels=3, size=600, seed=0, spread=1.0):
+    """Correlated Gaussian clouds, and their centres."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(0, 4, (k, channels))
+    shapes = np.eye(channels) + rng.normal(0, 0.3, (k, channels, channels)) / channels**0.5
+    which = rng.integers(0, k, size)
+    return centres[which] + spread * np.einsum(
+        "nab,nb->na", shapes[which], rng.normal(size=(size, channels))
+    ), centres
+
+
+def save(path, array, **settings):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(array).save(path, **settings)
+    return path
+
+
+def picture(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def table(path="segment-output/classes.csv"):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def files_in(folder):
+    """The files that users see, relative to the folder."""
+    found = (path.relative_to(folder).as_posix() for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(path for path in found if not path.startswith(".segment/"))

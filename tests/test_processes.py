@@ -1,0 +1,90 @@
+import multiprocessing
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from scenes import ROOT
+from segment import fit_model, segment_image
+from segment.options import METHODS
+
+
+def fingerprint(image, **options):
+    result = segment_image(image, 5, **options)
+    mixture = result.model.mixture
+    return (
+        result.labels.tobytes(),
+        mixture.means.tobytes(),
+        mixture.history,
+        result.probabilities(1).tobytes(),
+    )
+
+
+@pytest.fixture(scope="module")
+def large(coffee):
+    image = coffee.repeat(3, axis=0).repeat(3, axis=1)
+    return image // 2 + np.random.default_rng(0).integers(0, 20, image.shape, np.uint8)
+
+
+@pytest.mark.parametrize("options", [*({"method": method} for method in METHODS), {"deep": 200}, {"deep": 1}])
+def test_threads_change_no_byte(large, options):
+    image = large.astype(np.uint16) * options.pop("deep") if "deep" in options else large
+    assert len({fingerprint(image, threads=threads, **options) for threads in (1, 2, 7)}) == 1
+
+
+def test_four_calling_threads(large):
+    with ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(fingerprint, [large] * 4)) == {fingerprint(large)}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_process_pools_after_use(large, start):
+    model = pickle.loads(pickle.dumps(fit_model(large)))
+    with multiprocessing.get_context(start).Pool(2) as pool:
+        models = pool.map_async(fit_model, [large] * 2).get(timeout=120)
+    assert all((other.mixture.means == model.mixture.means).all() for other in models)
+
+
+def python(code, **environment):
+    return subprocess.Popen(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def test_two_first_runs_at_once_say_that_they_compile(tmp_path):
+    code = f"from segment.cli import main; main(['palette', {str(ROOT / 'images' / 'coffee.png')!r}])"
+    first = [run.communicate() for run in [python(code, NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)]]
+    output, errors = python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate()
+    assert "class 5" in output and errors == ""
+    assert all(text == output for text, _ in first) and any("Compiling" in notices for _, notices in first)
+
+
+def test_no_writable_folder_for_the_cache(tmp_path):
+    # A file in the place of each folder stops even root from writing there.
+    package = shutil.copytree(
+        ROOT / "kernels" / "segment_kernels", tmp_path / "segment_kernels", ignore=lambda *_: ["__pycache__"]
+    )
+    (package / "__pycache__").touch()
+    (tmp_path / "home").touch()
+    code = "import segment, segment_kernels; print(segment.fit_points([0, 4], 1).means, segment_kernels.__file__)"
+    home = str(tmp_path / "home")
+    output, errors = python(
+        code, PYTHONPATH=str(tmp_path), HOME=home, XDG_CACHE_HOME=home, NUMBA_CACHE_DIR=""
+    ).communicate()
+    assert output.startswith(f"[[2.]] {package}"), errors
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from segment.cli import main; main(['run', '--help'], standalone_mode=False); print(*sys.modules)"
+    modules = python(code).communicate()[0].split()
+    assert "segment.cli" in modules and not {"numba", "numpy", "PIL", "cv2"} & set(modules)
