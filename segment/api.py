@@ -1,6 +1,7 @@
 """The main job: fit classes to images, and label them."""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from segment.color.histogram import HistogramPool
@@ -31,6 +32,10 @@ def segment_image(image: ImageSource, k: int | str | None = None, **options: Any
 def fit_pixels(pixels: Pixels, context: Context) -> ColorModel:
     if context.options.classes is not None:
         return model_from_classes(context)
+    if context.options.scribbles is not None:
+        from segment.spatial.scribbles import model_from_marks, read_marks
+
+        return model_from_marks(pixels, read_marks(pixels, context), context)
     with timed(context.timings, "histogram"):
         histogram = pixels.histogram(context.workers)
     return fit_histogram(histogram, context)
@@ -50,8 +55,15 @@ def fit_model(
         return model_from_classes(context)
     if not is_image(images) and not isinstance(images, Iterable):
         raise SegmentError(f"expected an image or an iterable of images, not {type(images).__name__}")
-    pool = HistogramPool()
     listed: Any = [images] if is_image(images) else images
+    if context.options.scribbles is not None:
+        given = list(islice(listed, 2))
+        if len(given) != 1:
+            raise SegmentError(
+                "scribbles mark one image, so give exactly one; the model can then segment any number"
+            )
+        return fit_pixels(load_pixels(given[0], context), context)
+    pool = HistogramPool()
     for image in listed:
         pool.add(load_pixels(image, context).histogram(context.workers))
     return fit_histogram(pool.total(), context)

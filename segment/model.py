@@ -3,17 +3,20 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segment.color.pixels import Pixels
 from segment.color.sources import NOTHING_COUNTED, ImageSource, load_pixels
 from segment.context import Context, timed
 from segment.errors import SegmentError
-from segment.models.evidence import ColorEvidence, Evidence
+from segment.models.evidence import ColorEvidence
 from segment.models.mixture import Mixture
 from segment.options import MAX_CLASSES, checked_options
 from segment.result import Segmentation
 from segment_kernels.classify import UNCOUNTED
+
+if TYPE_CHECKING:
+    from segment.spatial.enlarged import SpatialEvidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,12 +50,29 @@ def apply_model(model: ColorModel, pixels: Pixels, context: Context) -> Segmenta
     bands = model.mixture.means.shape[1]
     if model.space == "bands" and pixels.channels != bands:
         raise SegmentError(f"the model was fitted to {bands} bands, but the image has {pixels.channels}")
-    by_color = ColorEvidence(pixels, model.mixture, model.space)
-    evidence: Evidence = by_color
+    if not options.smooth:
+        return label_evidence(model, ColorEvidence(pixels, model.mixture, model.space), context)
+    from segment.spatial.smoothing import SmoothEvidence
+
+    with timed(context.timings, "smoothing"):
+        evidence = SmoothEvidence(pixels, model.mixture, model.space, options.smooth, context.workers)
+    return label_evidence(model, evidence, context)
+
+
+def label_evidence(
+    model: ColorModel, evidence: "ColorEvidence | SpatialEvidence", context: Context
+) -> Segmentation:
+    """Give each pixel its most probable class, then apply the options that overrule it."""
+    options = context.options
     with timed(context.timings, "labelling"):
-        labels, unfamiliar = by_color.label(
+        labels, unfamiliar = evidence.label(
             context.workers, options.min_confidence, options.reject_unfamiliar
         )
+    if options.min_area > 1:
+        from segment.spatial.specks import absorb_specks
+
+        with timed(context.timings, "specks"):
+            labels = absorb_specks(labels, options.min_area)
     return Segmentation(labels, model, evidence, unfamiliar, context)
 
 

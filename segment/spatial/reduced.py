@@ -1,6 +1,8 @@
 """A small copy of an image, on which spatial problems are solved."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ from segment.workers import Workers, spans
 from segment_kernels.lanes import WIDTH
 from segment_kernels.shrink import shrink
 
-_PIXELS_PER_BAND = 1 << 16
+_VALUES_PER_BAND = 1 << 18
 
 
 class Reduced(NamedTuple):
@@ -42,16 +44,35 @@ def shape_within(shape: tuple[int, int], most_pixels: int) -> tuple[int, int]:
 
 def reduce_pixels(pixels: Pixels, shape: tuple[int, int], workers: Workers) -> Reduced:
     """The image averaged down to (h, w) cells."""
-    height, width = pixels.shape
-    small = np.empty((pixels.channels + 1, *shape), np.float32)
+    return reduce_planes(partial(planes_with_slack, pixels), pixels.channels, pixels.shape, shape, workers)
+
+
+def reduce_planes(
+    planes_at: Callable[[slice], Planes],
+    channels: int,
+    full_shape: tuple[int, int],
+    shape: tuple[int, int],
+    workers: Workers,
+) -> Reduced:
+    """Average planes that come in spans with slack. Where uncounted, the last is NaN, the others NaN or 0."""
+    height, width = full_shape
+    small = np.empty((channels + 1, *shape), np.float32)
 
     def fill(rows: slice) -> None:
         top, bottom = rows.start * height // shape[0], -(-rows.stop * height // shape[0])
-        planes = planes_with_slack(pixels, slice(top * width, bottom * width))
         sums = np.empty((len(small), padded(width)), np.float32)
-        shrink(planes, top, height, width, rows.start, rows.stop, sums, small)
+        shrink(
+            planes_at(slice(top * width, bottom * width)),
+            top,
+            height,
+            width,
+            rows.start,
+            rows.stop,
+            sums,
+            small,
+        )
 
-    workers.map(fill, spans(shape[0], max(1, _PIXELS_PER_BAND * shape[0] // pixels.size)))
+    workers.map(fill, spans(shape[0], max(1, _VALUES_PER_BAND * shape[0] // (height * width * len(small)))))
     return Reduced(small[:-1], small[-1])
 
 
