@@ -22,7 +22,7 @@ from segment.spatial.cues import Cues, Scene
 from segment.spatial.scribbles import read_marks
 
 Array = NDArray[np.floating]
-ROUNDS = 3
+ROUNDS = 4
 CELLS_PER_TASK = 1000
 REAL_SCRIBBLES_WEIGHT = 4
 DRAWN_TASKS = 40

@@ -23,10 +23,10 @@ def spread(across: In2[np.float32], down: In2[np.float32], values: Out2[np.float
             for y in range(first, stop):
                 values[y, x + step] += across[y, x] * values[y, x]
         for back in range(width - 1):
-            x = np.uint64(width - 2 - back)
+            left = np.uint64(width - 2 - back)
             for y in range(first, stop):
-                link = across[y, x]
-                values[y, x] = link * values[y, x + step] + (one - link * link) * values[y, x]
+                link = across[y, left]
+                values[y, left] = link * values[y, left + step] + (one - link * link) * values[y, left]
     for y in range(height - 1):
         row, below, links = values[y], values[y + 1], down[y]
         for x in range(width):

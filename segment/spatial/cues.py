@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -22,13 +23,13 @@ Cues = dict[str, Planes]  # each (classes, h, w), and like a log-probability: hi
 
 _CELLS = 36_000
 _CHROMA_WEIGHT = 2.5  # shading changes lightness within one object far more than it changes a* and b*
-_SHADES = 96
+_SHADES = 96  # typical colours of the image; a class's colour model is its histogram over them
 _SHADE_SAMPLES = 2048
 _SHADE_ITERATIONS = 3
-_WIDEST_SHADE = 0.4
+_WIDEST_SHADE = 0.4  # in standard deviations of the image's colours
 _STRAY_SHARE = 0.02  # of a class, expected in shades that it has not shown
 _MARK_WEIGHT = 3  # a marked cell teaches as much as this many that were only inferred
-_SURE = 0.95
+_FRAME_STEEPNESS = 4  # a class half as far from a cell of the frame has 16 times the claim to it
 _SWEEPS = 3  # down, up, down: a path may double back twice
 # Standard deviations of blurs, in cells.
 _DENOISING, _GRAIN, _SURROUNDINGS = 0.8, 1.5, 4.0
@@ -37,6 +38,7 @@ _SPREADS = {"close": (2, 4), "patch": (1, 30), "wide": (4, 60)}
 # Floors. Without them flat ground would be free to cross, and one cue could outweigh all the others.
 _FLAT_COST = 0.05  # for costs whose mean is about 1
 _AGREEING_COST = 0.003  # for costs made from probabilities
+_OWN_COLOR_COST = 1e-5  # so low that a class can follow a long, thin limb
 _CALM = 0.3  # in mean gradients
 _DOUBT = 0.01
 
@@ -64,8 +66,9 @@ class Scene:
         self.seeds = self._marked > 0
         self._frame = np.ones(shape, np.bool_)
         self._frame[1:-1, 1:-1] = False
-        self._barriers = np.square(self._edges) + _FLAT_COST
-        self._near_frame = self._nearness(self._barriers, self._frame[None], _FLAT_COST)
+        self._near_frame = self._nearness(np.square(self._edges) + _FLAT_COST, self._frame[None], _FLAT_COST)
+        self._by_marks = self._color_probabilities(self._marked)
+        foreign = np.square(np.float32(1) - self._by_marks) + _OWN_COLOR_COST
         salient = self._edges / (blurred(self._edges[None], _SURROUNDINGS)[0] + _CALM)
         broad = _gradient(blurred(guide, _GRAIN))
         salient, broad = (edges / (edges.mean() + TINY) for edges in (salient, broad))
@@ -75,14 +78,15 @@ class Scene:
                 salient * salient * salient + _FLAT_COST, self.seeds, _FLAT_COST
             ),
             "no broad edge": self._nearness(broad * broad + _FLAT_COST, self.seeds, _FLAT_COST),
+            "marked colours": self._nearness(foreign, self.seeds, _OWN_COLOR_COST * 10),
         }
 
     def cues(self, beliefs: Planes | None) -> Cues:
         """The cues from the marks alone, or from them and the last round's (classes, h, w) probabilities."""
         if beliefs is None:
-            by_color = self._color_probabilities(self._marked)
+            by_color = self._by_marks
             # The class whose marks lie nearest most of the frame is probably the background.
-            framing = softmax(4 * self._fixed["near"][:, self._frame]).mean(axis=1)
+            framing = softmax(_FRAME_STEEPNESS * self._fixed["near"][:, self._frame]).mean(axis=1)
         else:
             by_color = self._color_probabilities(
                 beliefs * beliefs * self._coverage + _MARK_WEIGHT * self._marked
@@ -94,14 +98,10 @@ class Scene:
             "patch colour": self._spread("patch", by_color),
             "wide colour": self._spread("wide", by_color),
             "no colour change": self._nearness(changes, self.seeds, _AGREEING_COST * 3),
-            "own colours": self._nearness(
-                np.square(1 - by_color) + _AGREEING_COST, self.seeds, _AGREEING_COST * 3
-            ),
             "frame": framing[:, None, None] * self._near_frame,
         }
         if beliefs is not None:
             cues["neighbours"] = self._spread("close", beliefs, passes=2)
-            cues["core"] = self._nearness(self._barriers, (beliefs > _SURE) | self.seeds, _FLAT_COST)
             cues["size"] = np.broadcast_to(np.log(beliefs.mean(axis=(1, 2), keepdims=True)), beliefs.shape)
         return cues
 
@@ -129,8 +129,11 @@ class Scene:
         logarithms: Planes = np.log(normalised(values) + _DOUBT)
         return logarithms
 
-    def _nearness(self, costs: Planes, seeds: NDArray[np.bool_], floor: float) -> Planes:
-        """Minus the logarithm of the cheapest path from each plane of seeds, in tenths of the grid's side."""
+    def _nearness(self, costs: NDArray[Any], seeds: NDArray[np.bool_], floor: float) -> Planes:
+        """Minus the logarithm of the cheapest path from each plane of seeds, in tenths of the grid's side.
+
+        ``floor`` is added first: paths much cheaper than that count alike.
+        """
         distances = np.where(seeds, np.float32(0), np.float32(np.inf))
         unit = np.float32(5 / math.sqrt(self.counted.size))  # a step counts the costs at both its ends
 
@@ -150,7 +153,7 @@ def _filled(colors: Planes, counted: NDArray[np.bool_]) -> Planes:
     _, nearest = cv2.distanceTransformWithLabels(
         (~counted).view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return colors[:, counted].take(nearest - 1, axis=1)
+    return colors[:, counted].take(nearest.astype(np.intp) - 1, axis=1)
 
 
 def _color_unit(colors: Planes, space: str) -> Planes:

@@ -19,18 +19,17 @@ from segment_kernels.lanes import WIDTH
 
 # The weight of each cue in each round, as scripts/fit_cutout_weights.py prints them.
 CUE_WEIGHTS = {
-    "near": (-0.02, 0.77, 0.33),
-    "no salient edge": (1.14, 1.47, 0.74),
-    "no broad edge": (1.49, 0.96, 0.32),
-    "colour": (-0.05, 0.45, 0.36),
-    "patch colour": (0.2, 1.02, 0.61),
-    "wide colour": (0.16, -1.81, -1.12),
-    "no colour change": (2.26, 0.36, 0.42),
-    "own colours": (0.89, 0.05, 0.17),
-    "frame": (1.45, 0.81, 0.32),
-    "neighbours": (0.0, 0.34, 0.85),
-    "core": (0.0, 0.13, 0.18),
-    "size": (0.0, 1.71, 0.73),
+    "near": (0.12, 0.74, 0.35, 0.36),
+    "no salient edge": (1.1, 1.74, 0.73, 0.67),
+    "no broad edge": (1.55, 1.12, 0.32, 0.32),
+    "marked colours": (0.69, 0.33, -0.02, 0.07),
+    "colour": (-0.14, 0.19, 0.49, 0.41),
+    "patch colour": (0.09, 0.98, 0.48, 0.42),
+    "wide colour": (0.39, -1.63, -1.01, -0.91),
+    "no colour change": (2.14, 0.46, 0.4, 0.42),
+    "frame": (1.47, 1.04, 0.26, 0.3),
+    "neighbours": (0.0, 0.1, 1.2, 1.06),
+    "size": (0.0, 1.66, 0.58, 0.56),
 }
 
 _SPECK_SHARE = 5e-4  # of the image

@@ -37,7 +37,7 @@ class Voters:
         votes = np.empty((self.cells.shape[2] - len(planes), planes.shape[1]), np.float32)
         votes[:, span.stop - span.start :] = 0
         grid = (self._scales, self.cells, self.settled, self._taps)
-        gather_votes(axes_of(planes), planes, span.start, span.stop, *shape, *grid, votes)
+        gather_votes(axes_of(planes), planes, span.start, span.stop, shape[0], shape[1], *grid, votes)
         return votes
 
 

@@ -90,16 +90,16 @@ def _check_kinds(kinds: NDArray[Any]) -> None:
 def _drawing(source: Any, max_pixels: int) -> NDArray[Any]:
     """(H, W) numbers that are meant exactly, or an (H, W, 1 to 4) picture of bytes."""
     if isinstance(source, str | os.PathLike | Image.Image):
-        picture = read_picture(source, max_pixels=max_pixels).array
+        picture: NDArray[Any] = read_picture(source, max_pixels=max_pixels).array
         if (indices := _palette_indices(source)) is not None:
             return indices
         if picture.dtype == np.uint8:
             return picture
         if picture.shape[2] == 1 and len(np.unique(picture)) <= MAX_CLASSES:
             return picture[..., 0] if picture.dtype.kind == "u" else np.rint(picture[..., 0] * 65535)
-        return np.rint(picture * np.float32(255 if picture.dtype.kind == "f" else 255 / 65535)).astype(
-            np.uint8
-        )
+        scale = np.float32(255 if picture.dtype.kind == "f" else 255 / 65535)
+        narrowed: Bytes = np.rint(picture * scale).astype(np.uint8)
+        return narrowed
     try:
         array = np.asarray(source)
     except ValueError:

@@ -1,6 +1,9 @@
 """Absorbing specks: connected patches of one label that are too small to keep."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.color.points import Bytes
 from segment_kernels.specks import join_specks
@@ -15,7 +18,7 @@ def absorb_specks(labels: Bytes, min_area: int) -> Bytes:
     begins = np.empty(flat.size + 1, np.bool_)
     np.not_equal(flat[1:], flat[:-1], out=begins[1:-1])
     begins[::width] = True
-    starts = np.flatnonzero(begins).astype(np.int32 if flat.size < 2**31 else np.int64)
+    starts: NDArray[Any] = np.flatnonzero(begins).astype(np.int32 if flat.size < 2**31 else np.int64)
     runs = flat[starts[:-1]]
     while join_specks(starts, width, min(min_area, flat.size), runs, np.empty((4, len(runs)), starts.dtype)):
         kept = starts % width == 0

@@ -43,13 +43,14 @@ def painted_marks(picture: Bytes) -> tuple[NDArray[np.intp], Numbers]:
 
 def _channels(colors: Numbers) -> Numbers:
     """(N, 3) for colours written as 0xRRGGBB."""
-    return colors[:, None] >> np.array([16, 8, 0]) & 255
+    channels: Numbers = colors[:, None] >> np.array([16, 8, 0]) & 255
+    return channels
 
 
 def _marks(picture: Bytes) -> tuple[NDArray[np.intp], Numbers]:
-    channels = cv2.split(picture)
+    channels: Any = cv2.split(picture)
     alpha = channels[-1] if len(channels) in (2, 4) and channels[-1].min() < 255 else None
-    red, green, blue = channels[:3] if len(channels) > 2 else channels[:1] * 3  # type: ignore[operator]
+    red, green, blue = channels[:3] if len(channels) > 2 else channels[:1] * 3
     paper, strength = (None, alpha) if alpha is not None else _paper(red, green, blue)
 
     def colors_at(places: NDArray[np.intp]) -> Numbers:
@@ -76,7 +77,7 @@ def _marks(picture: Bytes) -> tuple[NDArray[np.intp], Numbers]:
         ):
             raise SegmentError(_NOT_STROKES)
     count, numbered = cv2.connectedComponents((strength >= _FAINTEST).view(np.uint8))
-    strokes = numbered.take(places)
+    strokes = numbered.take(places).astype(np.intp)
     peaks = np.zeros(count, np.uint8)
     np.maximum.at(peaks, strokes, levels)
     solid = (strokes > 0) & (peaks[strokes] >= min(3 * _FAINTEST, peaks.max()))
@@ -119,7 +120,11 @@ def _paints(colors: Numbers, strokes: NDArray[Any], paper: int | None) -> Number
         flat, pure = 2 * counts[waiting[gaps <= _UNBLENDED]].sum() >= size, 2 * counts[leader] >= size
         # A colour that varies may be an earlier group's paint, smeared or pressed more or less hard.
         alike = [
-            (not pure and np.abs(rgb[leader] - rgb[other]).max() <= _SMEARED)
+            (
+                not pure
+                and np.ptp(rgb[leader]) > _SAME_PAINT
+                and np.abs(rgb[leader] - rgb[other]).max() <= _SMEARED
+            )
             or (not flat and paper is not None and _mixes(rgb[[leader]], rgb[[other]], paper)[0])
             for other in leaders
         ]
@@ -149,7 +154,8 @@ def _meant(rgb: Numbers, is_flat: NDArray[np.bool_], sizes: Numbers, paper: int 
     # A paint that stands clear somewhere is also meant where it is a small part of a larger patch.
     totals = (sizes * pieces).sum(axis=0)
     meant: NDArray[np.bool_] = pieces | (present & (totals > 0) & (paper is None))
-    return meant & (is_flat | (totals > _LEAST_SHARE_OF_STROKE * sizes.sum()))
+    meant &= is_flat | (totals > _LEAST_SHARE_OF_STROKE * sizes.sum())
+    return meant
 
 
 def _mixes(rgb: Numbers, parents: Numbers, paper: int | None) -> NDArray[np.bool_]:
