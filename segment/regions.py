@@ -76,10 +76,7 @@ def find_regions(
     >>> found.labels.shape, len(found.regions)
     ((400, 600), 12)
     """
-    # The seed belongs to a scope whose other options mean nothing here.
-    seed = checked_options({"seed": options.pop("seed", None)}, "points").seed
-    checked = checked_options({**options, "scale": scale, "count": count}, "pixels", "regions")
-    context = Context(checked).with_options(seed=seed)
+    context = Context(checked_options({**options, "scale": scale, "count": count}, "pixels", "regions"))
     return regions_of(load_pixels(image, context), context)
 
 

@@ -31,8 +31,8 @@ _DIAGONAL, _HALF = np.float32(0.5**0.5), np.float32(0.5)
 @helper
 def _slopes(plane: In2[np.float32], y: int, x: int) -> tuple[float, float, float, float, float]:
     """Absolute differences across a pixel in four directions, and its height above its neighbours."""
-    up, down = max(y - 1, 0), min(y + 1, len(plane) - 1)
-    left, right = max(x - 1, 0), min(x + 1, plane.shape[1] - 1)
+    up, down = np.uint64(max(y - 1, 0)), np.uint64(min(y + 1, len(plane) - 1))
+    left, right = np.uint64(max(x - 1, 0)), np.uint64(min(x + 1, plane.shape[1] - 1))
     return (
         abs(plane[y, right] - plane[y, left]),
         abs(plane[down, x] - plane[up, x]),
@@ -49,20 +49,22 @@ def describe(
     lightness: In2[np.float32],
     half_lab: In3[np.float32],
     probabilities: In2[np.float32],
+    top: int,
+    bottom: int,
     descriptors: Out3[np.float32],
 ) -> None:
-    """Write the descriptor of every second row and column of ``lightness`` (h, w).
+    """Write the descriptor of every second row and column of ``lightness`` (h, w), from ``top`` to ``bottom``.
 
     ``half_lab`` (3, h / 2, w / 2) is blurred; ``probabilities`` (up to COMPONENTS, cells) are in row order.
     """
-    height, width = descriptors.shape[:2]
-    for y in range(height):
+    width = descriptors.shape[1]
+    for y in range(top, bottom):
         for x in range(width):
             row = descriptors[y, x]
             for at in range(0, DESCRIPTOR, WIDTH):
                 store(row, at, splat(0.0))
             for component in range(len(probabilities)):
-                row[component] = probabilities[component, y * width + x]
+                row[component] = probabilities[component, np.uint64(y * width + x)]
             for at in range(4):
                 fine = _slopes(
                     lightness,

@@ -1,5 +1,6 @@
 """Colour, texture and edge cues, measured on a grid of one size so that every resolution behaves alike."""
 
+import itertools
 import math
 import operator
 from functools import partial
@@ -16,6 +17,7 @@ from segment.models.problem import pose
 from segment.options import Options
 from segment.spatial.reduced import Reduced
 from segment.spatial.runs import centres
+from segment.workers import Workers, row_spans
 from segment_kernels.descriptors import COMPONENTS, DESCRIPTOR, color_slopes, describe
 
 GRID_PIXELS = 481 * 321  # the size of the photographs that the merge cost was fitted on
@@ -27,6 +29,7 @@ _FIT_SAMPLES = 4096
 _FIT_ITERATIONS = 4
 # Each level of the pyramid: pixels from cell to cell, and how far from a border its two sides are compared.
 _STEPS_AND_REACHES = ((2, 2), (4, 4), (8, 9), (16, 20))
+_CELLS_PER_SPAN = 1 << 13
 _EDGE_BLUR = 0.9
 _QUIET_RELIEF = np.float32(0.2)  # keeps faint ripples in a smooth area from standing out
 _SURROUND_BLUR = 2.0  # in cells of four pixels
@@ -78,7 +81,7 @@ def measure_cues(small: Reduced, shape: tuple[int, int], context: Context) -> Cu
 
     jobs = [partial(_probabilities, samples, lab[:, ::2, ::2], context.options.seed), partial(_gradient, lab)]
     probabilities, gradient = context.workers.map(operator.call, jobs)
-    levels, roots, level_lab = _pyramid(lab, probabilities)
+    levels, roots, level_lab = _pyramid(lab, probabilities, context.workers)
     cues = Cues(gain, unmixed, gradient, gradient, levels, roots, level_lab)
     relief = np.sqrt(gradient * _mixture_gradient(cues.finest_roots, shape))
     surround = cv2.GaussianBlur(cv2.pyrDown(cv2.pyrDown(relief)), (0, 0), _SURROUND_BLUR)
@@ -130,22 +133,28 @@ def _mixture_gradient(roots: Planes, shape: tuple[int, int]) -> Planes:
     return np.asarray(cv2.pyrUp(slopes, dstsize=shape[::-1]), np.float32)
 
 
-def _pyramid(lab: Planes, probabilities: Planes) -> tuple[NDArray[np.int64], Planes, Planes]:
-    shapes = [(-(-lab.shape[1] // step), -(-lab.shape[2] // step)) for step, _ in _STEPS_AND_REACHES]
+def _pyramid(
+    lab: Planes, probabilities: Planes, workers: Workers
+) -> tuple[NDArray[np.int64], Planes, Planes]:
+    """The ``levels``, ``roots`` and ``level_lab`` of the cues."""
+    labs = [lab]
+    for _ in _STEPS_AND_REACHES:
+        labs.append(np.stack([cv2.pyrDown(plane) for plane in labs[-1]], dtype=np.float32))
+    shapes = [planes.shape[1:] for planes in labs[1:]]
     starts = np.cumsum([0, *(height * width for height, width in shapes)])
-    descriptors, level_lab = (
-        np.empty((starts[-1], DESCRIPTOR), np.float32),
-        np.empty((3, starts[-1]), np.float32),
+    descriptors = np.empty((starts[-1], DESCRIPTOR), np.float32)
+    levels = [
+        descriptors[starts[i] : starts[i + 1]].reshape(*shape, DESCRIPTOR) for i, shape in enumerate(shapes)
+    ]
+    workers.map(
+        lambda rows: describe(lab[0], labs[1], probabilities, rows.start, rows.stop, levels[0]),
+        row_spans(shapes[0], _CELLS_PER_SPAN),
     )
-    finer_lab, finer = lab, None
-    for start, stop, shape in zip(starts, starts[1:], shapes, strict=False):
-        finer_lab = np.stack([cv2.pyrDown(plane) for plane in finer_lab], dtype=np.float32)
-        level_lab[:, start:stop] = finer_lab.reshape(3, -1)
-        level = descriptors[start:stop].reshape(*shape, DESCRIPTOR)
-        if finer is None:
-            describe(lab[0], finer_lab, probabilities, level)
-        else:
-            cv2.pyrDown(finer, level)
-        finer = level
-    levels = np.column_stack([starts[:-1], shapes, _STEPS_AND_REACHES])
-    return levels, np.sqrt(descriptors, out=descriptors), level_lab
+    for finer, coarser in itertools.pairwise(levels):
+        cv2.pyrDown(finer, coarser)
+    table = np.column_stack([starts[:-1], shapes, _STEPS_AND_REACHES])
+    return (
+        table,
+        np.sqrt(descriptors, out=descriptors),
+        np.hstack([planes.reshape(3, -1) for planes in labs[1:]]),
+    )

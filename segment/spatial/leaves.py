@@ -19,7 +19,7 @@ _LEAST_CELLS = 4  # a smaller piece of a basin joins a neighbour
 _TOLERANCE = 12.0  # in sRGB levels: where two basins' colours are closer, their boundary stays smooth
 # A drawing has runs of one colour, and patches that are not too many, nor mostly crumbs as at soft edges.
 _TRIAL_ROWS = 16
-_MOST_CHANGES = 0.5
+_MOST_CHANGES = 256  # of colour along a row
 _MOST_PATCHES = 10_000
 _FEW_PATCHES = 16
 _SHADING_STEP = 1.5  # in Lab units: if most patches have a neighbour this close, they are bands of a gradient
@@ -32,10 +32,8 @@ def flat_patches(pixels: Pixels, gain: float, workers: Workers) -> Runs | None:
     height, width = pixels.shape
     trial = pixels.take(centres(height, min(height, _TRIAL_ROWS))[:, None], np.arange(width))
     names = _color_names(trial, slice(0, trial.shape[0]))
-    changes = np.count_nonzero(names[:, 1:] != names[:, :-1])
-    if changes > max(_FEW_PATCHES * len(names), _MOST_CHANGES * np.count_nonzero(names >= 0)):
-        return None
-    if len(np.unique(names)) > _MOST_COLORS:
+    changes = np.count_nonzero(names[:, 1:] != names[:, :-1]) / len(names)
+    if changes > np.clip(width / 2, _FEW_PATCHES, _MOST_CHANGES) or len(np.unique(names)) > _MOST_COLORS:
         return None
     bands = workers.map(
         lambda rows: encoded(_color_names(pixels, rows), width, rows.start),
