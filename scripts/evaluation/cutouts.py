@@ -6,27 +6,19 @@ The sparse scribbles are by Gulshan et al. (2010), the dense ones by Andrade and
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from evaluation import simulated
+from evaluation.simulated import Bytes, Task
 from segment import read_image
 from segment.cutout import cut_out
 
-Bytes = NDArray[np.uint8]
-OBJECT, BACKGROUND = 1, 2
 SCRIBBLES = {"sparse": "scribbles_gulshan", "dense": "scribbles_andrade"}
 TUNING, HELD_OUT = slice(0, None, 2), slice(1, None, 2)  # of the photographs in the order of their names
-
-
-class Task(NamedTuple):
-    name: str
-    image: Bytes
-    scribbles: Bytes  # OBJECT, BACKGROUND or 0
-    truth: Bytes  # 255 object, 0 background, 128 not scored
 
 
 def load(data_folder: Path, density: str) -> list[Task]:
@@ -60,6 +52,9 @@ def grabcut(task: Task) -> NDArray[np.bool_]:
     return (mask == cv2.GC_FGD) | (mask == cv2.GC_PR_FGD)
 
 
+METHODS = {"cut_out": ours, "cv2.grabCut": grabcut}
+
+
 def measure(
     method: Callable[[Task], NDArray[np.bool_]], tasks: list[Task]
 ) -> tuple[NDArray[np.float64], float]:
@@ -72,13 +67,22 @@ def measure(
 
 
 def evaluate(data_folder: Path, split: str = "val") -> None:
-    """Print the mean overlaps and times. The set has no splits: its two halves are always both shown."""
+    """Print the mean overlaps and times. ``split`` names the part of BSDS500 that the easy tasks come from."""
     print(f"{'Cut-outs, mean IoU':<24}{'all':>8}{'tuning':>8}{'held out':>10}{'ms':>8}")
     for density in SCRIBBLES:
         tasks = load(data_folder, density)
-        for name, method in (("cut_out", ours), ("cv2.grabCut", grabcut)):
+        for name, method in METHODS.items():
             scores, seconds = measure(method, tasks)
             print(
                 f"{f'{density}, {name}':<24}{scores.mean():8.3f}{scores[TUNING].mean():8.3f}"
                 f"{scores[HELD_OUT].mean():10.3f}{seconds * 1000:8.1f}"
+            )
+    print(f"{f'Pasted objects, {split}':<24}{'mean':>8}{'median':>8}{'tasks':>10}{'ms':>8}")
+    for density in SCRIBBLES:
+        tasks = simulated.pasted(simulated.tasks(data_folder, split, density))
+        for name, method in METHODS.items():
+            scores, seconds = measure(method, tasks)
+            print(
+                f"{f'{density}, {name}':<24}{scores.mean():8.3f}{np.median(scores):8.3f}"
+                f"{len(tasks):10}{seconds * 1000:8.1f}"
             )

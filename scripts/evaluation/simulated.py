@@ -1,15 +1,17 @@
 """Cut-out tasks made from the regions that people drew for BSDS500, with simulated scribbles."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from evaluation import bsds
-from evaluation.cutouts import BACKGROUND, OBJECT, Task
 
+Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
+OBJECT, BACKGROUND = 1, 2
 _GRABCUT_TWIN = "124084"  # the GrabCut set has it as 124080
 # For the object and then the background: fewest and most strokes, their length, their distance from the
 # boundary, and the distance over which they become rarer, in pixels.
@@ -17,6 +19,13 @@ _STYLES = {
     "sparse": ((1, 2, 130, 14, np.inf), (3, 3, 150, 22, 70)),
     "dense": ((4, 6, 170, 6, np.inf), (5, 7, 170, 10, 25)),
 }
+
+
+class Task(NamedTuple):
+    name: str
+    image: Bytes
+    scribbles: Bytes  # OBJECT, BACKGROUND or 0
+    truth: Bytes  # 255 object, 0 background, 128 not scored
 
 
 def tasks(data_folder: Path, split: str, density: str) -> list[Task]:

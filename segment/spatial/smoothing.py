@@ -21,8 +21,8 @@ from segment_kernels.enlarge import normalise, weigh_votes
 _CELLS = 30_000  # whatever the resolution
 _SAMPLES_PER_CELL = 9
 # At strength 1, influence falls by a factor e over this share of the image's side, or across this edge.
-_REACH = 0.5
-_EDGE = 5.0
+_REACH = 0.3
+_EDGE = 4.0
 _ROUNDS = 5
 _NEIGHBOUR_POWER = 2.0  # above 1, each round favours the local majority
 _CELL_POWER = 0.3

@@ -43,7 +43,7 @@ def test_probabilities_are_solid_inside_and_soft_along_boundaries() -> None:
     assert np.array_equal(probabilities, cut_out(image, scribbles, threads=1).probabilities())
     assert np.array_equal(result.labels, probabilities.argmax(axis=2))
     np.testing.assert_allclose(probabilities.sum(axis=2), 1, atol=1e-6)
-    edge, band = (cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, np.ones((n, n), np.uint8)) > 0 for n in (3, 9))
+    edge, band = (cv2.morphologyEx(truth, cv2.MORPH_GRADIENT, np.ones((n, n), np.uint8)) > 0 for n in (3, 17))
     assert (confidence[~band] == 1).all()
     assert (confidence[edge] < 1).mean() > 0.95
 
