@@ -11,12 +11,17 @@ if TYPE_CHECKING:
     from segment.api import segment_image as segment_image
     from segment.batch.pooling import fit_files as fit_files
     from segment.batch.running import segment_files as segment_files
+    from segment.batch.scheduling import Watcher as Watcher
+    from segment.cutout import cut_out as cut_out
     from segment.errors import SegmentError as SegmentError
     from segment.io.images import read_image as read_image
     from segment.model import ColorModel as ColorModel
     from segment.model_file import load_model as load_model
     from segment.models.methods import fit_points as fit_points
     from segment.models.mixture import Mixture as Mixture
+    from segment.regions import Regions as Regions
+    from segment.regions import find_regions as find_regions
+    from segment.result import ColorClass as ColorClass
     from segment.result import Segmentation as Segmentation
 
 _HOMES = {
@@ -24,6 +29,11 @@ _HOMES = {
     "Mixture": "models.mixture",
     "SegmentError": "errors",
     "Segmentation": "result",
+    "ColorClass": "result",
+    "Regions": "regions",
+    "Watcher": "batch.scheduling",
+    "cut_out": "cutout",
+    "find_regions": "regions",
     "fit_files": "batch.pooling",
     "segment_files": "batch.running",
     "fit_model": "api",

@@ -139,4 +139,6 @@ def checked_options(given: Mapping[str, Any], *scopes: Scope) -> Options:
         Rule("points", "", choices=STARTS).checked("init, unless it is a list,", options.init)
     if options.classes is not None and options.scribbles is not None:
         raise SegmentError("classes and scribbles both define the classes; give one of them")
+    if options.count is not None and options.scale != DEFAULTS.scale:
+        raise SegmentError("scale and count both say where to stop merging; give one of them")
     return options

@@ -12,8 +12,7 @@ from segment.color.points import Bytes
 from segment.color.sources import ImageSource, load_pixels
 from segment.color.spaces import rgb_of
 from segment.context import Context, timed
-from segment.errors import SegmentError
-from segment.options import DEFAULTS, checked_options
+from segment.options import checked_options
 from segment.spatial.measures import Region, measure_regions
 from segment.spatial.polygons import Polygon, trace_polygons
 from segment.spatial.runs import Runs
@@ -86,8 +85,6 @@ def regions_of(pixels: Pixels, context: Context) -> Regions:
     from segment.spatial.leaves import split_leaves
 
     scale, count = context.options.scale, context.options.count
-    if count is not None and scale != DEFAULTS.scale:
-        raise SegmentError("scale and count both say where to stop merging; give one of them")
     leaves, graph = leaves_and_graph(pixels, context)
     with timed(context.timings, "merging"):
         if count is not None and count > leaves.label_count:

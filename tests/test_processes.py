@@ -85,6 +85,7 @@ def test_no_writable_folder_for_the_cache(tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from segment.cli import main; main(['run', '--help'], standalone_mode=False); print(*sys.modules)"
+    code = "import sys; from segment.cli import main; main(['run', '-h'], standalone_mode=False)"
+    code += "; print(*sys.modules)"
     modules = python(code).communicate()[0].split()
     assert "segment.cli" in modules and not {"numba", "numpy", "PIL", "cv2"} & set(modules)

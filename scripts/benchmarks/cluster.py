@@ -3,6 +3,7 @@
 import pickle
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 from distributed import Client, LocalCluster
@@ -24,12 +25,8 @@ def run(data):
         for size, folder in folders.items():
             files = sorted(folder.iterdir())
             out, one = f"{folder}-out", {"jobs": 1, "threads": 1}
-            for case, call in {
-                "labelling": lambda: segment_files(
-                    folder, out, model=model, save="segmented", force=True, **one
-                ),
-                "counting": lambda: fit_files(folder, **one),  # noqa: B023
-            }.items():
+            label = partial(segment_files, folder, out, model=model, save="segmented", force=True, **one)
+            for case, call in (("labelling", label), ("counting", partial(fit_files, folder, **one))):
                 figure(f"one worker {case} a {size} file", 1000 * seconds(call, 1)[0] / len(files), "ms")
             histograms, pool = (
                 [load_pixels(file, context).histogram(context.workers) for file in files[:50]],

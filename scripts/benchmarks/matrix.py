@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -132,9 +133,7 @@ def run(data):
         for case in ("sRGB", "Display P3"):
             within(f"a JPEG tagged {case} against an untagged one, 12 MP", times[case], times["untagged"])
         noise = np.random.default_rng(0).integers(0, 256, photo.shape, np.uint8)
-        typical = [
-            seconds(lambda image=resized(path, 12): segment_image(image))[0] for path in photographs(data, 9)
-        ]
+        typical = [seconds(partial(segment_image, resized(path, 12)))[0] for path in photographs(data, 9)]
         within(
             "uniform noise against photographs, 12 MP",
             seconds(lambda: segment_image(noise))[0],

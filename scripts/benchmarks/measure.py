@@ -31,6 +31,13 @@ source = Path(sys.argv[1])
 with ThreadPoolExecutor(2) as pool:
     list(pool.map(convert, sorted(source.iterdir()) if source.is_dir() else [source]))
 """
+# A child's peak memory starts at its parent's, so this small process stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
 
 
 def seconds(call, repeats=7):
@@ -46,11 +53,8 @@ def seconds(call, repeats=7):
 
 def run_once(command, **environment):
     """The wall time and the peak memory in MB of a command."""
-    # A child's peak starts at its parent's, so a small process stands between.
-    launcher = "import os,sys,time,subprocess as s; t=time.perf_counter(); s.run(sys.argv[1:],check=True,stdout=s.DEVNULL);"
-    launcher += "import resource as r; print(time.perf_counter()-t, r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss*1024/1e6)"
     done = subprocess.run(
-        [sys.executable, "-c", launcher, *map(str, command)],
+        [sys.executable, "-c", LAUNCHER, *map(str, command)],
         env=os.environ | environment,
         capture_output=True,
         text=True,
@@ -80,25 +84,27 @@ def verdict(value, target):
     )
 
 
+def _row(*cells):
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def _means(*times):
+    return [statistics.geometric_mean(np.atleast_1d(some)) for some in times]
+
+
 def faster(case, ours, theirs, target=""):
     """A row for times, or lists of them, of which the geometric mean is taken."""
-    ours, theirs = (statistics.geometric_mean(np.atleast_1d(times)) for times in (ours, theirs))
-    print(
-        f"| {case} | {shown(ours)} | {shown(theirs)} | {theirs / ours:,.1f}x faster | {verdict(theirs / ours, target)} |",
-        flush=True,
-    )
+    ours, theirs = _means(ours, theirs)
+    _row(case, shown(ours), shown(theirs), f"{theirs / ours:,.1f}x faster", verdict(theirs / ours, target))
 
 
 def within(case, ours, theirs, target=""):
-    ours, theirs = (statistics.geometric_mean(np.atleast_1d(times)) for times in (ours, theirs))
-    print(
-        f"| {case} | {shown(ours)} | {shown(theirs)} | {ours / theirs:.2f}x the time | {verdict(ours / theirs, target)} |",
-        flush=True,
-    )
+    ours, theirs = _means(ours, theirs)
+    _row(case, shown(ours), shown(theirs), f"{ours / theirs:.2f}x the time", verdict(ours / theirs, target))
 
 
 def figure(case, value, unit, target=""):
-    print(f"| {case} | | | {value:.4g} {unit} | {verdict(value, target)} |", flush=True)
+    _row(case, "", "", f"{value:.4g} {unit}", verdict(value, target))
 
 
 def photographs(data, low=0.0, high=np.inf):

@@ -8,7 +8,6 @@ import numpy as np
 
 from segment.batch.inputs import Input
 from segment.batch.jobs import Job, Outputs
-from segment.batch.running import text_output
 from segment.batch.scheduling import Watcher
 from segment.color.points import CHUNK, Points, padded
 from segment.color.sources import load_pixels
@@ -19,7 +18,7 @@ from segment.models.mixture import Mixture
 from segment.reports.comparison import ComparisonSheet
 from segment.reports.encoding import plain_png
 from segment.reports.summary import Summary
-from segment.reports.tables import write_table
+from segment.reports.tables import table_bytes
 from segment.workers import spans
 
 
@@ -61,8 +60,7 @@ class CompareJob(Job):
         picture, table = f"compare/{image.name}.png", f"compare/{image.name}.csv"
         outputs.claim([picture, table])
         outputs.write(picture, plain_png(sheet.array()))
-        with text_output(outputs.ledger, table) as file:
-            write_table(file, [list(fits[0]), *(list(fit.values()) for fit in fits)])
+        outputs.write(table, table_bytes([list(fits[0]), *(list(fit.values()) for fit in fits)]))
         return Summary(image.name, notices=context.notices, details={"fits": fits, "files": [picture, table]})
 
 

@@ -177,7 +177,7 @@ def _stamps(image: Input, options: Options) -> list[Any]:
 
 
 @contextmanager
-def text_output(ledger: Ledger, relative: str) -> Iterator[IO[str]]:
+def _text_output(ledger: Ledger, relative: str) -> Iterator[IO[str]]:
     with (
         ledger.replacing(relative) as path,
         path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
@@ -194,10 +194,10 @@ def _write_tables(ledger: Ledger) -> None:
             (Summary(**record.summary), record.files) for record in ledger.records(names) if record.summary
         )
 
-    with text_output(ledger, "classes.csv") as file:
+    with _text_output(ledger, "classes.csv") as file:
         write_table(file, class_table(summary for summary, _ in entries()))
     if len(names) > 1:
-        with text_output(ledger, "timings.csv") as file:
+        with _text_output(ledger, "timings.csv") as file:
             write_table(file, timing_table(summary for summary, _ in entries()))
-        with text_output(ledger, "index.html") as file:
+        with _text_output(ledger, "index.html") as file:
             write_gallery(file, entries)

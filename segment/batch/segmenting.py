@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segment.api import fit_pixels
 from segment.batch.inputs import Input
@@ -23,9 +22,9 @@ from segment.options import RULES
 from segment.reports.encoding import jpeg, palette_png, plain_png
 from segment.reports.gallery import thumbnail
 from segment.reports.layers import Layer, layer_groups, layers_for
-from segment.reports.summary import Summary, class_rows, model_id, report_of
+from segment.reports.summary import Summary, model_id, report_of, summary_of
 from segment.result import Segmentation, palette_of
-from segment_kernels.classify import UNCOUNTED, interleave
+from segment_kernels.classify import interleave
 
 _OTHER_FILES = {
     "overlay": "overlay/{}.jpg",
@@ -65,6 +64,9 @@ class SegmentJob(Job):
                 result, summary = self._in_memory(image, context, outputs)
             else:
                 result, summary = self._streamed(image, stream, context, outputs)
+        summary.model = self.model_id or model_id(result.model)
+        if self.model is None:
+            summary.iterations = result.model.mixture.details.get("iterations", {})
         if outputs is not None:
             self._write_descriptions(result, summary, context, outputs)
         return summary
@@ -75,9 +77,8 @@ class SegmentJob(Job):
         pixels = load_pixels(image.path, context)
         result = require_counted(apply_model(self.model or fit_pixels(pixels, context), pixels, context))
         with timed(context.timings, "labelling"):
-            summary = self._summary(
-                image, pixels.shape, result.model, result.counts, result.unfamiliar_pixels, context
-            )
+            found = result.model, result.counts, result.unfamiliar_pixels
+            summary = summary_of(image.name, pixels.shape, *found, context, self.exclude)
         if outputs is None:
             return result, summary
         layers, palette = self._claim(image, result.model, outputs, ".png"), palette_of(result.model)
@@ -106,34 +107,13 @@ class SegmentJob(Job):
             model = fit_histogram(histogram, context)
         layers = [] if outputs is None else self._claim(image, model, outputs, ".tif")
         counts, unfamiliar, reduced = stream.label(model, histogram, layers, outputs)
-        return reduced, self._summary(image, stream.shape, model, counts, unfamiliar, context)
+        return reduced, summary_of(image.name, stream.shape, model, counts, unfamiliar, context, self.exclude)
 
     def _claim(self, image: Input, model: ColorModel, outputs: Outputs, suffix: str) -> list[Layer]:
         layers = layers_for(self.save, len(model.names))
         others = [pattern.format(image.name) for kind, pattern in _OTHER_FILES.items() if kind in self.save]
         outputs.claim([layer.path(image.name, suffix) for layer in layers] + others)
         return layers
-
-    def _summary(
-        self,
-        image: Input,
-        shape: tuple[int, int],
-        model: ColorModel,
-        counts: NDArray[np.int64],
-        unfamiliar: int,
-        context: Context,
-    ) -> Summary:
-        return Summary(
-            image.name,
-            width=shape[1],
-            height=shape[0],
-            classes=class_rows(model, counts, self.exclude, context),
-            unfamiliar=unfamiliar / int(counts[:UNCOUNTED].sum()),
-            model=self.model_id or model_id(model),
-            iterations={} if self.model else model.mixture.details.get("iterations", {}),
-            timings=context.timings,
-            notices=context.notices,
-        )
 
     def _write_descriptions(
         self, result: Segmentation, summary: Summary, context: Context, outputs: Outputs

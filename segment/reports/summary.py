@@ -25,7 +25,9 @@ STAGES = {
     "em": "EM",
     "sampling": "sampling",
     "spectral": "spectral",
+    "smoothing": "smoothing",
     "labelling": "labelling",
+    "specks": "specks",
     "probabilities": "probabilities",
     "write": "write",
 }
@@ -84,7 +86,7 @@ def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
     return {known[name] for name in wanted}
 
 
-def class_rows(
+def _class_rows(
     model: ColorModel, counts: NDArray[np.int64], exclude: Collection[str], context: Context
 ) -> list[dict[str, Any]]:
     """Each class, and the unsure pixels if there can be any, with its share of those that are not excluded."""
@@ -97,6 +99,27 @@ def class_rows(
             share = None if is_excluded or not total else found.pixels / total
             rows.append({**vars(found), "share": share, "status": "excluded" if is_excluded else "ok"})
     return rows
+
+
+def summary_of(
+    name: str,
+    shape: tuple[int, int],
+    model: ColorModel,
+    counts: NDArray[np.int64],
+    unfamiliar: int,
+    context: Context,
+    exclude: Collection[str] = (),
+) -> Summary:
+    """From the pixels with each label and the unfamiliar ones. Its timings go on following the context's."""
+    return Summary(
+        name,
+        width=shape[1],
+        height=shape[0],
+        classes=_class_rows(model, counts, exclude, context),
+        unfamiliar=unfamiliar / int(counts[:UNCOUNTED].sum()),
+        timings=context.timings,
+        notices=context.notices,
+    )
 
 
 def report_of(

@@ -1,6 +1,7 @@
 """The CSV tables."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
@@ -15,6 +16,12 @@ def write_table(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
         [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in row]
         for row in rows
     )
+
+
+def table_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    write_table(text, rows)
+    return text.getvalue().encode()
 
 
 def _fraction(value: float | None) -> float | None:

@@ -164,3 +164,31 @@ def test_reports_carry_the_curve_and_the_intervals(cli):
             low < mean < high
             for mean, (low, high) in zip(component["mean"], interval["mean_interval"], strict=True)
         )
+
+
+@pytest.mark.parametrize(("count", "dtype"), [(7, np.uint8), (300, np.uint16)])
+def test_regions_writes_files_that_agree(cli, count, dtype):
+    assert f"{count} regions" in cli("regions", COFFEE, "--count", count).stdout
+    stem = "segment-output/regions/coffee.png"
+    labels, rows = picture(f"{stem}.png"), table(f"{stem}.csv")
+    assert (
+        labels.dtype == dtype and [int(row["area"]) for row in rows] == np.bincount(labels.ravel()).tolist()
+    )
+    assert "#" + picture(f"{stem}.mean.png")[0, 0].tobytes().hex() == rows[0]["color"]
+    assert len(json.loads(Path(f"{stem}.geojson").read_text())["features"]) == count
+    assert Path(f"{stem}.svg").read_text().count("<path") == count
+    assert picture(f"{stem}.outlines.jpg").shape == (400, 600, 3)
+    cli("regions", COFFEE, "--count", 3, "--scale", 2, status=2)
+
+
+def test_cutout_keeps_only_what_is_marked(cli):
+    image, marks = stripes([RED, BLUE], 40, 60, noise=3), np.zeros((60, 80), np.uint8)
+    marks[10:50, 10:13], marks[10:50, 67:70] = 1, 2
+    cli("cutout", save("a.png", image), "--scribbles", save("marks.png", marks))
+    mask, layer = (picture(f"segment-output/cutouts/a.png.1{suffix}") for suffix in (".mask.png", ".png"))
+    assert (mask == 255 * (np.arange(80) >= 40)).all()
+    assert (layer[:, 45:, :3] == image[:, 45:]).all() and (layer[:, 45:, 3] == 255).all()
+    assert not layer[:, :35].any()
+    cli("fit", "a.png", "--scribbles", "marks.png", "-o", "m.json")
+    assert (load_model("m.json").segment(image).labels * 255 == mask).all()
+    assert "Error" in cli("cutout", "a.png", "--scribbles", save("one.png", marks % 2), status=1).stderr
