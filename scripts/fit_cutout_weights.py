@@ -86,7 +86,7 @@ def tuning_tasks(data_folder: Path) -> tuple[list[cutouts.Task], list[float]]:
     for first, density in enumerate(cutouts.SCRIBBLES):
         real += cutouts.load(data_folder, density)[cutouts.TUNING]
         regions = simulated.tasks(data_folder, "train", density)
-        made += regions[first::2] + simulated.pasted(regions[1 - first :: 4])
+        made += regions[first::2] + simulated.pasted(regions[1 - first :: 2])
     return real + made, [REAL_SCRIBBLES_WEIGHT] * len(real) + [1] * len(made)
 
 

@@ -27,16 +27,20 @@ _SHADES = 96  # typical colours of the image; a class's colour model is its hist
 _SHADE_SAMPLES = 2048
 _SHADE_ITERATIONS = 3
 _WIDEST_SHADE = 0.4  # in standard deviations of the image's colours
+# Each shade comes in six textures, divided at these local means of the gradient, in mean gradients.
+_TEXTURE_STEPS = np.array([0.1, 0.3, 0.65, 1.35, 2.7], np.float32)
+_TEXTURE_LIKENESS = normalised(np.exp(-np.square(np.arange(6)[:, None] - np.arange(6), dtype=np.float32))).T
 _STRAY_SHARE = 0.02  # of a class, expected in shades that it has not shown
 _MARK_WEIGHT = 3  # a marked cell teaches as much as this many that were only inferred
 _FRAME_STEEPNESS = 4  # a class half as far from a cell of the frame has 16 times the claim to it
 _SWEEPS = 3  # down, up, down: a path may double back twice
 # Standard deviations of blurs, in cells.
-_DENOISING, _GRAIN, _SURROUNDINGS = 0.8, 1.5, 4.0
+_DENOISING, _DETAIL, _GRAIN, _SURROUNDINGS = 0.8, 1.0, 1.5, 4.0
 # How far values spread: the edge, in mean gradients, and the cells over which they fall by a factor e.
 _SPREADS = {"close": (2, 4), "patch": (1, 30), "wide": (4, 60)}
 # Floors. Without them flat ground would be free to cross, and one cue could outweigh all the others.
 _FLAT_COST = 0.05  # for costs whose mean is about 1
+_UNFOCUSED_COST = 0.005  # a background out of focus is all but free
 _AGREEING_COST = 0.003  # for costs made from probabilities
 _OWN_COLOR_COST = 1e-5  # so low that a class can follow a long, thin limb
 _CALM = 0.3  # in mean gradients
@@ -57,7 +61,9 @@ class Scene:
         gradient = _gradient(guide)
         self.mean_gradient = max(float(gradient.mean()), 1e-6)
         self._edges = gradient / np.float32(self.mean_gradient)
-        self._shades, self._likeness = _shades(guide, self.counted, context)
+        shades, self._likeness = _shades(guide, self.counted, context)
+        textures = np.digitize(blurred(self._edges[None], _GRAIN)[0], _TEXTURE_STEPS)
+        self._looks = textures * len(self._likeness) + shades
         self._links = {
             name: Links.between(guide / np.float32(edge * self.mean_gradient), self.counted, reach)
             for name, (edge, reach) in _SPREADS.items()
@@ -71,13 +77,15 @@ class Scene:
         foreign = np.square(np.float32(1) - self._by_marks) + _OWN_COLOR_COST
         salient = self._edges / (blurred(self._edges[None], _SURROUNDINGS)[0] + _CALM)
         broad = _gradient(blurred(guide, _GRAIN))
-        salient, broad = (edges / (edges.mean() + TINY) for edges in (salient, broad))
+        sharp = blurred(np.linalg.norm(guide - blurred(guide, _DETAIL), axis=0)[None], _DENOISING)[0]
+        salient, broad, sharp = (edges / (edges.mean() + TINY) for edges in (salient, broad, sharp))
         self._fixed = {
             "near": self._nearness(np.ones(shape, np.float32), self.seeds, _FLAT_COST * 4),
             "no salient edge": self._nearness(
                 salient * salient * salient + _FLAT_COST, self.seeds, _FLAT_COST
             ),
             "no broad edge": self._nearness(broad * broad + _FLAT_COST, self.seeds, _FLAT_COST),
+            "no sharp edge": self._nearness(sharp * sharp + _UNFOCUSED_COST, self.seeds, _UNFOCUSED_COST),
             "marked colours": self._nearness(foreign, self.seeds, _OWN_COLOR_COST * 10),
         }
 
@@ -115,12 +123,14 @@ class Scene:
         return beliefs
 
     def _color_probabilities(self, weights: Planes) -> Planes:
-        """The classes' probabilities from colour, given how much each cell teaches each class."""
-        shades = len(self._likeness)
-        counts = np.array([np.bincount(self._shades.ravel(), plane.ravel(), shades) for plane in weights])
-        shares = np.einsum("cs,st->ct", counts, self._likeness)
-        shares = shares / shares.sum(axis=1, keepdims=True) + _STRAY_SHARE / shades
-        return normalised(shares.astype(np.float32)).take(self._shades, axis=1)
+        """The classes' probabilities from colour and texture, given how much each cell teaches each class."""
+        looks = len(_TEXTURE_LIKENESS) * len(self._likeness)
+        counts = np.array([np.bincount(self._looks.ravel(), plane.ravel(), looks) for plane in weights])
+        counts = counts.reshape(len(weights), len(_TEXTURE_LIKENESS), -1)
+        shares = (_TEXTURE_LIKENESS.T @ counts @ self._likeness).reshape(-1, looks)
+        shares = shares / shares.sum(axis=1, keepdims=True) + _STRAY_SHARE / looks
+        probabilities: Planes = normalised(shares.astype(np.float32)).take(self._looks, axis=1)
+        return probabilities
 
     def _spread(self, name: str, probabilities: Planes, passes: int = 1) -> Planes:
         values = probabilities.copy()

@@ -19,17 +19,18 @@ from segment_kernels.lanes import WIDTH
 
 # The weight of each cue in each round, as scripts/fit_cutout_weights.py prints them.
 CUE_WEIGHTS = {
-    "near": (0.12, 0.74, 0.35, 0.36),
-    "no salient edge": (1.1, 1.74, 0.73, 0.67),
-    "no broad edge": (1.55, 1.12, 0.32, 0.32),
-    "marked colours": (0.69, 0.33, -0.02, 0.07),
-    "colour": (-0.14, 0.19, 0.49, 0.41),
-    "patch colour": (0.09, 0.98, 0.48, 0.42),
-    "wide colour": (0.39, -1.63, -1.01, -0.91),
-    "no colour change": (2.14, 0.46, 0.4, 0.42),
-    "frame": (1.47, 1.04, 0.26, 0.3),
-    "neighbours": (0.0, 0.1, 1.2, 1.06),
-    "size": (0.0, 1.66, 0.58, 0.56),
+    "near": (-0.18, 0.45, 0.31, 0.34),
+    "no salient edge": (0.83, 1.38, 0.59, 0.64),
+    "no broad edge": (0.97, 0.72, 0.14, 0.19),
+    "no sharp edge": (1.92, 0.84, 0.16, 0.2),
+    "marked colours": (0.64, 0.27, -0.03, 0.04),
+    "colour": (-0.22, 0.24, 0.47, 0.43),
+    "patch colour": (0.38, 1.15, 0.66, 0.5),
+    "wide colour": (0.06, -1.79, -1.01, -0.86),
+    "no colour change": (1.48, 0.35, 0.4, 0.47),
+    "frame": (1.7, 0.96, 0.29, 0.34),
+    "neighbours": (0.0, 0.24, 1.2, 1.01),
+    "size": (0.0, 1.65, 0.57, 0.6),
 }
 
 _SPECK_SHARE = 5e-4  # of the image
