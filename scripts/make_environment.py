@@ -24,6 +24,8 @@ def main(folder: Path, extras: str) -> int:
         install = [folder / "bin" / "python", "-m", "pip", "install", "--quiet", "-e", f"{ROOT}[{extras}]"]
         if status := subprocess.call(install):
             return status
+        for package in ("segment", "kernels"):  # as an ordinary install does
+            subprocess.call([folder / "bin" / "python", "-m", "compileall", "-q", ROOT / package])
         stamp.write_text(wanted)
     return 0
 

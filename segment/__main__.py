@@ -1,3 +1,3 @@
-from segment.cli import main
+from segment.cli import start
 
-main(prog_name="segment")
+start()

@@ -3,12 +3,23 @@
 import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, In3, Out1, Out2, kernel
-from segment_kernels.elementary import exp2, log2
+from segment_kernels.elementary import LEAST_EXPONENT, exp2, log2
 from segment_kernels.gaussians import DISTANCE_UNIT, LN2, distance, row_size, tabulate
-from segment_kernels.lanes import WIDTH, load, splat, stack_doubles, stack_floats, stack_lanes, store, where
+from segment_kernels.lanes import (
+    WIDTH,
+    any_of,
+    load,
+    splat,
+    stack_doubles,
+    stack_floats,
+    stack_lanes,
+    store,
+    where,
+)
 
 UNSURE = 254
 UNCOUNTED = 255
+_FEW_COMPONENTS = 32
 
 
 @kernel
@@ -50,7 +61,9 @@ def classify(
             for owner in range(classes):
                 masses[owner] = splat(0.0)
             for k in range(components):
-                masses[np.uint64(owners[k])] += exp2(scores[k] - best)
+                # Of hundreds of components, few are near any of sixteen similar colours.
+                if components <= _FEW_COMPONENTS or any_of(scores[k] - best > LEAST_EXPONENT):
+                    masses[np.uint64(owners[k])] += exp2(scores[k] - best)
             mass = largest = splat(0.0)
             for owner in range(classes):
                 mass += masses[owner]

@@ -16,7 +16,7 @@ from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_arg
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
+from numba.core import caching, event
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -123,6 +123,13 @@ def _source_checksum() -> int:
     return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's cache, less the 0.1 to 0.3 s of readying its compiler, which cached kernels do not need."""
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        return self._load_overload(signature, target_context)
+
+
 def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any, ...]) -> Any:
     global _loading_seconds
     started = time.perf_counter()
@@ -130,7 +137,7 @@ def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any,
     variant.__qualname__ = "_".join(map(str, (function.__name__, *key, f"{_source_checksum():x}")))
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(variant)
     with suppress(RuntimeError):  # no writable folder: compile in every process
-        dispatcher.enable_caching()
+        dispatcher._cache = _QuickCache(variant)
     with suppress(OSError):  # a full disk loses the cache entry, not the kernel
         dispatcher.compile(signature)
     dispatcher.disable_compile()

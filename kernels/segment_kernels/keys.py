@@ -114,6 +114,14 @@ def unpack(keys: In1[np.uint32], planes: Out2[np.float32]) -> None:
 
 
 @kernel
+def to_rgb(keys: In1[np.uint32], picture: Out1[np.uint8]) -> None:
+    """Write (N,) keys to ``picture`` (3 * N,) as red, green and blue; an uncounted pixel is black."""
+    for i in range(len(keys)):
+        for channel, value in enumerate(_decode(keys[i])):
+            picture[np.uint64(3 * i + channel)] = value
+
+
+@kernel
 def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]) -> int:
     """Count (N,) keys in ``table`` (TABLE_SIZE,), whose one-byte counters keep it in the cache.
 
@@ -193,8 +201,9 @@ def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]
 
 
 @kernel
-def paint_rgb(labels: In1[Any], palette: In2[np.uint8], picture: Out2[np.uint8]) -> None:
-    """``picture[i] = palette[labels[i]]`` for (N,) labels and rows of three bytes."""
+def paint_rgb(labels: In1[Any], palette: In1[np.uint8], picture: Out1[np.uint8]) -> None:
+    """``picture[i] = palette[labels[i]]`` for (N,) labels, and flat arrays of three bytes an entry."""
     for i in range(len(labels)):
         label = np.uint64(labels[i])
-        picture[i, 0], picture[i, 1], picture[i, 2] = palette[label, 0], palette[label, 1], palette[label, 2]
+        for channel in range(3):
+            picture[np.uint64(3 * i + channel)] = palette[np.uint64(3) * label + np.uint64(channel)]

@@ -157,6 +157,16 @@ def sqrt(typing: Any, value: Any) -> Any:
 
 
 @intrinsic
+def any_of(typing: Any, flags: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.icmp_unsigned(
+            "!=", builder.bitcast(arguments[0], ir.IntType(WIDTH)), ir.IntType(WIDTH)(0)
+        )
+
+    return types.boolean(FLAGS), emit
+
+
+@intrinsic
 def total(typing: Any, value: Any) -> Any:
     """The sum of float lanes, in float64."""
 

@@ -1,20 +1,21 @@
 """An output folder's memory: for each image, what was made of it, from what, and into which files."""
 
 import hashlib
-import itertools
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from segment.errors import SegmentError
-from segment.io.atomic import PARTIAL_SUFFIX, replacing, write_text
+from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, replacing, write_text
 
 STATE = ".segment"
 FORMAT = 1
+_LINES_KEPT = 32
 _TOP_LEVEL_FILES = ("classes.csv", "timings.csv", "index.html")
 
 
@@ -32,18 +33,25 @@ class Record:
 
 @dataclass(frozen=True)
 class Ledger:
-    """One command's records, a file each, so that any worker can keep its own image's without locks."""
+    """One command's records, a file each, so that any worker can keep its own image's without locks.
+
+    A record is a line of JSON added to its file; the last whole line counts, so a crash loses nothing.
+    """
 
     folder: Path
     command: str
 
-    @property
+    @cached_property
     def staging(self) -> Path:
         return self.folder / STATE
 
+    @cached_property
+    def _records(self) -> Path:
+        return self.staging / self.command
+
     def open(self, force: bool) -> None:
         """Make the folder, unless a file of someone else's is in the way."""
-        records = self.staging / self.command
+        records = self._records
         for name in _TOP_LEVEL_FILES if self.command == "run" and not force and not records.exists() else ():
             if (self.folder / name).exists():
                 raise SegmentError(
@@ -55,17 +63,33 @@ class Ledger:
             raise SegmentError(f"cannot write to {self.folder}: {str(error.strerror).lower()}") from error
 
     def replacing(self, relative: str) -> AbstractContextManager[Path]:
-        return replacing(self.folder / relative, self.staging)
+        return replacing(f"{self.folder}{os.sep}{relative}", self.staging)
 
     def read(self, name: str) -> Record | None:
         return self._load(self._path(name))
 
     def write(self, record: Record) -> None:
-        write_text(self._path(record.name), json.dumps(vars(record)), self.staging)
+        path, line = self._path(record.name), "\n" + json.dumps(vars(record))
+        with naming_write_failures(path), path.open("ab") as file:
+            file.write(line.encode())
+            is_long = file.tell() > _LINES_KEPT * len(line)
+        if is_long:
+            write_text(path, line, self.staging)
 
-    def names(self, most: int | None = None) -> list[str]:
-        records = map(self._load, itertools.islice((self.staging / self.command).glob("*.json"), most))
-        return sorted(record.name for record in records if record is not None)
+    def has_others_than(self, name: str) -> bool:
+        return any(path != self._path(name) for path in self._records.glob("*.jsonl"))
+
+    def names(self, known: Iterable[str]) -> list[str]:
+        """Every record's name, in order. Those that may be ``known`` need not be read."""
+        by_file = {_file_name(name): name for name in known}
+        found = []
+        with os.scandir(self._records) as entries:
+            for entry in entries:
+                if entry.name in by_file:
+                    found.append(by_file[entry.name])
+                elif record := self._load(Path(entry.path)):
+                    found.append(record.name)
+        return sorted(found)
 
     def records(self, names: list[str]) -> Iterator[Record]:
         return filter(None, map(self.read, names))
@@ -82,27 +106,32 @@ class Ledger:
                     partial.unlink()
 
     def _path(self, name: str) -> Path:
-        return self.staging.joinpath(
-            self.command, f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.json"
-        )
+        return self._records / _file_name(name)
 
     def _load(self, path: Path) -> Record | None:
         try:
-            fields = json.loads(path.read_bytes())
-            if fields["format"] > FORMAT:
-                raise SegmentError(
-                    f"{self.folder} was written by a newer colorseg; upgrade, or choose another folder"
-                )
-            record = Record(**fields)
-            # A folder may come from anyone, and these files get deleted.
-            record.files = [file for file in record.files if _stays_inside(PurePosixPath(file))]
-        except (OSError, ValueError, TypeError, KeyError):
+            lines = path.read_bytes().splitlines()
+        except OSError:
             return None
-        return record
+        for line in reversed(lines):
+            with suppress(ValueError, TypeError, KeyError, AttributeError):
+                fields = json.loads(line)
+                if fields["format"] > FORMAT:
+                    raise SegmentError(
+                        f"{self.folder} was written by a newer colorseg; upgrade, or choose another folder"
+                    )
+                # A folder may come from anyone, and these files get deleted.
+                return Record(**{**fields, "files": list(filter(_stays_inside, fields["files"]))})
+        return None
 
 
-def _stays_inside(path: PurePosixPath) -> bool:
-    return not path.is_absolute() and ".." not in path.parts and len(path.parts) > 1
+def _file_name(name: str) -> str:
+    return f"{hashlib.sha256(os.fsencode(name)).hexdigest()[:32]}.jsonl"
+
+
+def _stays_inside(file: str) -> bool:
+    parts = file.replace(os.sep, "/").split("/")
+    return len(parts) > 1 and parts[0].isalpha() and ".." not in parts
 
 
 def is_output(folder: Path, relative: PurePosixPath) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
@@ -22,9 +22,9 @@ from segment.model import ColorModel
 from segment.model_file import load_model
 from segment.models.methods import with_start_count
 from segment.options import RULES, Options, checked_options
-from segment.reports.gallery import Entry, write_gallery
+from segment.reports.gallery import Gallery
 from segment.reports.summary import Summary, digest, excluded_ids, model_id
-from segment.reports.tables import class_table, timing_table, write_table
+from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
 
 SHARED_MODEL = "model.json"
 
@@ -84,7 +84,7 @@ def segment_files(
         model = _shared_model(images, checked, schedule, stream_pixels, ledger, force)
     if model is not None:
         checked = replace(checked, space=model.space, classes=None, scribbles=None)
-    kinds += ("thumbnail",) if len(images) > 1 or set(ledger.names(most=2)) - {images[0].name} else ()
+    kinds += ("thumbnail",) if len(images) > 1 or ledger.has_others_than(images[0].name) else ()
     startup = {images[0].name: startup_seconds} if startup_seconds else {}
     job = SegmentJob(checked, kinds, model, model_id(model) if model else "", exclude, stream_pixels, startup)
     result = BatchResult(ledger.folder, model)
@@ -94,7 +94,7 @@ def segment_files(
                 result.add(summary)
                 on_image(summary)
     finally:
-        _write_tables(ledger)
+        _write_tables(ledger, ledger.names(image.name for image in images))
         ledger.sweep(started)
     return result
 
@@ -151,6 +151,7 @@ def _shared_model(
     fitting = {name: value for name, value in described(options).items() if RULES[name].scope != "labels"}
     settings = digest([fitting, stamp(options.scribbles), [_stamps(image, options) for image in images]])
     models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
+    models.open(force)
     earlier = models.read(SHARED_MODEL)
     if path.exists() and earlier and earlier.settings == settings and not force:
         return load_model(path)
@@ -185,19 +186,19 @@ def _text_output(ledger: Ledger, relative: str) -> Iterator[IO[str]]:
         yield file
 
 
-def _write_tables(ledger: Ledger) -> None:
-    """From the ledger, so that they also have the images of earlier runs."""
-    names = ledger.names()
-
-    def entries() -> Iterator[Entry]:
-        return (
-            (Summary(**record.summary), record.files) for record in ledger.records(names) if record.summary
-        )
-
-    with _text_output(ledger, "classes.csv") as file:
-        write_table(file, class_table(summary for summary, _ in entries()))
-    if len(names) > 1:
-        with _text_output(ledger, "timings.csv") as file:
-            write_table(file, timing_table(summary for summary, _ in entries()))
-        with _text_output(ledger, "index.html") as file:
-            write_gallery(file, entries)
+def _write_tables(ledger: Ledger, names: list[str]) -> None:
+    """From the ledger, so that they also have the images of earlier runs; one record in memory at a time."""
+    with ExitStack() as stack:
+        classes, timings, gallery = stack.enter_context(_text_output(ledger, "classes.csv")), None, None
+        write_table(classes, [CLASS_COLUMNS])
+        if len(names) > 1:
+            timings = stack.enter_context(_text_output(ledger, "timings.csv"))
+            gallery = Gallery(stack.enter_context(_text_output(ledger, "index.html")))
+            stack.callback(gallery.finish)
+            write_table(timings, [TIMING_COLUMNS])
+        for record in ledger.records(names):
+            summary = Summary(**{"file": record.name, **record.summary})
+            write_table(classes, class_rows(summary))
+            if timings and gallery:
+                write_table(timings, timing_rows(summary))
+                gallery.add(summary, record.files)

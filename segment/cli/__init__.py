@@ -1,10 +1,15 @@
 """The ``segment`` command. Commands import the library only when they run, so that help is instant."""
 
+import gc
+import os
+
 import click
 
 from segment.cli.classes import fit, palette, run
 from segment.cli.compare import compare
 from segment.cli.objects import cutout, regions
+
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 @click.group(
@@ -20,3 +25,15 @@ def main() -> None:
     segment run plots/ --shared
     segment palette photo.jpg
     """
+
+
+def start() -> None:
+    """Run as a process of its own, which may be tuned as a library's host may not."""
+    # Our matrices are tiny, and OpenBLAS's idle threads would spin on the cores that the kernels need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the objects of Numba's import for garbage, then and at exit, would take a third of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        main(prog_name="segment")
+    finally:
+        gc.freeze()

@@ -17,7 +17,7 @@ _OVERSHOOT = 0.25  # resampling and sharpening leave floats a little outside 0 t
 
 def pixels_from_array(array: NDArray[Any], bands: bool, bgr: bool, workers: Workers) -> Pixels:
     """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha."""
-    hidden = np.ma.getmaskarray(array) if isinstance(array, np.ma.MaskedArray) else None
+    hidden = np.ma.getmaskarray(array) if hasattr(array, "mask") else None
     values = _checked(np.asarray(array), bands)
     alpha = None
     if not bands and values.shape[2] in (2, 4):

@@ -1,19 +1,34 @@
-"""Label images as colour pictures."""
+"""Colour pictures by table look-up."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.color.pixels import BytePixels
 from segment.color.points import Bytes
-from segment.workers import Workers, spans
-from segment_kernels.keys import paint_rgb
+from segment.workers import Workers, row_spans, spans
+from segment_kernels.keys import UNCOUNTED_KEY, paint_rgb, to_rgb
+from segment_kernels.lanes import WIDTH
 
 
 def paint_colors(labels: NDArray[Any], palette: Bytes, workers: Workers) -> Bytes:
     """``palette[labels]`` for (H, W) labels and an (N, 3) palette, several times faster."""
     flat = np.ascontiguousarray(labels).reshape(-1)
     picture = np.empty((flat.size, 3), np.uint8)
-    palette = np.ascontiguousarray(palette)
-    workers.map(lambda span: paint_rgb(flat[span], palette, picture[span]), spans(flat.size, 1 << 18))
+    palette = palette.ravel()
+    workers.map(lambda span: paint_rgb(flat[span], palette, picture[span].ravel()), spans(flat.size, 1 << 18))
     return picture.reshape(*labels.shape, 3)
+
+
+def recolor(image: Bytes, convert: Callable[[Bytes], Bytes], workers: Workers) -> Bytes:
+    """``convert(image)`` for an (H, W, 3) image and a slow conversion, which sees each colour only once."""
+    pixels = BytePixels((image.shape[0], image.shape[1]), 3)
+    workers.map(lambda rows: pixels.pack(rows, image[rows]), row_spans(image.shape))
+    keys = pixels.histogram(workers).keys
+    colors = np.empty((len(keys) // WIDTH, WIDTH, 3), np.uint8)
+    to_rgb(keys, colors.ravel())
+    table = np.empty((UNCOUNTED_KEY, 3), np.uint8)
+    table.view("V3")[keys, 0] = np.ascontiguousarray(convert(colors)).view("V3").ravel()
+    return paint_colors(pixels.grid, table, workers)

@@ -131,6 +131,13 @@ class BytePixels(Pixels):
         taken.grid[:], taken.has_uncounted = keys, self.has_uncounted
         return taken
 
+    def rgb(self, workers: Workers) -> Bytes:
+        image = np.empty((self.size, 3), np.uint8)
+        workers.map(
+            lambda span: key_kernels.to_rgb(self.keys[span], image[span].ravel()), spans(self.size, 1 << 19)
+        )
+        return image.reshape(*self.shape, 3)
+
     def histogram(self, workers: Workers) -> ExactHistogram:
         if self.known_histogram is None:
             self.known_histogram = ExactHistogram.of_keys(self.keys[: self.size], self.channels, workers)

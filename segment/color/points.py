@@ -14,6 +14,10 @@ Bytes = NDArray[np.uint8]
 NO_COLUMNS: Planes = np.empty((0, 0), np.float32)
 CHUNK = 2000 * WIDTH  # points converted and classified at a time: their planes stay in the L2 cache
 
+# Until glibc has seen a large block freed, it returns every mid-sized array to the system, and the page
+# faults of the next one take longer than the kernels that fill it.
+np.empty(30 << 20, np.uint8)
+
 
 def padded(size: int) -> int:
     """The size rounded up to whole vectors."""

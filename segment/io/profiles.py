@@ -1,10 +1,7 @@
 """Conversion from an embedded ICC profile to sRGB."""
 
 import io
-import os
 import struct
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -12,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+from segment.workers import Workers, row_spans
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -25,8 +24,7 @@ _SRGB_PRIMARIES = {
 _SRGB_CURVE = {0.1: 0.01002, 0.5: 0.21404, 0.8: 0.60383}
 # Vendors' sRGB profiles differ from each other by less than this, and gamma 2.2 by more.
 _SRGB_TOLERANCE = 0.002
-_BAND_PIXELS = 1 << 20
-_MOST_THREADS = 8
+_PIXELS_THAT_REPAY_COUNTING = 1 << 21  # a photograph has some fifty times fewer colours than that
 
 
 @dataclass(frozen=True)
@@ -48,9 +46,22 @@ class Conversion:
         if self.space == "grey":
             ramp = np.arange(np.iinfo(samples.dtype).max + 1).astype(samples.dtype)
             return np.asarray(self._convert_exactly(ramp[None, :])[0, :, 1][samples[..., :1]])
+        if (
+            samples.dtype == np.uint8
+            and self.space == "rgb"
+            and samples[..., 0].size >= _PIXELS_THAT_REPAY_COUNTING
+        ):
+            from segment.color.painting import (
+                recolor,
+            )  # needs the kernels, which small files need not wait for
+
+            return recolor(samples[..., :3], self._convert_all, Workers())
+        return self._convert_all(samples)
+
+    def _convert_all(self, samples: NDArray[Any]) -> NDArray[Any]:
         result = np.empty((*samples.shape[:2], 4), samples.dtype)
         convert = self._convert_bytes if samples.dtype == np.uint8 else self._convert_words
-        _in_row_bands(lambda rows: convert(samples[rows], result[rows]), *samples.shape[:2])
+        Workers().map(lambda rows: convert(samples[rows], result[rows]), row_spans(samples.shape))
         return result[..., :3]
 
     def _convert_bytes(self, samples: NDArray[Any], result: NDArray[Any]) -> None:
@@ -83,12 +94,6 @@ class Conversion:
 def sharing_memory(array: NDArray[Any], mode: str) -> Image.Image:
     """A PIL image over the memory of a C-contiguous (H, W, 1 or 4) uint8 array."""
     return Image.frombuffer(mode, (array.shape[1], array.shape[0]), array, "raw", mode, 0, 1)
-
-
-def _in_row_bands(work: Callable[[slice], None], height: int, width: int) -> None:
-    rows = max(1, _BAND_PIXELS // width)
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
-        list(pool.map(work, (slice(top, top + rows) for top in range(0, height, rows))))
 
 
 @lru_cache(maxsize=16)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.color.histogram import LEAST_PIXELS_FOR_TABLE, ExactHistogram
 from segment.color.pixels import BytePixels, Pixels
@@ -33,6 +34,12 @@ class Evidence(ABC):
     @abstractmethod
     def probabilities(self, span: slice) -> Planes:
         """(classes, at least the span's length) for a span of pixels in row order. Thread-safe."""
+
+    def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
+        """(classes, rows, columns): the probabilities on a grid of pixels."""
+        width = self.pixels.shape[1]
+        lines = (self.probabilities(slice(row * width, (row + 1) * width)) for row in rows.tolist())
+        return np.stack([line.take(columns, axis=1) for line in lines], axis=1)
 
     def chunks(self) -> list[slice]:
         """Spans that cover the image, each small enough for the cache."""
@@ -96,6 +103,11 @@ class ColorEvidence(Evidence):
 
     def probabilities(self, span: slice) -> Planes:
         return self._soften(self.pixels.planes(span), span)
+
+    def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
+        taken = self.pixels.take(rows[:, None], columns)
+        span = slice(0, taken.size)
+        return self._soften(taken.planes(span), span)[:, span].reshape(-1, *taken.shape)
 
     def label(
         self, workers: Workers, min_confidence: float = 0.0, reject_unfamiliar: bool = False

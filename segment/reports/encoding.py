@@ -4,7 +4,7 @@ import io
 from typing import Any
 
 from numpy.typing import NDArray
-from PIL import Image, JpegImagePlugin, PngImagePlugin  # noqa: F401  (spares Pillow loading its other formats)
+from PIL import Image
 
 from segment.color.points import Bytes
 from segment.errors import SegmentError
@@ -17,7 +17,9 @@ def palette_png(labels: Bytes, palette: Bytes) -> bytes:
     """A PNG whose indices are the labels, with uncounted pixels transparent. ``palette`` is (256, 3)."""
     image = Image.fromarray(labels)
     image.putpalette(palette.tobytes())
-    return _saved(image, "PNG", compress_type=_RUN_LENGTH_STRATEGY, transparency=UNCOUNTED)
+    buffer = io.BytesIO()
+    image.save(buffer, "PNG", compress_type=_RUN_LENGTH_STRATEGY, transparency=UNCOUNTED)
+    return buffer.getvalue()
 
 
 def plain_png(array: NDArray[Any]) -> bytes:
@@ -35,10 +37,6 @@ def plain_png(array: NDArray[Any]) -> bytes:
 def jpeg(array: Bytes, quality: int = 90) -> bytes:
     if max(array.shape) > 65500:
         raise SegmentError(f"a picture of shape {array.shape} is too large for a JPEG file")
-    return _saved(Image.fromarray(array), "JPEG", quality=quality)
+    import imagecodecs  # unlike Pillow, it neither copies the array nor holds the GIL
 
-
-def _saved(image: Image.Image, kind: str, **settings: Any) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, kind, **settings)
-    return buffer.getvalue()
+    return bytes(imagecodecs.jpeg8_encode(array, level=quality))

@@ -1,10 +1,9 @@
 """The page that shows a whole folder's results. It needs no network."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
 from html import escape
-from importlib.resources import files
 from os import fsencode
+from pathlib import Path
 from typing import IO
 from urllib.parse import quote
 
@@ -20,8 +19,6 @@ THUMBNAIL_SIDE = 160
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
 _LINKED_KINDS = ("overview", "segmented", "overlay", "reports")
 
-Entry = tuple[Summary, list[str]]  # with its files, relative to the page
-
 
 def thumbnail(result: Segmentation) -> Bytes:
     """The photograph and its segmentation, side by side."""
@@ -29,31 +26,40 @@ def thumbnail(result: Segmentation) -> Bytes:
     return np.hstack([preview.photo(), preview.segmentation()])
 
 
-def write_gallery(page: IO[str], entries: Callable[[], Iterator[Entry]]) -> None:
-    """``entries`` is called for each pass, so that any number of images takes the same memory."""
-    timings: Counter[str] = Counter()
-    images, megapixels, failures = 0, 0.0, []
-    for summary, _ in entries():
-        timings.update(summary.timings)
-        images, megapixels = images + bool(summary.classes), megapixels + summary.megapixels
+class Gallery:
+    """Written as the images come. The totals come last in the file, and the style sheet shows them first."""
+
+    def __init__(self, page: IO[str]) -> None:
+        template = Path(__file__).with_name("gallery.html").read_text("utf-8")
+        head, self._tail = template.split("<!-- content -->")
+        self._page, self._images, self._megapixels = page, 0, 0.0
+        self._timings: Counter[str] = Counter()
+        self._failures: list[str] = []
+        page.write(f'{head}<main id="cards">\n')
+
+    def add(self, summary: Summary, paths: list[str]) -> None:
+        """``paths`` are the image's files, relative to the page."""
         if summary.error:
-            failures.append(f"<li><b>{_text(summary.file)}</b>: {_text(summary.error)}</li>")
-    head, tail = (
-        files("segment.reports").joinpath("gallery.html").read_text("utf-8").split("<!-- content -->")
-    )
-    page.write(f"{head}<p>{images:,} images, {megapixels:,.1f} megapixels; {len(failures):,} failed. ")
-    page.write('Tables: <a href="classes.csv">classes.csv</a>, <a href="timings.csv">timings.csv</a>.</p>\n')
-    if failures:
-        page.write(
-            f'<details open class="failures"><summary>Failures</summary><ul>{"".join(failures)}</ul></details>\n'
-        )
-    page.write("<details open><summary>Where the time went, summed over the images</summary><table>\n")
-    for stage, seconds in in_stage_order(timings).items():
-        bar = f'<div class="time" style="width:{seconds / (max(timings.values()) or 1):.1%}"></div>'
-        page.write(f"<tr><td>{_text(STAGES.get(stage, stage))}<td>{duration(seconds)}<td>{bar}\n")
-    page.write('</table></details>\n<main id="cards">\n')
-    page.writelines(_card(summary, paths) for summary, paths in entries() if summary.classes)
-    page.write(f"</main>{tail}")
+            self._failures.append(f"<li><b>{_text(summary.file)}</b>: {_text(summary.error)}</li>\n")
+        if summary.classes:
+            self._timings.update(summary.timings)
+            self._images, self._megapixels = self._images + 1, self._megapixels + summary.megapixels
+            self._page.write(_card(summary, paths))
+
+    def finish(self) -> None:
+        write, failures = self._page.write, "".join(self._failures)
+        write(f"</main><section><p>{self._images:,} images, {self._megapixels:,.1f} megapixels; ")
+        write(f"{len(self._failures):,} failed. ")
+        write('Tables: <a href="classes.csv">classes.csv</a>, <a href="timings.csv">timings.csv</a>.</p>\n')
+        if failures:
+            write(
+                f'<details open class="failures"><summary>Failures</summary><ul>{failures}</ul></details>\n'
+            )
+        write("<details open><summary>Where the time went, summed over the images</summary><table>\n")
+        for stage, seconds in in_stage_order(self._timings).items():
+            bar = f'<div class="time" style="width:{seconds / (max(self._timings.values()) or 1):.1%}"></div>'
+            write(f"<tr><td>{STAGES[stage]}<td>{duration(seconds)}<td>{bar}\n")
+        write(f"</table></details></section>{self._tail}")
 
 
 def _text(text: str) -> str:

@@ -48,9 +48,4 @@ class Preview:
 
     def probability_maps(self, count: int) -> Bytes:
         """(count, height, width) for the first classes."""
-        evidence, width = self._result.evidence, self._result.labels.shape[1]
-        rows = [
-            evidence.probabilities(slice(row * width, (row + 1) * width))[:count].take(self._columns, axis=1)
-            for row in self._rows.tolist()
-        ]
-        return grey_levels(np.stack(rows, axis=1))
+        return grey_levels(self._result.evidence.sampled(self._rows, self._columns)[:count])

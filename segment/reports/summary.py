@@ -20,6 +20,7 @@ STAGES = {
     "startup": "start-up and compiling",
     "read": "read",
     "histogram": "histogram",
+    "scribbles": "scribbles",
     "choosing k": "choosing k",
     "kmeans": "K-means",
     "em": "EM",
@@ -56,13 +57,8 @@ class Summary:
 
 
 def in_stage_order(timings: Mapping[str, float]) -> dict[str, float]:
-    """The timings in the order in which the stages run; those of other commands come before writing."""
-    order = list(STAGES)
-    return dict(
-        sorted(
-            timings.items(), key=lambda item: order.index(item[0]) if item[0] in order else len(order) - 2.5
-        )
-    )
+    """The timings in the order in which the stages run."""
+    return {stage: timings[stage] for stage in STAGES if stage in timings}
 
 
 def digest(value: Any) -> str:

@@ -7,6 +7,8 @@ from typing import IO, Any
 
 from segment.reports.summary import STAGES, Summary
 
+CLASS_COLUMNS = ("file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model")
+TIMING_COLUMNS = ("file", "megapixels", *STAGES, "total")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -28,31 +30,16 @@ def _fraction(value: float | None) -> float | None:
     return None if value is None else round(value, 9)
 
 
-def class_table(summaries: Iterable[Summary]) -> Iterator[Sequence[Any]]:
-    yield "file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model"
-    for summary in summaries:
-        for row in summary.classes:
-            values = (
-                row["id"],
-                row["name"],
-                row["color"],
-                row["pixels"],
-                _fraction(row["share"]),
-                row["status"],
-            )
-            yield summary.file, *values, _fraction(summary.unfamiliar), summary.model
-        if summary.error:
-            yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None
+def class_rows(summary: Summary) -> Iterator[Sequence[Any]]:
+    for row in summary.classes:
+        values = row["id"], row["name"], row["color"], row["pixels"], _fraction(row["share"]), row["status"]
+        yield summary.file, *values, _fraction(summary.unfamiliar), summary.model
+    if summary.error:
+        yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None
 
 
-def timing_table(summaries: Iterable[Summary]) -> Iterator[Sequence[Any]]:
+def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:
     """Seconds in each stage."""
-    yield "file", "megapixels", *STAGES, "other", "total"
-    for summary in summaries:
-        if summary.classes:
-            total, listed = (
-                sum(summary.timings.values()),
-                [summary.timings.get(stage, 0.0) for stage in STAGES],
-            )
-            seconds = *listed, max(0.0, total - sum(listed)), total
-            yield summary.file, summary.megapixels, *(round(value, 6) for value in seconds)
+    if summary.classes:
+        seconds = *(summary.timings.get(stage, 0.0) for stage in STAGES), sum(summary.timings.values())
+        yield summary.file, summary.megapixels, *(round(value, 6) for value in seconds)
