@@ -30,7 +30,7 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
     if not isinstance(options.init, str):
         starts = convert_rows(parse_colors(options.init, options.space, histogram.channels), options.space)
     with timed(context.timings, "histogram"):
-        points = histogram.points(options.space)
+        points = histogram.points(options.space, context.workers)
         return pose(
             points,
             most_components(options),
@@ -38,6 +38,7 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
                 default_noise(options.space, contrast) if options.noise is None else options.noise
             ),
             min(histogram.pixels, EFFECTIVE_PIXELS),
+            context.workers,
             starts,
             _cell_count(points.size, options),
             _first_step(histogram),

@@ -18,7 +18,7 @@ def spans(size: int, length: int) -> list[slice]:
     return [slice(start, min(start + length, size)) for start in range(0, size, length)]
 
 
-def row_spans(shape: tuple[int, ...], pixels: int = 1 << 18) -> list[slice]:
+def row_spans(shape: tuple[int, ...], pixels: int = 1 << 19) -> list[slice]:
     """The rows of an image in bands of about that many pixels."""
     return spans(shape[0], max(1, pixels // shape[1]))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, helper, kernel
-from segment_kernels.lanes import stack_doubles
+from segment_kernels.lanes import add_products, stack_doubles
 
 _MIXER = -0x61C8864680B583EB  # 2**64 over the golden ratio
 
@@ -26,9 +26,8 @@ def _mark(axes: Axes, position: Any, inverse_step: float) -> Any:
     """A 64-bit hash that stands for the cell at a position."""
     mark: Any = 0
     for axis in range(len(axes)):
-        mark = (mark + np.float64(np.floor(position[axis] * inverse_step) + 0.0).view(np.int64)) * _MIXER
-        mark ^= (mark >> 32) & 0xFFFFFFFF
-    return mark * _MIXER
+        mark = (mark + np.int64(np.floor(position[axis] * inverse_step))) * _MIXER
+    return (mark ^ (mark >> 29)) * _MIXER
 
 
 @helper
@@ -55,7 +54,7 @@ def add_points(
 ) -> tuple[int, int]:
     """Add planes (D, at least N) with weights (N,) from ``start`` on, passing over NaN and weights of 0.
 
-    ``spreads`` is as in ``em``. Rows 1 to ``used`` of ``moments`` and ``marks`` are cells; ``slots`` hashes them.
+    ``spreads`` is as in ``em``. Rows 1 to ``used`` of ``moments`` and ``marks`` are cells, hashed in ``slots``.
     Returns the point at which the rows ran out (N if they did not) and the new ``used``.
     """
     position = stack_doubles(len(axes))
@@ -75,13 +74,8 @@ def add_points(
             slots[slot], marks[used] = used, mark
             for column in range(moment_count(axes)):
                 moments[used, column] = 0
-        row, column = slots[slot], 1 + len(axes)
-        moments[row, 0] += weight
-        for a in range(len(axes)):
-            moments[row, 1 + a] += weight * position[a]
-            for b in range(a + 1):
-                moments[row, column] += weight * position[a] * position[b]
-                column += 1
+        row = slots[slot]
+        add_products(axes, moments, row, weight, position)
         for entry in range(len(spreads) if spreads.shape[1] else 0):
             moments[row, 1 + len(axes) + entry] += weight * spreads[entry, i]
     return len(weights), used

@@ -102,15 +102,15 @@ def hide(counted: Strided2[np.uint8], keys: Out2[np.uint32]) -> None:
 
 
 @kernel
-def unpack(keys: In1[np.uint32], planes: Out2[np.float32]) -> None:
-    """Write red, green and blue (0 to 255; NaN if uncounted) of (N,) keys to planes (3, at least N).
+def unpack(keys: In1[np.uint32], planes: Out2[np.float32], start: int) -> None:
+    """Write red, green and blue (0 to 255; NaN if uncounted) of (N,) keys to planes (3, ...).
 
-    N is a multiple of WIDTH.
+    They go to the columns from ``start`` on. N is a multiple of WIDTH.
     """
     for i in range(0, len(keys), WIDTH):
         key = load(keys, i)
         for channel, value in enumerate(_decode(key)):
-            store(planes, (channel, i), where(key == UNCOUNTED_KEY, np.nan, to_floats(value)))
+            store(planes, (channel, start + i), where(key == UNCOUNTED_KEY, np.nan, to_floats(value)))
 
 
 @kernel
@@ -150,22 +150,29 @@ def _tick(key: Any, table: Any, spilled: Any, spills: int) -> int:
 
 
 @kernel
-def collect(tables: In2[np.uint8], keys: Out1[np.uint32], counts: Out1[np.int64]) -> int:
-    """Add up tables from ``count``, one to a row. Writes the colours' keys, rising, and returns how many."""
-    found = 0
-    for start in range(0, UNCOUNTED_KEY, 64):
-        present = 0
+def survey(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
+    """Set the bits of ``present`` for the keys from ``start`` on that are in any row of ``tables``."""
+    for word in range(len(present)):
+        bits = 0
         for part in range(len(tables)):
-            present |= nonzero_bytes(tables, (part, start))
-        while present:
-            key = np.uint64(start + trailing_zeros(present))
-            present &= present - 1
-            pixels = 0
+            bits |= nonzero_bytes(tables, (part, start + 64 * word))
+        present[word] = bits
+
+
+@kernel
+def collect(
+    tables: In2[np.uint8], start: int, present: In1[np.int64], keys: Out1[np.uint32], counts: Out1[np.int64]
+) -> None:
+    """Write the keys that ``survey`` found, rising, and their counts summed over the tables."""
+    found = np.uint64(0)
+    for word in range(len(present)):
+        bits = present[word]
+        while bits:
+            key, pixels = np.uint64(start + 64 * word + trailing_zeros(bits)), 0
             for part in range(len(tables)):
                 pixels += tables[part, key]
-            keys[np.uint64(found)], counts[np.uint64(found)] = key, pixels
-            found += 1
-    return found
+            keys[found], counts[found] = key, pixels
+            found, bits = found + np.uint64(1), bits & (bits - 1)
 
 
 @kernel

@@ -180,6 +180,35 @@ def total(typing: Any, value: Any) -> Any:
     return types.float64(FLOATS), emit
 
 
+@intrinsic
+def add_products(typing: Any, axes: Any, rows: Any, row: Any, weight: Any, values: Any) -> Any:
+    """Add ``weight`` times 1, each of the D ``values`` and each product of two to a row of float64 ``rows``."""
+    size = len(axes) + 1
+    pairs = [(a, 0) for a in range(size)] + [(a, b) for a in range(1, size) for b in range(1, a + 1)]
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        _, array, index, factor, pointer = arguments
+        point = ir.VectorType(ir.DoubleType(), size)([1.0] * size)
+        for axis in range(1, size):
+            point = builder.insert_element(
+                point, builder.load(builder.gep(pointer, [_INT(axis - 1)])), _INT(axis)
+            )
+        factor = builder.insert_element(point, factor, _INT(0))
+        weighted = builder.fmul(point, _shuffle(builder, factor, factor, [0] * size))
+        left = _shuffle(builder, weighted, weighted, [a for a, _ in pairs])
+        products = builder.fmul(
+            left, _shuffle(builder, point, point, [b for _, b in pairs]), flags=("contract",)
+        )
+        array = context.make_array(rows)(context, builder, array)
+        first = cgutils.get_item_pointer(context, builder, rows, array, [index, index.type(0)])
+        target = builder.bitcast(first, products.type.as_pointer())
+        builder.store(
+            builder.fadd(builder.load(target, align=8), products, flags=("contract",)), target, align=8
+        )
+
+    return types.none(axes, rows, types.intp, types.float64, values), emit
+
+
 def _vector_pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
     array = context.make_array(kinds[0])(context, builder, arguments[0])
     if isinstance(kinds[1], types.BaseTuple):

@@ -49,11 +49,11 @@ def _compressed(value: Lanes) -> Lanes:
 
 
 @kernel
-def to_lab(planes: Out2[np.float32], size: int) -> None:
-    """Turn the first ``size`` columns of sRGB planes (3, a multiple of WIDTH) into CIELAB (D65), in place."""
+def to_lab(planes: Out2[np.float32], start: int, stop: int) -> None:
+    """Turn a span of whole vectors of sRGB planes (3, N) into CIELAB (D65), in place."""
     # Short loops over a block, because one long chain of dependent steps would leave the processor idle.
-    for block in range(0, size, _BLOCK):
-        end = min(block + _BLOCK, size)
+    for block in range(start, stop, _BLOCK):
+        end = min(block + _BLOCK, stop)
         for channel in range(3):
             for i in range(block, end, WIDTH):
                 store(planes, (channel, i), _linear(load(planes, (channel, i))))

@@ -37,7 +37,7 @@ class CompareJob(Job):
         assert outputs is not None
         pixels = load_pixels(image.path, context)
         histogram = pixels.histogram(context.workers)
-        points = histogram.points(context.options.space)
+        points = histogram.points(context.options.space, context.workers)
         sheet, fits = None, []
         for (row, k), (column, method) in itertools.product(enumerate(self.ks), enumerate(self.methods)):
             trial = Context(replace(context.options, k=k, method=method))

@@ -6,7 +6,11 @@ from typing import Any
 import numpy as np
 
 from segment.color.points import NO_COLUMNS, Doubles, Planes, Points, padded
+from segment.workers import Workers, spans
 from segment_kernels import cells
+
+_POINTS_PER_CELL = 64  # a further grid must save more than it costs to fill and to merge
+_MOST_PARTS = 8
 
 
 def finest_step(magnitude: float) -> float:
@@ -24,22 +28,24 @@ class CellGrid:
         self._marks = np.empty(limit + 1, np.int64)
         self._moments = np.empty((limit + 1, (channels + 1) * (channels + 2) // 2))
 
-    def add_points(self, planes: Planes, weights: Planes, spreads: Planes = NO_COLUMNS) -> None:
-        self._add(cells.add_points, len(weights), planes, weights, spreads)
+    def add_points(
+        self, planes: Planes, weights: Planes, spreads: Planes = NO_COLUMNS, start: int = 0
+    ) -> None:
+        """Add the columns from ``start`` to the end of ``weights``."""
+        self._add(cells.add_points, start, len(weights), planes, weights, spreads)
 
     def add_cells(self, moments: Doubles, step: float) -> None:
         """Add another grid's ``moments()``."""
         if step > self.step:
             self._coarsen(step)
-        self._add(cells.add_cells, len(moments), moments)
+        self._add(cells.add_cells, 0, len(moments), moments)
 
     def moments(self) -> Doubles:
         """A row for each cell, in an order that does not depend on the order of the points."""
         rows = slice(1, self._used + 1)
         return self._moments[rows].take(np.argsort(self._marks[rows]), axis=0)
 
-    def _add(self, kernel: Any, size: int, *source: Any) -> None:
-        done = 0
+    def _add(self, kernel: Any, done: int, size: int, *source: Any) -> None:
         while True:
             done, self._used = kernel(
                 self.axes, *source, done, self.step, self._used, self._slots, self._marks, self._moments
@@ -52,7 +58,26 @@ class CellGrid:
         old = self._moments[1 : self._used + 1]
         self.step, self._used = step, 0
         self._slots.fill(0)
-        self._add(cells.add_cells, len(old), old)
+        self._add(cells.add_cells, 0, len(old), old)
+
+
+def merged(grids: list[CellGrid]) -> CellGrid:
+    """The first grid, with the others added to it."""
+    for grid in grids[1:]:
+        grids[0].add_cells(grid.moments(), grid.step)
+    return grids[0]
+
+
+def gridded(points: Points, limit: int, step: float, workers: Workers) -> CellGrid:
+    """The points in one grid. They are shared out by their number alone, so the sums ignore the threads."""
+
+    def add(span: slice) -> CellGrid:
+        grid = CellGrid(len(points.axes), limit, step)
+        grid.add_points(points.planes, points.weights[: span.stop], points.spreads, span.start)
+        return grid
+
+    parts = min(_MOST_PARTS, 1 << (points.size // (_POINTS_PER_CELL * limit)).bit_length())
+    return merged(workers.map(add, spans(points.size, -(-points.size // parts) or 1) or [slice(0, 0)]))
 
 
 def cell_points(moments: Doubles, channels: int) -> Points:

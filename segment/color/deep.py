@@ -1,12 +1,13 @@
 """16-bit, float and many-band pixels: kept at full depth for labelling, and summarised in cells for the fit."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.cells import CellGrid, finest_step
-from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, HistogramPool, cell_limit
+from segment.color.cells import CellGrid, finest_step, gridded, merged
+from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, cell_limit
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.points import CHUNK, Planes, Points, padded
 from segment.workers import Workers, spans
@@ -57,18 +58,21 @@ class DeepPixels(Pixels):
         return taken
 
     def histogram(self, workers: Workers) -> Histogram:
-        if (lattice := self._count_on_lattice(workers)) is not None:
-            grid = self._grid()
-            grid.add_points(lattice.planes, lattice.weights)
-            return self._summary(grid)
+        if (counted := self._count_on_lattice(workers)) is not None:
+            lattice, spacing = counted
+            return self._summary(
+                gridded(lattice, cell_limit(self.channels), 2.0 ** math.floor(math.log2(spacing)), workers)
+            )
         parts = min(_MOST_GRIDS, 1 << (self.size // _PIXELS_PER_GRID).bit_length())
-        pool = HistogramPool()
-        for part in workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))):
-            pool.add(part)
-        return pool.total()
+        return self._summary(
+            merged(workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))))
+        )
 
-    def _count_on_lattice(self, workers: Workers) -> Points | None:
-        """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells."""
+    def _count_on_lattice(self, workers: Workers) -> tuple[Points, float] | None:
+        """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells.
+
+        Returns the points and their spacing.
+        """
         (low, high), samples = self._extent, self._values.shape[1]
         if samples not in (1, 3) or low < 0 or high < 1e-20 or self.size < _LEAST_PIXELS_FOR_LATTICE:
             return None
@@ -78,14 +82,14 @@ class DeepPixels(Pixels):
         lattice = self._grey_lattice(zoom, workers) if samples == 1 else self._color_lattice(zoom, workers)
         if lattice.size < _RICH_LATTICE and not is_exact:
             return None
-        return lattice._replace(planes=lattice.planes * np.float32(self._scale / zoom))
+        return lattice._replace(planes=lattice.planes * np.float32(self._scale / zoom)), self._scale / zoom
 
     def _color_lattice(self, zoom: float, workers: Workers) -> Points:
         rounded = BytePixels.rounded(self._values.reshape(*self.shape, 3), zoom, workers, lossless=False)
         assert rounded is not None
         if self.has_uncounted:
             rounded.hide(self.counted(), workers)
-        return rounded.histogram(workers).points("rgb")
+        return rounded.histogram(workers).points("rgb", workers)
 
     def _grey_lattice(self, zoom: float, workers: Workers) -> Points:
         keys = np.empty(self.size, np.uint32)
@@ -100,21 +104,18 @@ class DeepPixels(Pixels):
             np.repeat(levels.keys[: len(levels), None], self.channels, axis=1), levels.counts
         )
 
-    def _count_in_cells(self, span: slice) -> CellHistogram:
-        grid, ones = self._grid(), np.ones(CHUNK, np.float32)
+    def _count_in_cells(self, span: slice) -> CellGrid:
+        grid = CellGrid(self.channels, cell_limit(self.channels), self._finest_step())
+        ones = np.ones(CHUNK, np.float32)
         for start in range(span.start, span.stop, CHUNK):
             stop = min(start + CHUNK, span.stop)
             grid.add_points(self.planes(slice(start, stop)), ones[: stop - start])
-        return self._summary(grid)
+        return grid
 
-    def _grid(self) -> CellGrid:
-        is_whole = self._values.dtype.kind == "u"
-        step = (
-            2.0 ** np.floor(np.log2(self._scale))
-            if is_whole
-            else finest_step(max(map(abs, self._extent)) * self._scale)
-        )
-        return CellGrid(self.channels, cell_limit(self.channels), float(step))
+    def _finest_step(self) -> float:
+        if self._values.dtype.kind == "u":
+            return 2.0 ** math.floor(math.log2(self._scale))
+        return finest_step(max(map(abs, self._extent)) * self._scale)
 
     def _summary(self, grid: CellGrid) -> CellHistogram:
         return CellHistogram(grid.moments(), grid.step, self.channels, self.white)

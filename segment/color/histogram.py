@@ -1,12 +1,14 @@
 """Colour histograms. They add, so one image, a folder and a tiled slide are all fitted the same way."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.color.cells import CellGrid, cell_points
-from segment.color.points import NO_COLUMNS, Bytes, Doubles, Planes, Points, padded
+from segment.color.points import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, Points, padded
 from segment.color.spaces import convert, convert_cells
 from segment.errors import SegmentError
 from segment.workers import Workers, spans
@@ -15,7 +17,7 @@ from segment_kernels import keys as key_kernels
 # Each counting thread has a table of its own, of 16 MB, and must earn its share of adding them up.
 _MOST_TABLES = 8
 _PIXELS_PER_EXTRA_TABLE = 2_000_000
-LEAST_PIXELS_FOR_TABLE = 1 << 18  # a table indexed by key costs as much as handling this many pixels without
+_MOST_PIXELS_TO_SORT = 750_000  # beyond this, clearing and scanning a table is quicker
 _CELL_TABLE_BYTES = 5 << 20
 
 
@@ -27,7 +29,7 @@ def cell_limit(channels: int) -> int:
 def key_planes(keys: NDArray[np.uint32], span: slice, channels: int) -> Planes:
     """The stored values of a span of keys, which must go on to the end of its last vector."""
     planes = np.empty((3, padded(span.stop - span.start)), np.float32)
-    key_kernels.unpack(keys[span.start : span.start + planes.shape[1]], planes)
+    key_kernels.unpack(keys[span.start : span.start + planes.shape[1]], planes, 0)
     return planes[:channels]
 
 
@@ -44,18 +46,37 @@ def _count_in_tables(
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     parts = min(workers.threads, _MOST_TABLES, len(keys) // _PIXELS_PER_EXTRA_TABLE + 1)
     pieces = spans(len(keys), -(-len(keys) // parts))
-    tables = np.zeros((parts, key_kernels.TABLE_SIZE), np.uint8)
+    tables = np.empty((parts, key_kernels.TABLE_SIZE), np.uint8)
 
     def count(part: int) -> NDArray[np.uint32]:
+        tables[part] = 0
         spilled = np.empty(len(keys[pieces[part]]) // key_kernels.SPILL, np.uint32)
         return spilled[: key_kernels.count(keys[pieces[part]], tables[part], spilled)]
 
     common, spills = _count_by_sorting(np.concatenate(workers.map(count, range(parts))))
-    room = padded(min(len(keys), key_kernels.UNCOUNTED_KEY))
-    distinct, counts = np.empty(room, np.uint32), np.empty(room, np.int64)
-    found = key_kernels.collect(tables, distinct, counts)
-    counts[np.searchsorted(distinct[:found], common[: len(spills)])] += spills * key_kernels.SPILL
-    return distinct, counts[:found]
+    distinct, counts = _collect(tables, workers)
+    counts[np.searchsorted(distinct[: len(counts)], common[: len(spills)])] += spills * key_kernels.SPILL
+    return distinct, counts
+
+
+def _collect(tables: Bytes, workers: Workers) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The keys in the tables and their counts. Each thread takes ranges of keys, once it knows where they go."""
+    ranges = 1 if workers.threads == 1 else 4 * workers.threads
+    present = np.empty(key_kernels.UNCOUNTED_KEY // 64, np.int64)
+    pieces = spans(len(present), -(-len(present) // ranges))
+
+    def survey(words: slice) -> int:
+        key_kernels.survey(tables, 64 * words.start, present[words])
+        return int(np.bitwise_count(present[words].view(np.uint64)).sum(dtype=np.uint32))
+
+    def collect(piece: int) -> None:
+        words, at = pieces[piece], offsets[piece]
+        key_kernels.collect(tables, 64 * words.start, present[words], distinct[at:], counts[at:])
+
+    offsets = [0, *accumulate(workers.map(survey, pieces))]
+    distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.empty(offsets[-1], np.int64)
+    workers.map(collect, range(len(pieces)))
+    return distinct, counts
 
 
 @dataclass(frozen=True)
@@ -70,7 +91,7 @@ class ExactHistogram:
     @classmethod
     def of_keys(cls, keys: NDArray[np.uint32], channels: int, workers: Workers) -> "ExactHistogram":
         """Count (N,) keys: few by sorting, so that small images pay for no table."""
-        few = len(keys) < LEAST_PIXELS_FOR_TABLE
+        few = len(keys) <= _MOST_PIXELS_TO_SORT
         distinct, counts = _count_by_sorting(keys) if few else _count_in_tables(keys, workers)
         distinct[len(counts) : padded(len(counts))] = 0
         return cls(distinct[: padded(len(counts))], counts, channels)
@@ -78,18 +99,24 @@ class ExactHistogram:
     def __len__(self) -> int:
         return len(self.counts)
 
-    @property
+    @cached_property
     def pixels(self) -> int:
         return int(self.counts.sum())
 
     def stored_planes(self, span: slice) -> Planes:
         return key_planes(self.keys, span, self.channels)
 
-    def points(self, space: str) -> Points:
-        weights = np.zeros(len(self.keys), np.float32)
-        weights[: len(self.counts)] = self.counts
-        planes = convert(self.stored_planes(slice(0, len(self.counts))), space)
-        return Points(planes, weights, NO_COLUMNS, len(self.counts), self.pixels)
+    def points(self, space: str, workers: Workers) -> Points:
+        planes, weights = np.empty((3, len(self.keys)), np.float32), np.empty(len(self.keys), np.float32)
+        weights[len(self) :] = 0
+
+        def fill(span: slice) -> Planes:
+            key_kernels.unpack(self.keys[span], planes, span.start)
+            weights[: len(self)][span] = self.counts[span]
+            return convert(planes, space, span)
+
+        converted = workers.map(fill, spans(len(self.keys), 3 * CHUNK) or [slice(0, 0)])[0]
+        return Points(converted[: self.channels], weights, NO_COLUMNS, len(self), self.pixels)
 
     def sums(self, labels: Bytes) -> Doubles:
         """(256, 1 + channels): the pixels with each label, given for each colour, and their stored sums."""
@@ -110,11 +137,11 @@ class CellHistogram:
     def __len__(self) -> int:
         return len(self.moments)
 
-    @property
+    @cached_property
     def pixels(self) -> int:
         return int(self.moments[:, 0].sum())
 
-    def points(self, space: str) -> Points:
+    def points(self, space: str, workers: Workers) -> Points:
         return convert_cells(cell_points(self.moments, self.channels), space)
 
     def sums(self, labels: Bytes) -> Doubles:
@@ -157,7 +184,7 @@ class HistogramPool:
         grid = CellGrid(channels, self._grid.limit, self._grid.step)
         grid.add_cells(self._grid.moments(), self._grid.step)
         if self._counts is not None:
-            grid.add_points(*total.points("rgb")[:2])
+            grid.add_points(*total.points("rgb", Workers(1))[:2])
         return CellHistogram(grid.moments(), grid.step, channels, white)
 
     def _absorb(self, histogram: Histogram) -> None:

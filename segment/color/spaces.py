@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.points import Doubles, Planes, Points, padded, planes_of
+from segment.color.points import Doubles, Planes, Points, planes_of
 from segment.errors import SegmentError
 from segment_kernels.planes import to_lab
 
@@ -23,10 +23,10 @@ def default_noise(space: str, contrast: float) -> float:
     return min(USUAL_NOISE[space], NOISE_PER_CONTRAST[space] * contrast)
 
 
-def convert(planes: Planes, space: str, size: int | None = None) -> Planes:
-    """Planes of stored values (sRGB from 0 to 255, or bands) in the space. This overwrites them."""
+def convert(planes: Planes, space: str, span: slice | None = None) -> Planes:
+    """Planes of stored values (sRGB from 0 to 255, or bands) in the space. This overwrites them, or a span."""
     if space in ("lab", "chroma"):
-        to_lab(planes, planes.shape[1] if size is None else padded(size))
+        to_lab(planes, *(span or slice(None)).indices(planes.shape[1])[:2])
     return planes[1:] if space == "chroma" else planes
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.histogram import LEAST_PIXELS_FOR_TABLE, ExactHistogram
+from segment.color.histogram import ExactHistogram
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.points import CHUNK, Bytes, Planes, padded
 from segment.color.spaces import convert
@@ -16,6 +16,7 @@ from segment.workers import Workers, spans
 from segment_kernels.classify import UNCOUNTED, UNSURE
 from segment_kernels.keys import UNCOUNTED_KEY, paint
 
+_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
 _COMPONENTS_THAT_REPAY_COUNTING = 16
 _PAINT_SPAN = 1 << 19
 
@@ -30,6 +31,7 @@ class Evidence(ABC):
 
     def __init__(self, pixels: Pixels, classes: int) -> None:
         self.pixels, self.classes = pixels, classes
+        self.chunk = padded(CHUNK * 16 // max(16, classes))
 
     @abstractmethod
     def probabilities(self, span: slice) -> Planes:
@@ -43,7 +45,7 @@ class Evidence(ABC):
 
     def chunks(self) -> list[slice]:
         """Spans that cover the image, each small enough for the cache."""
-        return spans(self.pixels.size, padded(CHUNK * 16 // max(16, self.classes)))
+        return spans(self.pixels.size, self.chunk)
 
     def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Bytes:
         """(len(class_ids), H, W): those classes' probabilities from 0 to 255."""
@@ -91,7 +93,7 @@ class Labeller(NamedTuple):
             table[histogram.keys[span].astype(np.intp)] = verdict.labels
             return int(histogram.counts[span][verdict.unfamiliar.view(np.bool_)].sum())
 
-        return table, sum(workers.map(fill, spans(len(histogram), CHUNK)))
+        return table, sum(workers.map(fill, self.mixture.spans(len(histogram))))
 
 
 class ColorEvidence(Evidence):
@@ -139,7 +141,7 @@ class ColorEvidence(Evidence):
             soft = self._soften(histogram.stored_planes(span), span)
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
-        levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram.counts), CHUNK)))
+        levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
         maps, table = np.empty((len(class_ids), pixels.size), np.uint8), np.empty(UNCOUNTED_KEY + 1, np.uint8)
         table[UNCOUNTED_KEY] = 0
         for grey_map, row in zip(maps, levels, strict=True):
@@ -152,7 +154,7 @@ class ColorEvidence(Evidence):
 
 
 def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
-    return isinstance(pixels, BytePixels) and pixels.size >= LEAST_PIXELS_FOR_TABLE
+    return isinstance(pixels, BytePixels) and pixels.size >= _LEAST_PIXELS_FOR_TABLE
 
 
 def paint_table(pixels: BytePixels, table: Bytes, workers: Workers, out: Bytes | None = None) -> Bytes:

@@ -90,6 +90,7 @@ def fit_points(
         most_components(context.options),
         lambda contrast: _POINT_NOISE_PER_CONTRAST * (contrast or 1.0) if noise is None else noise,
         max(weighted.mass, weighted.size),
+        context.workers,
         None if starts is None else starts - centre,
     )
     mixture = fit_problem(problem, context)

@@ -15,6 +15,7 @@ from segment.workers import Workers, spans
 from segment_kernels.classify import classify
 
 _UNFAMILIAR_DEVIATIONS = 3.72  # a component's own points lie further out once in 10,000 times
+_LABELLING_WORK = 1 << 20  # points times components
 
 
 def familiar_distance(channels: int) -> float:
@@ -113,7 +114,11 @@ class Mixture:
             piece = np.ascontiguousarray(planes[:, span.start : padded(span.stop)])
             return self.classify(piece, span.stop - span.start).labels
 
-        return np.concatenate(workers.map(label, spans(size, 2 * CHUNK)))
+        return np.concatenate(workers.map(label, self.spans(size)))
+
+    def spans(self, size: int) -> list[slice]:
+        """That many points in pieces whose labelling is worth a thread."""
+        return spans(size, padded(min(3 * CHUNK, _LABELLING_WORK // len(self.weights))))
 
     def with_classes(self, order: NDArray[np.intp]) -> "Mixture":
         """Only the classes in ``order``, numbered by their place in it."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from segment.color.cells import CellGrid, cell_points, finest_step
+from segment.color.cells import cell_points, finest_step, gridded
 from segment.color.points import Doubles, Points, padded
 from segment.context import Context
 from segment.workers import Workers, spans
@@ -15,6 +15,7 @@ CELLS = 2048  # few enough for an iteration to take microseconds, enough to find
 _CELLS_PER_COMPONENT = 32
 _WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a thread
 _MOST_SPANS = 64
+_BYTE_MAGNITUDE = 255.0
 _WORK_PER_START = 8192
 
 
@@ -43,19 +44,18 @@ def pose(
     components: int,
     noise: Callable[[float], float],
     sample_size: float,
+    workers: Workers,
     starts: Doubles | None = None,
     cells: int = CELLS,
     step: float | None = None,
 ) -> Problem:
-    """Summarise points for a fit of up to ``components``, in about ``cells`` cells no finer than ``step``.
+    """Summarise points for a fit of up to ``components``, in about ``cells`` cells.
 
-    ``noise`` gives the floor from the contrast.
+    ``noise`` gives the floor from the contrast. 8-bit colours come with the finest ``step`` that they need.
     """
-    magnitude = max(-float(points.planes.min()), float(points.planes.max()))
+    magnitude = _BYTE_MAGNITUDE if step else max(-float(points.planes.min()), float(points.planes.max()))
     limit = max(cells, _CELLS_PER_COMPONENT * components)
-    grid = CellGrid(len(points.axes), limit, step or finest_step(magnitude))
-    grid.add_points(points.planes, points.weights, points.spreads)
-    moments = grid.moments()
+    moments = gridded(points, limit, step or finest_step(magnitude), workers).moments()
     summary = cell_points(moments, len(points.axes))
     # Outliers, or many channels, can leave too few cells to place the components.
     if summary.size < min(points.size, 2 * components):

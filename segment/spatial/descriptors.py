@@ -109,9 +109,8 @@ def _filled(lab: Planes, counted: NDArray[np.bool_]) -> Planes:
 def _probabilities(samples: NDArray[np.float64], lab: Planes, seed: int) -> Planes:
     """(components, cells) under a mixture fitted roughly to the samples: it serves as a soft histogram."""
     context = Context(Options(seed=seed, restarts=1, max_iter=_FIT_ITERATIONS, threads=1))
-    problem = pose(
-        Points.from_rows(samples, np.ones(len(samples))), COMPONENTS, lambda _: _NOISE, len(samples)
-    )
+    points = Points.from_rows(samples, np.ones(len(samples)))
+    problem = pose(points, COMPONENTS, lambda _: _NOISE, len(samples), context.workers)
     mixture = fit_gmm(problem, COMPONENTS, context)
     return mixture.classify(planes_of(lab.reshape(3, -1).T), lab[0].size, soft=True).soft[:-1]
 

@@ -49,7 +49,7 @@ def test_any_strides_give_the_same_pixels(view, width):
 
 
 @pytest.mark.parametrize(
-    ("shape", "threads"), [((1, 1), 1), ((33, 47), 1), ((601, 499), 1), ((2101, 2003), 3)]
+    ("shape", "threads"), [((1, 1), 1), ((33, 47), 1), ((1001, 799), 1), ((2101, 2003), 3)]
 )
 def test_the_histogram_is_exact(shape, threads):
     rng = np.random.default_rng(0)
@@ -71,7 +71,7 @@ def test_histograms_add(coffee):
 @pytest.mark.parametrize(("channels", "side"), [(1, 40), (1, 300), (3, 40), (3, 300), (5, 300)])
 def test_deep_histograms_keep_every_pixel_in_their_moments(channels, side):
     image = np.random.default_rng(1).normal(30_000, 4000, (side, side, channels)).astype(np.uint16)
-    points = pixels_of(image, bands=True).histogram(Workers(2)).points("bands")
+    points = pixels_of(image, bands=True).histogram(Workers(2)).points("bands", Workers(2))
     rows, weights = image.reshape(-1, channels).astype(float), points.weights[: points.size].astype(float)
     mean = np.average(points.rows, axis=0, weights=weights)
     variance = np.average(np.square(points.rows - mean).sum(axis=1), weights=weights) + points.inner_variance

@@ -331,3 +331,11 @@ assert not {"cv2", "tifffile", "imagecodecs", "pillow_heif", "PIL.ImageCms"} & s
 """
     paths = [save(tmp_path / name, RGB) for name in ("a.jpg", "a.png")]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)
+
+
+def test_a_large_tagged_image_converts_like_its_parts(tmp_path: Path) -> None:
+    tile = np.random.default_rng(0).integers(0, 256, (150, 141, 3), np.uint8)
+    small = save(tmp_path / "small.png", tile, icc_profile=DISPLAY_P3)
+    large = save(tmp_path / "large.png", np.tile(tile, (10, 10, 1)), icc_profile=DISPLAY_P3, compress_level=1)
+    assert (read_image(small) != tile).any()
+    assert (read_image(large) == np.tile(read_image(small), (10, 10, 1))).all()
