@@ -1,6 +1,7 @@
 """A generated 2-gigapixel tiled TIFF, against merely reading it twice and writing labels. Needs 6 GB of disk."""
 
 import itertools
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -39,6 +40,7 @@ def generate(path, photo, gigapixels, compression):
     tifffile.imwrite(
         path, data, shape=shape, dtype="uint8", tile=(TILE, TILE), compression=compression, bigtiff=True
     )
+    os.sync()  # or the disk would still be busy while the commands are timed
     return shape[0] * shape[1] / 1e9
 
 
@@ -54,7 +56,7 @@ def run(data):
                 ours, floor = race(
                     command,
                     [sys.executable, "-c", READ_TWICE_AND_WRITE, path, Path(folder, "plain.tif")],
-                    repeats=1,
+                    repeats=1 if wanted == 2 else 3,
                 )
                 within(f"{wanted} gigapixels, {name}", ours[0], floor[0], "<= 1.5" if wanted == 2 else "")
                 rates.append(ours[0] / gigapixels)

@@ -23,8 +23,8 @@ def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) ->
 
     The file's depth is kept: uint8, uint16, or float32 from 0 to 1. No-data pixels get alpha 0.
 
-    >>> read_image("photo.jpg").shape
-    (3000, 4000, 3)
+    >>> read_image("images/coffee.png").shape
+    (400, 600, 3)
     """
     picture = read_picture(path, max_pixels=max_pixels)
     array, counted = picture.array, picture.counted

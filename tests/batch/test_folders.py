@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scenes import BLUE, GREEN, RED, files_in, picture, save, stripes, table
+from scenes import BLUE, GREEN, RED, ROOT, files_in, picture, save, stripes, table
 from segment import fit_files, segment_files
 from segment.batch.scheduling import in_order
 
@@ -187,3 +187,14 @@ def test_work_in_flight_is_bounded():
     for item, future in in_order(started.append, range(1000), jobs=2):
         future.result()
         assert len(started) <= item + 8
+
+
+def test_a_folder_of_format_1_keeps_its_rows(cli, photos):
+    record = Path("segment-output/.segment/run/53829cb9b7bee13d25eb287f36930a29.jsonl")
+    record.parent.mkdir(parents=True)
+    # The last line is as a crash would leave it.
+    record.write_text((ROOT / "tests" / "data" / "record-format-1.jsonl").read_text() + '\n{"name": "old')
+    cli("run", "in", *QUICK)
+    assert [row["share"] for row in table() if row["file"] == "old.png"] == ["0.25", "0.75"]
+    record.write_text('{"format": 2}')
+    assert "newer colorseg" in cli("run", "in", *QUICK, status=1).stderr

@@ -44,7 +44,7 @@ def test_the_number_of_noisy_colours_is_found(options):
     assert np.mean(right) >= 0.95
 
 
-@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "rocket.jpg", "ihc.png"])
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "rocket.jpg", "astronaut.png"])
 def test_an_enlargement_gets_the_same_k(name):
     with Image.open(ROOT / "images" / name) as photo:
         small, large = (

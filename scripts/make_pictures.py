@@ -1,0 +1,49 @@
+"""Make the pictures in docs/pictures with the product itself."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from segment import cut_out, find_regions, read_image, segment_image
+
+ROOT = Path(__file__).resolve().parent.parent
+COFFEE, PICTURES = ROOT / "images" / "coffee.png", ROOT / "docs" / "pictures"
+
+
+def side_by_side(name, *pictures):
+    Image.fromarray(np.hstack(pictures)).save(PICTURES / name, quality=88)
+
+
+def main():
+    PICTURES.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory() as folder:
+        for _ in range(2):  # the first round compiles
+            for command in (["run", "--force"], ["compare", "--method", "kmeans,gmm,spectral", "-k", "6"]):
+                subprocess.run([sys.executable, "-m", "segment", *command, COFFEE, "-o", folder], check=True)
+        for kind in ("overview", "compare"):
+            shutil.copyfile(Path(folder, kind, "coffee.png.png"), PICTURES / f"{kind}.png")
+    side_by_side("smoothing.jpg", *(segment_image(COFFEE, smooth=smooth).render() for smooth in (0, 1)))
+    found = find_regions(ROOT / "images" / "astronaut.png")
+    side_by_side("regions.jpg", found.outlines(), found.render())
+
+    photo, strokes = read_image(COFFEE), Image.new("RGBA", (600, 400))
+    pen = ImageDraw.Draw(strokes)
+    pen.line([(40, 380), (30, 30), (120, 20)], "blue", 6)
+    pen.line([(440, 20), (570, 40), (560, 370)], "blue", 6)
+    pen.line(
+        [(120, 230), (200, 340), (300, 370), (350, 290), (440, 220), (370, 110), (280, 40), (250, 150)],
+        "lime",
+        6,
+    )
+    alpha = cut_out(photo, strokes).probabilities(1)[..., None]
+    marked = Image.alpha_composite(Image.fromarray(photo).convert("RGBA"), strokes).convert("RGB")
+    side_by_side("cutout.jpg", np.asarray(marked), (photo * alpha + 255 * (1 - alpha)).astype(np.uint8))
+
+
+if __name__ == "__main__":
+    main()

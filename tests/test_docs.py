@@ -1,0 +1,69 @@
+import doctest
+import importlib
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+import segment
+from scenes import ROOT, save
+from segment.cli import main
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+
+
+@pytest.fixture
+def examples_files(cli, coffee):
+    """Every file that an example names."""
+    shutil.copytree(ROOT / "images", "images")
+    for name in ("photo.jpg", "plots/a.jpg", "plots/b.jpg", "leaves/a.jpg"):
+        save(name, coffee)
+    for place, name in enumerate(("plant", "shaded", "soil", "healthy", "lesion")):
+        save(f"{name}.png", coffee[200:230, 100 * place : 100 * place + 30])
+    strokes = np.zeros(coffee.shape[:2], np.uint8)
+    strokes[20:380, 20:24], strokes[140:144, 240:340] = 1, 2
+    save("strokes.png", strokes)
+    for name, image in (("slide.tif", coffee), ("mosaic.tif", coffee), ("field.tif", strokes == 0)):
+        tifffile.imwrite(name, image, tile=(128, 128))
+    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (600, 400))
+    for _ in range(3):
+        video.write(coffee[..., ::-1].copy())
+    video.release()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run_and_the_links_lead_somewhere(cli, examples_files, page):
+    text, names = page.read_text(), {}
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), names)
+        elif language == "json":
+            Path("example.json").write_text(code)
+            assert segment.load_model("example.json").names
+        elif language == "sh":
+            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
+                if Path(program).name == "segment":
+                    cli(*arguments)
+    for target in re.findall(r"\]\(([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+def test_the_docstrings_examples_run(examples_files):
+    modules = {importlib.import_module(getattr(segment, name).__module__) for name in segment.__all__}
+    results = [doctest.testmod(module) for module in modules]
+    assert sum(result.attempted for result in results) >= 10 and not any(result.failed for result in results)
+
+
+def test_every_command_option_and_public_name_is_documented():
+    for name, command in main.commands.items():
+        assert f"`segment {name} " in REFERENCE
+        for flag in (flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")):
+            assert re.search(f"`{flag}[` ]", REFERENCE), flag
+    for name in segment.__all__:
+        assert re.search(f"`{name}[`(]", REFERENCE), name
