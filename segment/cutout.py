@@ -29,7 +29,7 @@ def cut_out(image: ImageSource, scribbles: Any, **options: Any) -> Segmentation:
     (400, 600)
     """
     for name in MEANINGLESS_OPTIONS:
-        if options.get(name):
+        if options.get(name) is not None:
             raise SegmentError(f"the option {name} has no meaning in this call")
     context = Context(
         checked_options({**options, "scribbles": scribbles}, "points", "fit", "pixels", "labels")

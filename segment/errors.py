@@ -1,5 +1,20 @@
-"""The one exception that the library raises on purpose."""
+"""The exceptions that the library raises on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class SegmentError(Exception):
     """A refusal: the message names the cause and, where there is one, the remedy."""
+
+
+class UsageError(SegmentError):
+    """A refusal of the way a job was asked for, not of one of its inputs."""
+
+
+@contextmanager
+def blaming_usage() -> Iterator[None]:
+    try:
+        yield
+    except SegmentError as error:
+        raise UsageError(str(error)) from error

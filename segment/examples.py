@@ -10,7 +10,15 @@ import numpy as np
 from segment.color.histogram import Histogram
 from segment.color.points import Doubles
 from segment.color.sources import is_image, load_pixels
-from segment.color.spaces import USUAL_NOISE, convert_rows, default_noise, hex_color, is_color, parse_colors
+from segment.color.spaces import (
+    USUAL_NOISE,
+    convert_rows,
+    default_noise,
+    hex_color,
+    is_color,
+    parse_color,
+    parse_colors,
+)
 from segment.context import Context
 from segment.errors import SegmentError
 from segment.fitting import pose_histogram, settings_of, shown_colors
@@ -47,6 +55,8 @@ def model_from_classes(context: Context) -> ColorModel:
 
 
 def _sources(given: Any) -> Sequence[Any]:
+    if isinstance(given, np.ndarray) and given.ndim == 2 and given.shape[1] == 3:
+        return list(given)  # colours: no example image is three pixels wide and grey
     if is_color(given) or is_image(given):
         return [given]
     if not isinstance(given, list | tuple) or not given:
@@ -64,9 +74,8 @@ def names_a_file(source: Any) -> bool:
 def _example(source: Any, context: Context) -> Example:
     space = context.options.space
     if is_color(source) and not names_a_file(source):
-        channels = len(source.split(",") if isinstance(source, str) else source)
-        is_bands = space == "bands" and not (isinstance(source, str) and channels == 1)
-        color: Doubles = parse_colors(source, space, channels if is_bands else 3)[0]
+        channels = len(parse_color(source)) if space == "bands" else 3
+        color: Doubles = parse_colors(source, space, channels)[0]
         return color
     histogram = load_pixels(source, context).histogram(context.workers)
     if not histogram.pixels:
@@ -111,7 +120,7 @@ def model_from_examples(
     images = [example for example in flat if not isinstance(example, np.ndarray)]
     means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
     colors = shown_colors(means, images[0].white if images else 255.0)
-    settings = settings_of(fitting, noise, sum(image.pixels for image in images))
+    settings = settings_of(fitting, noise, images)
     settings |= {"method": "examples", "k": len(names)}
     return ColorModel(mixture, space, tuple(names), tuple(map(hex_color, colors)), settings)
 

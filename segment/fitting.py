@@ -1,5 +1,7 @@
 """From a colour histogram to a model: fit the mixture, then order, colour and name its classes."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +18,9 @@ from segment.models.methods import fit_problem, most_components
 from segment.models.problem import CELLS, Problem, pose
 from segment.options import Options
 
-# Neighbouring pixels are not independent, and more of them add no classes: an image is worth this many samples.
-EFFECTIVE_PIXELS = 500
+# Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
+# samples for each parameter of a component: 500 in colour.
+_SAMPLES_PER_PARAMETER = 50
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -37,7 +40,7 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
             lambda contrast: (
                 default_noise(options.space, contrast) if options.noise is None else options.noise
             ),
-            min(histogram.pixels, EFFECTIVE_PIXELS),
+            min(histogram.pixels, _SAMPLES_PER_PARAMETER * math.comb(max(3, histogram.channels) + 2, 2)),
             context.workers,
             starts,
             _cell_count(points.size, options),
@@ -91,7 +94,7 @@ def fit_histogram(histogram: Histogram, context: Context) -> ColorModel:
         options.space,
         tuple(f"class {label}" for label in range(len(order))),
         tuple(hex_color(color) for color in colors[order]),
-        settings_of(context, problem.noise, histogram.pixels),
+        settings_of(context, problem.noise, [histogram]),
         tuple(notices),
     )
 
@@ -105,7 +108,13 @@ def shown_colors(means: Doubles, white: float) -> Doubles:
     return np.asarray(shown * (255 / (shown.max() or 1)))
 
 
-def settings_of(context: Context, noise: float, pixels: int) -> dict[str, Any]:
-    """The record of a fit that the model keeps."""
-    recorded = {name: getattr(context.options, name) for name in ("method", "k", "covariance", "seed")}
-    return {**recorded, "noise": noise, "pixels": pixels}
+def settings_of(context: Context, noise: float, histograms: Sequence[Histogram]) -> dict[str, Any]:
+    """The record of a fit that the model keeps. Bands are not rescaled, so their depth is part of it."""
+    options = context.options
+    settings = {name: getattr(options, name) for name in ("method", "k", "covariance", "seed")}
+    settings |= {"noise": noise, "pixels": sum(histogram.pixels for histogram in histograms)}
+    if options.space == "bands" and histograms:
+        if len({histogram.white for histogram in histograms}) > 1:
+            raise SegmentError("the examples differ in depth, and bands are compared as they are stored")
+        settings["white"] = histograms[0].white
+    return settings

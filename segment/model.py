@@ -18,6 +18,8 @@ from segment_kernels.classify import UNCOUNTED
 if TYPE_CHECKING:
     from segment.spatial.enlarged import SpatialEvidence
 
+_DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
+
 
 @dataclass(frozen=True, eq=False)
 class ColorModel:
@@ -50,6 +52,11 @@ def apply_model(model: ColorModel, pixels: Pixels, context: Context) -> Segmenta
     bands = model.mixture.means.shape[1]
     if model.space == "bands" and pixels.channels != bands:
         raise SegmentError(f"the model was fitted to {bands} bands, but the image has {pixels.channels}")
+    if model.space == "bands" and (white := model.settings.get("white", pixels.white)) != pixels.white:
+        fitted, given = (_DEPTHS.get(str(value), "other") for value in (white, pixels.white))
+        raise SegmentError(
+            f"the model was fitted to {fitted} bands, but the image's are {given}; convert it to match"
+        )
     if not options.smooth:
         return label_evidence(model, ColorEvidence(pixels, model.mixture, model.space), context)
     from segment.spatial.smoothing import SmoothEvidence

@@ -58,14 +58,21 @@ def readable_json(document: Any) -> str:
     return _NUMBER_LIST.sub(lambda found: f"[{' '.join(found[0][1:-1].split())}]", text) + "\n"
 
 
+def _checked_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise SegmentError(f"a model file is named by a path, not by {type(path).__name__}")
+    return Path(path)
+
+
 def save_model(model: ColorModel, path: str | os.PathLike[str]) -> None:
-    write_text(path, readable_json(model_document(model)))
+    write_text(_checked_path(path), readable_json(model_document(model)))
 
 
 def load_model(path: str | os.PathLike[str]) -> ColorModel:
     """Read a model that ``ColorModel.save`` or ``segment fit`` wrote, in this release or an earlier one."""
+    path = _checked_path(path)
     try:
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
         if len(data) > _MOST_BYTES:
             raise SegmentError(f"it is over {_MOST_BYTES >> 20} MB, far larger than any model")
@@ -80,7 +87,7 @@ def load_model(path: str | os.PathLike[str]) -> ColorModel:
         cause = "it is not a colorseg model"
     except SegmentError as error:
         cause = str(error)
-    raise SegmentError(f"cannot load the model {os.fsdecode(path)}: {cause}")
+    raise SegmentError(f"cannot load the model {path}: {cause}")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

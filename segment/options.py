@@ -34,7 +34,7 @@ class Rule:
         if self.kind is object or (isinstance(value, str) and value in self.choices):
             return value
         if self.kind is bool:
-            if isinstance(value, str) or value not in (True, False):
+            if getattr(value, "ndim", 0) or value not in (True, False):
                 raise SegmentError(f"{name} must be true or false, not {value!r}")
             return bool(value)
         if self.kind is not None and not isinstance(value, bool):
@@ -101,8 +101,8 @@ class Options:
     scribbles: Any = _option(None, "fit", "Marks on the image; each kind of mark becomes a class.", object)
     mask: Any = _option(None, "pixels", "Count only the pixels where this is not black.", object)
     ignore: Any = _option(None, "pixels", "Leave out the pixels near this colour.", object)
-    ignore_distance: float = _option(
-        10.0, "pixels", "How near is near for ignore, in Lab units.", float, 0, 1000
+    ignore_distance: float | None = _option(
+        None, "pixels", "How near is near for ignore: 10 in Lab, 0 for bands.", float, 0, 1e15
     )
     channel_order: str = _option("rgb", "pixels", "Order of an array's channels.", choices=("rgb", "bgr"))
     max_pixels: int = _option(MAX_PIXELS, "pixels", "Refuse to load a file with more pixels.", int, 1)
@@ -115,7 +115,9 @@ class Options:
     )
     min_area: int = _option(0, "labels", "Specks of fewer pixels join a neighbouring class.", int)
     scale: float = _option(1.0, "regions", "Larger gives fewer, larger regions.", float)
-    count: int | None = _option(None, "regions", "The number of regions, in place of a scale.", int, 1)
+    count: int | None = _option(
+        None, "regions", "The number of regions, in place of a scale.", int, 1, 2**31 - 1
+    )
     threads: int | None = _option(None, "any", "Threads to use; by default, the usable cores.", int, 1, 1024)
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.painting import paint_colors
+from segment.color.painting import label_counts, paint_colors
 from segment.color.points import Bytes, Planes
 from segment.color.spaces import rgb_of
 from segment.context import Context, timed
 from segment.errors import SegmentError
 from segment.models.evidence import Evidence
-from segment.workers import Workers, spans
-from segment_kernels.classify import UNCOUNTED, UNSURE, count_labels, interleave
+from segment.workers import Workers
+from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
 
 if TYPE_CHECKING:
     from segment.model import ColorModel
@@ -32,16 +32,6 @@ class ColorClass:
     color: str
     pixels: int
     share: float
-
-
-def label_counts(labels: Bytes, workers: Workers) -> NDArray[np.int64]:
-    """(256,): the pixels with each label."""
-    flat = labels.reshape(-1)
-    pieces = spans(flat.size, 1 << 21)
-    counts = np.zeros((len(pieces), 8, 256), np.int64)
-    workers.map(lambda i: count_labels(flat[pieces[i]], counts[i]), range(len(pieces)))
-    total: NDArray[np.int64] = counts.sum(axis=(0, 1))
-    return total
 
 
 def tally(model: "ColorModel", counts: NDArray[np.int64]) -> list[ColorClass]:

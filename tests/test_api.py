@@ -267,3 +267,80 @@ def test_masks_as_people_save_them(tmp_path, form):
     array = arrays.get(form, inside * np.where(np.arange(40) < 20, 1, 255)).astype(np.uint8)
     mask = save(tmp_path / ("mask.jpg" if form == "jpeg" else "mask.png"), array)
     assert ((segment_image(stripes([RED, BLUE], 20, 40), mask=mask).labels != 255) == inside).all()
+
+
+def test_an_empty_float_frame_does_not_spoil_a_pool(coffee):
+    pooled = fit_model([coffee, np.full((5, 5, 3), np.nan)])
+    assert len(pooled.names) == 6 and pooled.settings["pixels"] == 240_000
+
+
+@pytest.mark.parametrize("space", ["lab", "bands"])
+@pytest.mark.parametrize("options", [{"k": 3}, {"k": "auto"}, {"method": "bayes"}])
+def test_hot_pixels_do_not_hide_dim_classes(space, options):
+    square = np.pad(np.ones((100, 100), bool), 50)
+    image = np.random.default_rng(0).normal(1000 + 100 * square, 5).astype(np.uint16)
+    image[0, :3] = 65535
+    labels = segment_image(image, space=space, **options).labels
+    assert ((labels == labels[100, 100]) == square).all()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "space", "missing"),
+    [
+        (np.int32, "bands", -(2**31)),
+        (np.float32, "bands", -3e38),
+        (np.float32, "lab", -9999),
+        (np.int16, "lab", -9999),
+    ],
+)
+def test_masked_values_play_no_part(dtype, space, missing):
+    image = (stripes([RED, GREEN, BLUE], noise=3) / (256 if dtype == np.float32 else 1)).astype(dtype)
+    image[0, 0] = missing
+    for result in (
+        segment_image(np.ma.masked_less(image, 0), 3, space=space),
+        segment_image(image, 3, space=space, mask=image[..., 0] >= 0),
+    ):
+        assert sorted(found.pixels for found in result.classes) == [199, 200, 200]
+
+
+def test_auto_counts_classes_in_many_bands():
+    rng = np.random.default_rng(0)
+    image = rng.normal(rng.uniform(500, 5000, (8, 16))[rng.integers(8, size=(100, 100))], 50).astype(
+        np.uint16
+    )
+    assert len(segment_image(image, "auto", space="bands").classes) == 8
+
+
+def test_spectral_auto_keeps_flat_colours_apart():
+    assert len(segment_image(stripes([RED, GREEN, BLUE, WHITE]), "auto", method="spectral").classes) == 4
+
+
+def test_a_bands_model_refuses_another_depth(coffee):
+    with pytest.raises(SegmentError, match=r"8-bit bands.*float"):
+        fit_model(coffee, 3, space="bands").segment(coffee / 255)
+
+
+def test_a_fine_noise_floor_gets_a_fine_histogram():
+    rng = np.random.default_rng(0)
+    image = np.vstack([rng.normal(1000, 5, (220, 300, 3)), rng.normal(40_000, 5000, (80, 300, 3))])
+    mixture = fit_model(image.round().astype(np.uint16), 2, space="bands", noise=1).mixture
+    assert mixture.means[0] == pytest.approx([1000] * 3, abs=0.1)
+    assert np.diag(mixture.covariances[0]) == pytest.approx([25] * 3, rel=0.05)
+
+
+def test_colours_in_their_natural_forms():
+    grey = stripes([(0,), (90,), (200,)])
+    for ignore in (0, "0", [0]):
+        assert len(segment_image(grey, space="bands", ignore=ignore).classes) == 2
+    assert segment_image(grey, space="bands", init=[10, 190]).model.colors == ("#2d2d2d", "#c8c8c8")
+    assert fit_model(classes={"a": np.array([RED, RED], np.uint8), "b": "blue"}).colors[0] == "#c81e1e"
+    with pytest.raises(SegmentError, match="0 to 255"):
+        segment_image(stripes([RED]) / 255, ignore=(1.0, 1.0, 1.0))
+
+
+def test_a_mask_of_many_instance_ids_is_not_taken_for_a_soft_one(tmp_path):
+    ids = np.arange(225, dtype=np.uint8).reshape(15, 15).repeat(10, axis=0).repeat(10, axis=1)
+    labels = segment_image(np.zeros_like(ids), mask=save(tmp_path / "ids.png", ids)).labels
+    assert ((labels != 255) == (ids > 0)).all()
+    with pytest.raises(SegmentError, match="where to cut"):
+        segment_image(ids, mask=ids / 255)

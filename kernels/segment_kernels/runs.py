@@ -4,6 +4,8 @@ Run i covers the pixels ``starts[i]`` to ``starts[i + 1]`` in row order, within 
 means not counted. Sets are trees in ``parents`` whose root is their lowest member.
 """
 
+from typing import Any
+
 import numpy as np
 
 from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
@@ -12,7 +14,8 @@ _GOLDEN = 0x61C8864680B583EB  # spreads consecutive keys over the high bits
 
 
 @helper
-def root_of(parents: Out1[np.int32], member: int) -> int:
+def root_of(parents: Any, start: Any) -> Any:
+    member = np.int64(start)
     while parents[np.uint64(member)] != member:
         parents[np.uint64(member)] = parents[np.uint64(parents[np.uint64(member)])]
         member = parents[np.uint64(member)]

@@ -6,15 +6,7 @@ import numpy as np
 
 from segment_kernels.classify import UNCOUNTED
 from segment_kernels.compiler import In1, Out1, Out2, helper, kernel
-
-
-@helper
-def _root(parents: Any, run: Any) -> Any:
-    run = np.uint64(run)
-    while np.uint64(parents[run]) != run:
-        parents[run] = parents[np.uint64(parents[run])]
-        run = np.uint64(parents[run])
-    return run
+from segment_kernels.runs import root_of
 
 
 @helper
@@ -56,7 +48,7 @@ def join_specks(starts: In1[Any], width: int, min_area: int, labels: Out1[np.uin
                 end = min(stop, starts[above + step] + width)
                 if not voting:
                     if labels[above] == labels[run]:
-                        first, second = _root(parents, above), _root(parents, run)
+                        first, second = root_of(parents, above), root_of(parents, run)
                         parents[max(first, second)] = min(first, second)
                 elif labels[run] != UNCOUNTED and labels[above] != UNCOUNTED:
                     _vote(work, run, above, end - start, min_area)
@@ -68,7 +60,7 @@ def join_specks(starts: In1[Any], width: int, min_area: int, labels: Out1[np.uin
                 areas[np.uint64(parents[run])] += starts[run + step] - starts[run]
     joined = False
     for run in range(runs):
-        winner = _root(choices, parents[run])
-        joined |= winner != np.uint64(parents[run])
+        winner = root_of(choices, parents[run])
+        joined |= winner != parents[run]
         labels[run] = labels[winner]
     return joined

@@ -20,7 +20,7 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         raise SegmentError(
             'a scheduler needs the extra "dask": in the project\'s folder, run pip install ".[dask]"'
         ) from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures are reported as ours
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # its failures are reported as ours
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

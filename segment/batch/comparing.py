@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from segment.batch.inputs import Input
-from segment.batch.jobs import Job, Outputs
+from segment.batch.jobs import Job
+from segment.batch.outputs import Outputs
 from segment.batch.scheduling import Watcher
 from segment.color.points import CHUNK, Points, padded
 from segment.color.sources import load_pixels

@@ -19,7 +19,16 @@ class Input(NamedTuple):
 
 
 def absolute(path: PathLike) -> Path:
-    return Path(os.path.normpath(Path(path).absolute()))
+    """Links keep their names, except before a "..", which leads to the parent of the link's target."""
+    path = Path(path).absolute()
+    if ".." not in path.parts:
+        return path
+    last = len(path.parts) - path.parts[::-1].index("..")
+    return Path(os.path.realpath(Path(*path.parts[:last])), *path.parts[last:])
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
 
 
 def find_inputs(paths: PathLike | Iterable[PathLike], mask: Any = None) -> list[Input]:
@@ -27,12 +36,12 @@ def find_inputs(paths: PathLike | Iterable[PathLike], mask: Any = None) -> list[
     given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
         raise SegmentError("no input was given")
-    root = os.path.commonpath([path if path.is_dir() else path.parent for path in given])
+    root = os.path.commonpath([path if _is_folder(path) else path.parent for path in given])
     masks = str(absolute(mask)) if isinstance(mask, str | os.PathLike) else None
     found: set[str] = set()
     visited: set[str] = set()
     for path in sorted(given):
-        found.update(_walk(path, masks, visited) if path.is_dir() else [str(path)])
+        found.update(_walk(path, masks, visited) if _is_folder(path) else [str(path)])
     if not found:
         raise SegmentError(f"there is no image in {', '.join(map(str, given))}")
     return sorted(Input(path[len(root) :].lstrip(os.sep).replace(os.sep, "/"), path) for path in found)
@@ -57,12 +66,22 @@ def _walk(top: Path, masks: str | None, visited: set[str]) -> Iterator[str]:
             if entry.name.startswith(".") or entry.path == masks:
                 continue
             path = Path(entry.path)
-            if path.is_dir():
+            if _is_folder(path):
                 waiting.insert(0 if entry.is_symlink() else len(waiting), (entry.path, outputs))
-            elif path.suffix.lower() in IMAGE_SUFFIXES and not any(
-                is_output(output, PurePosixPath(path.relative_to(output).as_posix())) for output in outputs
+            elif (
+                path.suffix.lower() in IMAGE_SUFFIXES
+                and not _is_device(entry)
+                and not any(
+                    is_output(output, PurePosixPath(path.relative_to(output).as_posix()))
+                    for output in outputs
+                )
             ):
                 yield entry.path
+
+
+def _is_device(entry: os.DirEntry[str]) -> bool:
+    """Reading a pipe or a device could wait for ever. A broken link is no device: it gets its row."""
+    return not entry.is_file(follow_symlinks=False) and Path(entry).exists() and not entry.is_file()
 
 
 def mask_for(image: Input, mask: Any) -> Any:

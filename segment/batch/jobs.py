@@ -1,10 +1,9 @@
 """What every command does for each file: skip it if it is finished, keep its files in order, catch its failure."""
 
-import filecmp
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,9 +12,11 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
+from segment.batch.fingerprints import fingerprint, stamp
 from segment.batch.inputs import Input, absolute, mask_for
 from segment.batch.ledger import Ledger, Record
-from segment.batch.scheduling import Schedule, Watcher, reason
+from segment.batch.outputs import Outputs
+from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
 from segment.context import Context
 from segment.errors import SegmentError
 from segment.options import Options
@@ -26,29 +27,6 @@ RESULTS_VERSION = 1  # raise it when the same input and options give other resul
 
 class Interrupted(Exception):
     """The run is stopping; this file is neither finished nor failed."""
-
-
-class Outputs:
-    """One image's files. They are claimed before they are written, so that none is ever left unaccounted for."""
-
-    def __init__(self, ledger: Ledger, record: Record, outdated: list[str]) -> None:
-        self.ledger, self.record, self._outdated = ledger, record, outdated
-
-    def claim(self, files: list[str]) -> None:
-        """Name all the files to come; an earlier run's files go if they no longer belong."""
-        known = [*self.record.files, *self._outdated]
-        for relative in set(files).difference(known):
-            if os.path.lexists(path := self.ledger.folder / relative):
-                raise SegmentError(
-                    f"{path} is in the way and is not from an earlier run; move it, or choose another folder"
-                )
-        self.ledger.write(replace(self.record, settings="", files=list(dict.fromkeys(known + files))))
-        self.ledger.remove(self._outdated)
-        self.record.files, self._outdated = list(dict.fromkeys(self.record.files + files)), []
-
-    def write(self, relative: str, data: bytes) -> None:
-        with self.ledger.replacing(relative) as partial_file:
-            partial_file.write_bytes(data)
 
 
 @dataclass(frozen=True)
@@ -96,15 +74,6 @@ def described(options: Options) -> dict[str, Any]:
     }
 
 
-def stamp(path: Any) -> list[int]:
-    """Numbers that change when a file does; none for anything else."""
-    try:
-        status = Path(path).stat()
-    except (OSError, TypeError):
-        return []
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
-
-
 def for_workers(options: Options, threads: int) -> Options:
     """The options with their files named absolutely, and the threads shared out."""
     files = {name: getattr(options, name) for name in ("mask", "scribbles")}
@@ -129,10 +98,12 @@ def run_job(
     with closing(schedule.run(task, images)) as futures:
         for image, future in futures:
             try:
-                summary = future.result()
-            except Exception as error:  # the worker was lost, or the ledger could not be written
+                summary = outcome_of(future)
+            except ExecutorLost:
+                raise
+            except Exception as error:  # its worker was lost
                 summary = Summary(image.name, reason(error))
-                if ledger is not None and not isinstance(error, SegmentError):
+                if ledger is not None:
                     _record_failure(ledger, image, summary)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
             yield summary
@@ -141,54 +112,66 @@ def run_job(
 def _perform(
     job: Job, settings: str, ledger: Ledger | None, force: bool, watcher: Watcher | None, image: Input
 ) -> Summary:
-    earlier = ledger.read(image.name) if ledger else None
-    if earlier and not force and _is_another_image(earlier, image):
-        raise SegmentError(
-            f"the folder has results by this name for {earlier.source}; choose another folder, or use --force"
-        )
+    outputs = None
     try:
         context = image_context(image, job.options)
         if ledger is None:
             return job.produce(image, context, None, watcher)
-        settings = digest([settings, stamp(context.options.mask), stamp(context.options.scribbles)])
-        record, outdated = Record(image.name, image.path, stamp(image.path), settings), []
-        if (
-            earlier
-            and (earlier.stamp, earlier.settings) == (record.stamp, settings)
-            and not earlier.summary.get("error")
-        ):
-            record.files = [file for file in earlier.files if (ledger.folder / file).exists()]
-            record.kinds = earlier.kinds if record.files == earlier.files else []
-            if not force and record.files == earlier.files and set(job.kinds) <= set(earlier.kinds):
+        needed = [
+            path for path in (context.options.mask, context.options.scribbles) if isinstance(path, Path)
+        ]
+        earlier = ledger.read(image.name) or Record(image.name)
+        record = _record_for(image, digest([settings, *map(fingerprint, needed)]), earlier, force)
+        is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
+        if is_current:
+            record.files = {
+                file: mark for file, mark in earlier.files.items() if (ledger.folder / file).exists()
+            }
+            record.kinds, record.summary = (
+                earlier.kinds if record.files == earlier.files else [],
+                earlier.summary,
+            )
+            if not force and record.files == earlier.files and set(job.kinds) <= set(record.kinds):
+                if record != earlier:
+                    ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
-        elif earlier:
-            outdated = earlier.files
-        summary = job.produce(image, context, Outputs(ledger, record, outdated), watcher)
-        ledger.write(replace(record, kinds=sorted({*record.kinds, *job.kinds}), summary=vars(summary)))
+        outputs = Outputs(ledger, record, {} if is_current else dict(earlier.files), force, needed)
+        summary = job.produce(image, context, outputs, watcher)
+        record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
+        outputs.finish()
     except Interrupted:
         raise
     except Exception as error:
         summary = Summary(image.name, reason(error))
         if ledger is not None:
-            _record_failure(ledger, image, summary)
+            _record_failure(ledger, image, summary, outputs)
     return summary
 
 
-def _is_another_image(earlier: Record, image: Input) -> bool:
-    if earlier.source == image.path or not earlier.files or not (stamp(earlier.source) and stamp(image.path)):
-        return False
-    return not filecmp.cmp(earlier.source, image.path, shallow=False)
+def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
+    stamped = stamp(image.path)
+    content = earlier.content if stamped and stamped == earlier.stamp else fingerprint(image.path)
+    if (
+        content
+        and earlier.summary
+        and earlier.source != image.path
+        and earlier.content != content
+        and not force
+    ):
+        raise SegmentError(
+            f"the folder has results by this name for {earlier.source}; choose another folder, or use --force"
+        )
+    return Record(image.name, image.path, stamped, content, settings)
 
 
-def _record_failure(ledger: Ledger, image: Input, summary: Summary) -> None:
-    """A mistaken option costs no earlier result; but results of an image that has since changed must go."""
-    record = Record(image.name, image.path, stamp(image.path), "", summary=vars(summary))
-    try:
-        if earlier := ledger.read(image.name):
-            if earlier.settings and (earlier.stamp == record.stamp or not record.stamp):
-                record = replace(earlier, summary=earlier.summary | {"error": summary.error})
-            else:
-                ledger.remove(earlier.files)
-        ledger.write(record)
-    except (SegmentError, OSError):
-        pass  # the disk is full or read-only; the caller still hears of the failure
+def _record_failure(ledger: Ledger, image: Input, summary: Summary, outputs: Outputs | None = None) -> None:
+    """Earlier results stay, unless the image has changed or some of them have been replaced already."""
+    with suppress(SegmentError):  # on a full disk, the caller still hears of the failure
+        record = ledger.read(image.name) or Record(image.name, image.path)
+        changed = (
+            outputs and record.source == image.path and outputs.record.content not in ("", record.content)
+        )
+        if outputs and (outputs.begun or changed):
+            outputs.discard()
+            record = Record(image.name, image.path, files=outputs.record.files)
+        ledger.write(replace(record, error=summary.error))

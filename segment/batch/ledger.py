@@ -4,30 +4,33 @@ import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from segment.errors import SegmentError
-from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, replacing, write_text
+from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, write_text
 
 STATE = ".segment"
 FORMAT = 1
 _LINES_KEPT = 32
-_TOP_LEVEL_FILES = ("classes.csv", "timings.csv", "index.html")
 
 
 @dataclass
 class Record:
     name: str
-    source: str
-    stamp: list[int]  # changes whenever the source does
-    settings: str  # a digest of everything else that decides the result; empty until the files are whole
+    source: str = ""
+    stamp: list[int] = field(default_factory=list)  # of the source: spares reading it for its fingerprint
+    content: str = ""  # the source's fingerprint
+    settings: str = ""  # a digest of everything else that decides the result; empty until the files are whole
     kinds: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)  # every file that may exist, relative to the folder
+    files: dict[str, str] = field(
+        default_factory=dict
+    )  # the fingerprint of each file that may exist, if known
     summary: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None  # why the latest attempt failed
     format: int = FORMAT
 
 
@@ -49,21 +52,11 @@ class Ledger:
     def _records(self) -> Path:
         return self.staging / self.command
 
-    def open(self, force: bool) -> None:
-        """Make the folder, unless a file of someone else's is in the way."""
-        records = self._records
-        for name in _TOP_LEVEL_FILES if self.command == "run" and not force and not records.exists() else ():
-            if (self.folder / name).exists():
-                raise SegmentError(
-                    f"{self.folder / name} is not from an earlier run; choose another folder, or use --force"
-                )
+    def open(self) -> None:
         try:
-            records.mkdir(parents=True, exist_ok=True)
+            self._records.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise SegmentError(f"cannot write to {self.folder}: {str(error.strerror).lower()}") from error
-
-    def replacing(self, relative: str) -> AbstractContextManager[Path]:
-        return replacing(f"{self.folder}{os.sep}{relative}", self.staging)
 
     def read(self, name: str) -> Record | None:
         return self._load(self._path(name))
@@ -94,9 +87,8 @@ class Ledger:
     def records(self, names: list[str]) -> Iterator[Record]:
         return filter(None, map(self.read, names))
 
-    def remove(self, files: list[str]) -> None:
-        for relative in files:
-            (self.folder / relative).unlink(missing_ok=True)
+    def forget(self, name: str) -> None:
+        self._path(name).unlink(missing_ok=True)
 
     def sweep(self, started: float) -> None:
         """Delete the unfinished files of runs that were killed. A run still going keeps its own fresh."""
@@ -121,7 +113,8 @@ class Ledger:
                         f"{self.folder} was written by a newer colorseg; upgrade, or choose another folder"
                     )
                 # A folder may come from anyone, and these files get deleted.
-                return Record(**{**fields, "files": list(filter(_stays_inside, fields["files"]))})
+                files = {file: mark for file, mark in fields["files"].items() if _stays_inside(file)}
+                return Record(**{**fields, "files": files})
         return None
 
 
@@ -131,7 +124,7 @@ def _file_name(name: str) -> str:
 
 def _stays_inside(file: str) -> bool:
     parts = file.replace(os.sep, "/").split("/")
-    return len(parts) > 1 and parts[0].isalpha() and ".." not in parts
+    return parts[0][:1].isalpha() and ".." not in parts
 
 
 def is_output(folder: Path, relative: PurePosixPath) -> bool:

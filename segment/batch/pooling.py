@@ -11,17 +11,20 @@ from segment.api import fit_pixels
 from segment.batch.inputs import Input, PathLike, find_inputs
 from segment.batch.jobs import for_workers, image_context
 from segment.batch.kinds import STREAM_PIXELS
-from segment.batch.scheduling import Schedule, Watcher, reason
+from segment.batch.request import model_and_options
+from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
 from segment.batch.streaming import open_stream
 from segment.color.histogram import Histogram, HistogramPool
 from segment.color.sources import load_pixels
 from segment.context import Context
 from segment.errors import SegmentError
-from segment.examples import model_from_classes
 from segment.fitting import fit_histogram
 from segment.model import ColorModel
-from segment.models.methods import with_start_count
-from segment.options import Options, checked_options
+from segment.options import Options
+
+
+class NothingToFit(SegmentError):
+    """Every file failed."""
 
 
 def fit_files(
@@ -38,15 +41,15 @@ def fit_files(
 
     A file that fails is left out, and named in the model's ``notices``.
     """
-    checked = checked_options(with_start_count(options, k), "points", "fit", "pixels")
-    images = [] if checked.classes is not None else find_inputs(inputs, checked.mask)
+    model, checked = model_and_options(None, False, {**options, "k": k}, "points", "fit", "pixels")
+    if model is not None:
+        return model
+    images = find_inputs(inputs, checked.mask)
     return pooled_model(images, checked, Schedule(jobs, executor, watcher or Watcher()), stream_pixels)
 
 
 def pooled_model(images: list[Input], options: Options, schedule: Schedule, stream_pixels: int) -> ColorModel:
     context = Context(options)
-    if options.classes is not None:
-        return model_from_classes(context)
     if options.scribbles is not None:
         if len(images) > 1:
             raise SegmentError(f"scribbles mark one image, but there are {len(images)}")
@@ -60,14 +63,16 @@ def pooled_model(images: list[Input], options: Options, schedule: Schedule, stre
     with closing(schedule.run(task, images)) as futures:
         for image, future in futures:
             try:
-                histogram, notices = future.result()
+                histogram, notices = outcome_of(future)
                 pool.add(histogram)
                 schedule.watcher.finished(image.name, None, notices)
+            except ExecutorLost:
+                raise
             except Exception as error:
                 failures.append(f"left out {image.name}: {reason(error)}")
                 schedule.watcher.finished(image.name, reason(error), [])
     if len(failures) == len(images):
-        raise SegmentError(f"there is no image to fit; {failures[0]}")
+        raise NothingToFit(f"there is no image to fit; {failures[0]}")
     model = fit_histogram(pool.total(), context)
     for notice in model.notices:
         schedule.watcher.notice(notice)

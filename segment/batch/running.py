@@ -2,31 +2,26 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from segment.batch.inputs import Input, PathLike, absolute, find_inputs, mask_for
-from segment.batch.jobs import Job, described, run_job, stamp
+from segment.batch.inputs import PathLike, absolute, find_inputs
+from segment.batch.jobs import Job, run_job
 from segment.batch.kinds import DEFAULT_KINDS, DEFAULT_OUTPUT, STREAM_PIXELS, checked_kinds
-from segment.batch.ledger import Ledger, Record
-from segment.batch.pooling import pooled_model
+from segment.batch.ledger import Ledger
+from segment.batch.pooling import NothingToFit
+from segment.batch.request import model_and_options
 from segment.batch.scheduling import Schedule, Watcher
 from segment.batch.segmenting import SegmentJob
-from segment.color.spaces import parse_colors
-from segment.errors import SegmentError
+from segment.batch.shared import shared_model
+from segment.batch.tables import FolderTables
+from segment.errors import blaming_usage
 from segment.model import ColorModel
-from segment.model_file import load_model
-from segment.models.methods import with_start_count
-from segment.options import RULES, Options, checked_options
-from segment.reports.gallery import Gallery
-from segment.reports.summary import Summary, digest, excluded_ids, model_id
-from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
-
-SHARED_MODEL = "model.json"
+from segment.reports.summary import Summary, excluded_ids, model_id
 
 
 @dataclass
@@ -70,21 +65,21 @@ def segment_files(
     **options: Any,
 ) -> BatchResult:
     """Do what ``segment run`` does. Files are worked on by ``executor`` if there is one, ``jobs`` at a time."""
-    kinds, started = checked_kinds(save), time.time()
-    model, checked = model_and_options(model, shared, options)
-    images, ledger = find_inputs(inputs, checked.mask), Ledger(absolute(output), SegmentJob.command)
-    schedule = Schedule(jobs, executor, watcher or Watcher())
+    started, schedule = time.time(), Schedule(jobs, executor, watcher or Watcher())
+    model, checked = model_and_options(model, shared, options, "points", "fit", "pixels", "labels")
     exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
-    if checked.classes is not None:
-        model, shared = pooled_model(images, checked, schedule, stream_pixels), False
-    if model is not None:
-        excluded_ids(model, exclude)
-    ledger.open(force)
+    with blaming_usage():
+        kinds = checked_kinds(save)
+        if model is not None:
+            excluded_ids(model, exclude)
+    images, ledger = find_inputs(inputs, checked.mask), Ledger(absolute(output), SegmentJob.command)
+    ledger.open()
+    tables = FolderTables(ledger, images, force)
     if shared:
-        model = _shared_model(images, checked, schedule, stream_pixels, ledger, force)
-    if model is not None:
-        checked = replace(checked, space=model.space, classes=None, scribbles=None)
-    kinds += ("thumbnail",) if len(images) > 1 or ledger.has_others_than(images[0].name) else ()
+        with suppress(NothingToFit):  # then each file fails again below, and gets its row
+            model = shared_model(model, images, checked, schedule, stream_pixels, ledger, force)
+            checked = replace(checked, scribbles=None)
+    kinds += ("thumbnail",) if tables.has_gallery else ()
     startup = {images[0].name: startup_seconds} if startup_seconds else {}
     job = SegmentJob(checked, kinds, model, model_id(model) if model else "", exclude, stream_pixels, startup)
     result = BatchResult(ledger.folder, model)
@@ -94,39 +89,9 @@ def segment_files(
                 result.add(summary)
                 on_image(summary)
     finally:
-        _write_tables(ledger, ledger.names(image.name for image in images))
+        tables.write()
         ledger.sweep(started)
     return result
-
-
-def model_and_options(
-    model: ColorModel | PathLike | None, shared: bool, options: dict[str, Any]
-) -> tuple[ColorModel | None, Options]:
-    """The model, loaded if it is a path, and the options, which must leave the classes to it."""
-    checked = checked_options(
-        with_start_count(options, options.get("k")), "points", "fit", "pixels", "labels"
-    )
-    if model is None:
-        _check_colors(checked)
-        return None, checked
-    fitting = [
-        name
-        for name, value in options.items()
-        if value is not None and RULES[name].scope in ("points", "fit")
-    ]
-    for name in ["shared"] if shared else fitting:
-        raise SegmentError(f"a saved model already fixes the classes, so {name} has no meaning beside it")
-    model = model if isinstance(model, ColorModel) else load_model(model)
-    checked = replace(checked, space=model.space)
-    _check_colors(checked)
-    return model, checked
-
-
-def _check_colors(options: Options) -> None:
-    """Refuse a misspelt colour once, not for every file. How many bands there are, only the files can tell."""
-    for colors in (options.ignore, None if isinstance(options.init, str) else options.init):
-        if colors is not None and options.space != "bands":
-            parse_colors(colors, options.space)
 
 
 def run_command(
@@ -138,67 +103,7 @@ def run_command(
         Ledger(absolute(output), job.command),
         time.time(),
     )
-    ledger.open(force)
+    ledger.open()
     summaries = list(run_job(job, images, ledger, schedule, force))
     ledger.sweep(started)
     return summaries
-
-
-def _shared_model(
-    images: list[Input], options: Options, schedule: Schedule, stream_pixels: int, ledger: Ledger, force: bool
-) -> ColorModel:
-    """Fit the images' model and save it in the folder, unless it is there already, perhaps with new names."""
-    fitting = {name: value for name, value in described(options).items() if RULES[name].scope != "labels"}
-    settings = digest([fitting, stamp(options.scribbles), [_stamps(image, options) for image in images]])
-    models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
-    models.open(force)
-    earlier = models.read(SHARED_MODEL)
-    if path.exists() and earlier and earlier.settings == settings and not force:
-        return load_model(path)
-    if path.exists() and not earlier:
-        raise SegmentError(
-            f"{path} is not from an earlier run; use it with --model, or choose another folder"
-        )
-    model = pooled_model(images, options, schedule, stream_pixels)
-    if path.exists():  # earlier rows refer to it, and it may have been edited
-        kept = model_id(load_model(path))
-        if kept != model_id(model):
-            path.replace(path.with_name(f"model-{kept}.json"))
-    models.write(Record(SHARED_MODEL, "", [], ""))
-    model.save(path)
-    models.write(Record(SHARED_MODEL, "", [], settings))
-    return model
-
-
-def _stamps(image: Input, options: Options) -> list[Any]:
-    try:
-        return [image.name, stamp(image.path), stamp(mask_for(image, options.mask))]
-    except SegmentError:  # it has no mask, and will fail in its turn
-        return [image.name]
-
-
-@contextmanager
-def _text_output(ledger: Ledger, relative: str) -> Iterator[IO[str]]:
-    with (
-        ledger.replacing(relative) as path,
-        path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        yield file
-
-
-def _write_tables(ledger: Ledger, names: list[str]) -> None:
-    """From the ledger, so that they also have the images of earlier runs; one record in memory at a time."""
-    with ExitStack() as stack:
-        classes, timings, gallery = stack.enter_context(_text_output(ledger, "classes.csv")), None, None
-        write_table(classes, [CLASS_COLUMNS])
-        if len(names) > 1:
-            timings = stack.enter_context(_text_output(ledger, "timings.csv"))
-            gallery = Gallery(stack.enter_context(_text_output(ledger, "index.html")))
-            stack.callback(gallery.finish)
-            write_table(timings, [TIMING_COLUMNS])
-        for record in ledger.records(names):
-            summary = Summary(**{"file": record.name, **record.summary})
-            write_table(classes, class_rows(summary))
-            if timings and gallery:
-                write_table(timings, timing_rows(summary))
-                gallery.add(summary, record.files)

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -96,6 +96,19 @@ def in_order(
             for _, future in flying:
                 future.cancel()
             raise
+
+
+class ExecutorLost(SegmentError):
+    """No further task can run."""
+
+
+def outcome_of(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except (CancelledError, BrokenExecutor) as error:
+        raise ExecutorLost(
+            "the scheduler or the workers were lost; the same command goes on from here"
+        ) from error
 
 
 def reason(error: BaseException) -> str:

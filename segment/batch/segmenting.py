@@ -8,8 +8,9 @@ import numpy as np
 
 from segment.api import fit_pixels
 from segment.batch.inputs import Input
-from segment.batch.jobs import Job, Outputs, described
+from segment.batch.jobs import Job, described
 from segment.batch.kinds import STREAM_PIXELS
+from segment.batch.outputs import Outputs
 from segment.batch.scheduling import Watcher
 from segment.batch.streaming import Stream, open_stream
 from segment.color.points import Bytes
@@ -156,7 +157,7 @@ def _write_raw(result: Segmentation, outputs: Outputs, relative: str) -> None:
         "fortran_order": False,
         "shape": (*result.labels.shape, evidence.classes),
     }
-    with outputs.ledger.replacing(relative) as path, path.open("wb") as file:
+    with outputs.writing(relative) as path, path.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for span in evidence.chunks():
             rows = np.empty((span.stop - span.start, evidence.classes), np.float32)

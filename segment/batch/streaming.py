@@ -11,11 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.batch.inputs import Input
-from segment.batch.jobs import Interrupted, Outputs
+from segment.batch.jobs import Interrupted
+from segment.batch.outputs import Outputs
 from segment.batch.scheduling import Watcher, in_order
 from segment.color.histogram import ExactHistogram, Histogram, HistogramPool
+from segment.color.masks import MaskRule, check_mask_shape, read_mask
 from segment.color.pixels import BytePixels, Pixels
-from segment.color.sources import NOTHING_COUNTED, load_pixels, painted_area, read_mask
+from segment.color.sources import NOTHING_COUNTED, load_pixels
 from segment.context import Context, timed
 from segment.errors import SegmentError
 from segment.io.images import Picture
@@ -135,7 +137,7 @@ class Stream:
         with ExitStack() as stack:
             for layer in layers:
                 assert outputs is not None
-                path = stack.enter_context(outputs.ledger.replacing(layer.path(self._name, ".tif")))
+                path = stack.enter_context(outputs.writing(layer.path(self._name, ".tif")))
                 palette = palette_of(model) if layer.kind == "segmented" else None
                 nodata = UNCOUNTED if layer.kind in ("segmented", "labels") else None
                 writers[layer] = stack.enter_context(
@@ -203,8 +205,6 @@ class Stream:
             whole = read_mask(options.mask, self.shape, options.max_pixels)
             return lambda window: whole[window[0] : window[0] + window[2], window[1] : window[1] + window[3]]
         streamed = stack.enter_context(tiled)
-        if streamed.shape != self.shape:
-            raise SegmentError(
-                f"the mask has shape {streamed.shape}, but the image has {self.shape} (height, width)"
-            )
-        return lambda window: painted_area(streamed.read(window).array)
+        check_mask_shape(streamed.shape, self.shape)
+        rule = MaskRule.of(map(streamed.read, streamed.windows))
+        return lambda window: rule.apply(streamed.read(window))

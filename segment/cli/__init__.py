@@ -1,7 +1,9 @@
 """The ``segment`` command. Commands import the library only when they run, so that help is instant."""
 
 import gc
+import io
 import os
+import sys
 
 import click
 
@@ -33,6 +35,8 @@ def start() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching the objects of Numba's import for garbage, then and at exit, would take a third of a short run.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         main(prog_name="segment")
     finally:

@@ -1,15 +1,16 @@
 """The commands that find colour classes: run, fit and palette."""
 
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from segment.batch.kinds import DEFAULT_KINDS, KINDS, checked_kinds
+from segment.batch.kinds import DEFAULT_KINDS, KINDS
 from segment.cli import parameters
-from segment.cli.session import as_usage_error, session
-from segment.errors import SegmentError
+from segment.cli.session import session
+from segment.errors import UsageError
 
 if TYPE_CHECKING:
     from segment.batch.running import BatchResult
@@ -55,23 +56,16 @@ def run(
     segment run plots/ --class leaf=leaf.png --class soil=soil.png
     """
     started = time.perf_counter()
-    with as_usage_error():
-        kinds = checked_kinds(",".join(save) if save else DEFAULT_KINDS)
     with session(jobs, scheduler) as schedule:
-        from segment.batch.running import model_and_options, segment_files
+        from segment.batch.running import segment_files
         from segment.cli import terminal
-        from segment.reports.summary import excluded_ids
 
-        with as_usage_error():
-            loaded, _ = model_and_options(model, shared, options)
-            if loaded:
-                excluded_ids(loaded, exclude_class)
         kept: list[Summary] = []
         result = segment_files(
             inputs,
             output,
-            save=kinds,
-            model=loaded,
+            save=",".join(save) if save else DEFAULT_KINDS,
+            model=model,
             shared=shared,
             exclude_class=exclude_class,
             force=force,
@@ -135,13 +129,10 @@ def fit(
         raise click.UsageError("give images to fit, or name the classes with --class")
     with session(jobs, scheduler) as schedule:
         from segment.batch.pooling import fit_files
-        from segment.batch.running import model_and_options
         from segment.cli import terminal
         from segment.model_file import model_document
 
-        with as_usage_error():
-            model_and_options(None, False, options)
-            _refuse_to_overwrite(Path(output))
+        _refuse_to_overwrite(output)
         model = fit_files(inputs, stream_pixels=stream_pixels, **vars(schedule), **options)
         model.save(output)
         if as_json:
@@ -151,15 +142,13 @@ def fit(
             terminal.say(f"Wrote {output}")
 
 
-def _refuse_to_overwrite(path: Path) -> None:
-    """A slip of the hand, as in ``-o photos/*.jpg``, must not cost a photograph."""
-    if path.is_file() and path.stat().st_size and path.suffix.lower() != ".json":
-        from segment.model_file import load_model
+def _refuse_to_overwrite(output: str) -> None:
+    """A slip of the hand, as in ``-o photos/*.jpg``, must not cost a file."""
+    from segment.model_file import KIND
 
-        try:
-            load_model(path)
-        except SegmentError:
-            raise SegmentError(f"{path} exists and is not a model; name another file with -o") from None
+    with suppress(OSError), Path(output).open("rb") as file:
+        if (start := file.read(1024)) and KIND.encode() not in start:
+            raise UsageError(f"{output} exists and is not a model; name another file with -o")
 
 
 @click.command()
@@ -183,12 +172,11 @@ def palette(
     with session(jobs) as schedule:
         from segment.batch.inputs import find_inputs
         from segment.batch.jobs import run_job
-        from segment.batch.running import model_and_options
+        from segment.batch.request import model_and_options
         from segment.batch.segmenting import SegmentJob
         from segment.cli import terminal
 
-        with as_usage_error():
-            loaded, checked = model_and_options(model, False, options)
+        loaded, checked = model_and_options(model, False, options, "points", "fit", "pixels", "labels")
         job = SegmentJob(checked, model=loaded, stream_pixels=stream_pixels)
         summaries = list(run_job(job, find_inputs(inputs, checked.mask), None, schedule))
         if as_json:

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from segment.cli import parameters
-from segment.cli.session import as_usage_error, session
+from segment.cli.session import session
+from segment.errors import blaming_usage
 from segment.options import METHODS, checked_options
 from segment.reports.text import duration
 
@@ -51,13 +52,13 @@ def compare(
     \b
     segment compare photo.jpg --method kmeans,gmm -k 4,8,auto
     """
-    with as_usage_error():
-        checked = checked_options(options, "points", "fit", "pixels", "labels")
     with session() as schedule:
         from segment.batch.comparing import CompareJob
         from segment.batch.running import run_command
         from segment.cli import terminal
 
+        with blaming_usage():
+            checked = checked_options(options, "points", "fit", "pixels", "labels")
         (summary,) = run_command(CompareJob(checked, method, k), [photo], output, schedule, force=True)
         if as_json:
             terminal.print_json(summary.details.get("fits", []))

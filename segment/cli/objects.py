@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from segment.cli import parameters
-from segment.cli.session import as_usage_error, session
+from segment.cli.session import session
+from segment.errors import blaming_usage
 from segment.options import checked_options
 
 
@@ -23,13 +24,13 @@ def regions(
     \b
     segment regions photo.jpg --count 12
     """
-    with as_usage_error():
-        checked = checked_options(options, "regions", "pixels")
     with session(jobs) as schedule:
         from segment.batch.objects import RegionsJob
         from segment.batch.running import run_command
         from segment.cli import terminal
 
+        with blaming_usage():
+            checked = checked_options(options, "regions", "pixels")
         summaries = run_command(RegionsJob(checked), inputs, output, schedule, force)
         if as_json:
             terminal.print_json([vars(summary) for summary in summaries])
@@ -58,13 +59,13 @@ def cutout(photo: str, output: str, force: bool, as_json: bool, **options: Any) 
     \b
     segment cutout photo.jpg --scribbles marks.png
     """
-    with as_usage_error():
-        checked = checked_options(options, "fit", "pixels")
     with session() as schedule:
         from segment.batch.objects import CutoutJob
         from segment.batch.running import run_command
         from segment.cli import terminal
 
+        with blaming_usage():
+            checked = checked_options(options, "fit", "pixels")
         (summary,) = run_command(CutoutJob(checked), [photo], output, schedule, force)
         if as_json:
             terminal.print_json([vars(summary)])

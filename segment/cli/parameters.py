@@ -1,7 +1,7 @@
 """Click parameters, made from the library's own declarations of its options."""
 
+import os
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -41,7 +41,7 @@ class OptionValue(click.ParamType):  # type: ignore[type-arg]
 def _split(text: str) -> list[str]:
     """A list with commas, unless it is one colour in numbers or a file's name."""
     is_one = (
-        Path(text).exists()
+        os.access(text, os.F_OK)
         or "(" in text
         or text.replace(",", "").replace(".", "").replace(" ", "").isdigit()
     )

@@ -7,22 +7,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from segment.errors import SegmentError
+from segment.errors import SegmentError, UsageError
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
     from segment.batch.scheduling import Schedule
 
 _INTERRUPTED = 130
-
-
-@contextmanager
-def as_usage_error() -> Iterator[None]:
-    """A refusal here is of the way the command was called, not of an input."""
-    try:
-        yield
-    except SegmentError as error:
-        raise click.UsageError(printable(str(error))) from error
 
 
 @contextmanager
@@ -48,6 +39,8 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
                 executor, slots = stack.enter_context(dask_executor(scheduler))
                 jobs = jobs or slots
             yield Schedule(jobs, executor, watcher)
+    except UsageError as error:
+        raise click.UsageError(printable(str(error)), click.get_current_context()) from error
     except SegmentError as error:
         raise click.ClickException(printable(str(error))) from error
     except KeyboardInterrupt:

@@ -135,7 +135,11 @@ class TerminalWatcher(Watcher):
             return
         length = self._files * _STEPS_PER_FILE
         self._bar = self._bar or click.progressbar(
-            length=length, label=self._activity, file=sys.stderr, item_show_func=lambda item: str(item or "")
+            length=length,
+            width=0,
+            label=self._activity,
+            file=sys.stderr,
+            item_show_func=lambda item: str(item or ""),
         )
         self._bar.update(self._done * _STEPS_PER_FILE + sum(self._partly.values()) - self._bar.pos, status)  # type: ignore[arg-type]
         self._bar.render_progress()

@@ -1,5 +1,6 @@
 """From the arrays that users have to ``Pixels``: the one place that judges shapes, dtypes and ranges."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,33 @@ from segment.errors import SegmentError
 from segment.io.limits import MAX_BANDS
 from segment.workers import Workers, row_spans
 
+Masks = Sequence[NDArray[Any]]
+
 LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 _OVERSHOOT = 0.25  # resampling and sharpening leave floats a little outside 0 to 1
 
 
-def pixels_from_array(array: NDArray[Any], bands: bool, bgr: bool, workers: Workers) -> Pixels:
-    """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha."""
-    hidden = np.ma.getmaskarray(array) if hasattr(array, "mask") else None
-    values = _checked(np.asarray(array), bands)
-    alpha = None
+def as_array(source: Any) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.asanyarray(source)
+    except ValueError:
+        raise SegmentError("the array's rows differ in length") from None
+    return array
+
+
+def pixels_from_array(
+    array: NDArray[Any], bands: bool, bgr: bool, workers: Workers, masks: Masks = ()
+) -> Pixels:
+    """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha.
+
+    Pixels count where none of the (H, W) ``masks`` is 0; the values of the others play no part.
+    """
+    values, masks = _checked(np.asarray(array), bands), list(masks)
+    if hasattr(array, "mask"):
+        masks.append(np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)))
     if not bands and values.shape[2] in (2, 4):
         values, alpha = values[..., :-1], values[..., -1]
+        masks.append(alpha if alpha.dtype == np.uint8 else alpha > 0)
     if bgr and values.shape[2] in (3, 4):
         values = values[..., ::-1] if values.shape[2] == 3 else values[..., [2, 1, 0, 3]]
     channels = values.shape[2] if bands else 3
@@ -30,11 +47,9 @@ def pixels_from_array(array: NDArray[Any], bands: bool, bgr: bool, workers: Work
         pixels = packed = BytePixels((values.shape[0], values.shape[1]), channels)
         workers.map(lambda rows: packed.pack(rows, values[rows]), row_spans(values.shape))
     else:
-        pixels = _band_pixels(values, workers) if bands else _color_pixels(values, workers)
-    if alpha is not None:
-        pixels.hide(alpha if alpha.dtype == np.uint8 else alpha > 0, workers)
-    if hidden is not None:
-        pixels.hide(np.asarray(~np.atleast_3d(hidden).any(axis=2)), workers)
+        pixels = (_band_pixels if bands else _color_pixels)(values, masks, workers)
+    for mask in masks:
+        pixels.hide(mask, workers)
     return pixels
 
 
@@ -58,40 +73,36 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def _color_pixels(values: NDArray[Any], workers: Workers) -> Pixels:
-    full_scale = {"f": 1}.get(values.dtype.kind, 65535 if values.dtype == np.uint16 else 255)
+def _color_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
+    is_float = values.dtype.kind == "f"
+    scale = 255.0 if is_float else 255 / 65535 if values.dtype == np.uint16 else 1.0
     # 8-bit pictures in wider types are common, and give the very same result as the original.
-    if (packed := BytePixels.rounded(values, 255 / full_scale, workers, lossless=True)) is not None:
+    if (packed := BytePixels.rounded(values, scale, workers, lossless=True)) is not None:
         return packed
-    if values.dtype.kind != "f" and values.dtype != np.uint16:
+    copied, low, high, finite = _copy(values, masks, workers)
+    if values.dtype != np.uint16 and (not is_float or low < -_OVERSHOOT or high > 1 + _OVERSHOOT):
+        if (packed := BytePixels.rounded(copied, 1.0, workers, lossless=True)) is not None:
+            return _only_where(packed, finite, workers)
+        remedy = "divide it by its full scale (such as 255)" if is_float else "convert it to uint8 or uint16"
         raise SegmentError(
-            f"the {values.dtype} image runs from {values.min()} to {values.max()}, so its depth is unclear; "
-            "convert it to uint8 or uint16, or use space='bands'"
+            f"the {values.dtype} image runs from {low:g} to {high:g}, so its white is unclear; "
+            f"{remedy}, or use space='bands'"
         )
-    copied, low, high, finite = _copy(values, workers)
-    if values.dtype.kind == "f" and (low < 0 or high > 1):
-        if low < -_OVERSHOOT or high > 1 + _OVERSHOOT:
-            whole = copied if finite is None else np.where(finite[..., None], copied, 0)
-            if (packed := BytePixels.rounded(whole, 1.0, workers, lossless=True)) is not None:
-                return _only_where(packed, finite, workers)
-            raise SegmentError(
-                f"a float image runs from 0 to 1, but this one runs from {low:g} to {high:g}; "
-                "divide it by its full scale (such as 255), or use space='bands'"
-            )
+    if is_float and (low < 0 or high > 1):
         np.clip(copied, 0, 1, out=copied)
         low, high = max(low, 0), min(high, 1)
-    return _only_where(DeepPixels(copied, 3, 255 / full_scale, 255.0, (low, high)), finite, workers)
+    return _only_where(DeepPixels(copied, 3, scale, 255.0, (low, high)), finite, workers)
 
 
-def _band_pixels(values: NDArray[Any], workers: Workers) -> Pixels:
-    copied, low, high, finite = _copy(values, workers)
+def _band_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
+    copied, low, high, finite = _copy(values, masks, workers)
     magnitude = max(-low, high)
     if magnitude > LARGEST_VALUE:
-        raise SegmentError(
-            f"the bands reach {magnitude:g}, past {LARGEST_VALUE:g}; set no-data values to NaN"
-        )
+        raise SegmentError(f"the bands reach {magnitude:g}, past {LARGEST_VALUE:g}; mask the no-data values")
     white = 1.0 if values.dtype.kind == "f" else 65535.0 if values.dtype.itemsize == 2 else 255.0
-    return _only_where(DeepPixels(copied, values.shape[2], 1.0, white, (low, high)), finite, workers)
+    pixels = DeepPixels(copied, values.shape[2], 1.0, white, (low, high))
+    pixels.shown_white = high if high > 0 else white
+    return _only_where(pixels, finite, workers)
 
 
 def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Workers) -> Pixels:
@@ -101,14 +112,16 @@ def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Work
 
 
 def _copy(
-    values: NDArray[Any], workers: Workers
+    values: NDArray[Any], masks: Masks, workers: Workers
 ) -> tuple[NDArray[Any], float, float, NDArray[np.bool_] | None]:
-    """A contiguous copy, the range of its finite values, and which pixels are finite (None if all are)."""
+    """A contiguous copy with 0 where masked or not finite, its range, and which pixels are finite (or None)."""
     copied = np.empty(values.shape, kernel_dtype(values))
     gaps = np.zeros(values.shape[:2], np.bool_)
 
     def fill(rows: slice) -> tuple[float, float, bool]:
         band = copy_rows(values[rows], copied[rows])
+        for mask in masks:
+            band.reshape(-1, band.shape[2])[np.flatnonzero(mask[rows] == 0)] = 0
         low, high = float(band.min()), float(band.max())
         if np.isfinite([low, high]).all():
             return low, high, False

@@ -19,6 +19,7 @@ _MOST_GRIDS = 8
 _LEAST_PIXELS_FOR_LATTICE = 1 << 16
 # Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
 _RICH_LATTICE = 4096
+_ROUNDING_DEVIATION = 12**-0.5  # in steps of the lattice
 
 
 class DeepPixels(Pixels):
@@ -55,6 +56,7 @@ class DeepPixels(Pixels):
             self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._extent
         )
         taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
+        taken.noise, taken.shown_white = self.noise, self.shown_white
         return taken
 
     def histogram(self, workers: Workers) -> Histogram:
@@ -79,6 +81,8 @@ class DeepPixels(Pixels):
         levels = 65535 if samples == 1 else 255
         is_exact = self._values.dtype.kind == "u" and high <= levels
         zoom = 1.0 if is_exact else levels / high
+        if not is_exact and self.noise is not None and self.noise < _ROUNDING_DEVIATION * self._scale / zoom:
+            return None
         lattice = self._grey_lattice(zoom, workers) if samples == 1 else self._color_lattice(zoom, workers)
         if lattice.size < _RICH_LATTICE and not is_exact:
             return None

@@ -7,7 +7,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.cells import CellGrid, cell_points
+from segment.color.cells import CellGrid, cell_points, finest_step
 from segment.color.points import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, Points, padded
 from segment.color.spaces import convert, convert_cells
 from segment.errors import SegmentError
@@ -181,7 +181,9 @@ class HistogramPool:
             total = ExactHistogram(keys, self._counts[found], channels)
         if self._grid is None:
             return total
-        grid = CellGrid(channels, self._grid.limit, self._grid.step)
+        grid = CellGrid(
+            channels, self._grid.limit, self._grid.step if self._counts is None else finest_step(255)
+        )
         grid.add_cells(self._grid.moments(), self._grid.step)
         if self._counts is not None:
             grid.add_points(*total.points("rgb", Workers(1))[:2])

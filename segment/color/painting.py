@@ -1,4 +1,4 @@
-"""Colour pictures by table look-up."""
+"""Whole-image passes through a table: counting labels, and painting colours."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,8 +9,19 @@ from numpy.typing import NDArray
 from segment.color.pixels import BytePixels
 from segment.color.points import Bytes
 from segment.workers import Workers, row_spans, spans
+from segment_kernels.classify import count_labels
 from segment_kernels.keys import UNCOUNTED_KEY, paint_rgb, to_rgb
 from segment_kernels.lanes import WIDTH
+
+
+def label_counts(labels: Bytes, workers: Workers) -> NDArray[np.int64]:
+    """(256,): the pixels with each label."""
+    flat = labels.reshape(-1)
+    pieces = spans(flat.size, 1 << 21)
+    counts = np.zeros((len(pieces), 8, 256), np.int64)
+    workers.map(lambda i: count_labels(flat[pieces[i]], counts[i]), range(len(pieces)))
+    total: NDArray[np.int64] = counts.sum(axis=(0, 1))
+    return total
 
 
 def paint_colors(labels: NDArray[Any], palette: Bytes, workers: Workers) -> Bytes:

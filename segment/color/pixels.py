@@ -17,11 +17,12 @@ class Pixels(ABC):
     """Stored values are sRGB from 0 to 255, or bands as they are. A span is a range of pixels in row order."""
 
     applied: tuple[str, ...] = ()  # what the reader did to the file
+    noise: float | None = None  # the floor that the user chose, if any: the histogram must resolve it
 
     def __init__(self, shape: tuple[int, int], channels: int, white: float) -> None:
         self.shape, self.channels, self.white = shape, channels, white
         self.size = shape[0] * shape[1]
-        self.has_uncounted = False
+        self.has_uncounted, self.shown_white = False, white
 
     @abstractmethod
     def planes(self, span: slice) -> Planes:
@@ -47,12 +48,17 @@ class Pixels(ABC):
         image = np.empty((self.size, 3), np.uint8)
 
         def fill(span: slice) -> None:
-            shown = shown_planes(self.planes(span)[:, : span.stop - span.start], self.white)
+            shown = shown_planes(self.planes(span)[:, : span.stop - span.start], self.shown_white)
             for channel, plane in enumerate(np.fmin(np.fmax(shown + 0.5, 0), 255)):
                 image[span, channel] = plane
 
         workers.map(fill, spans(self.size, CHUNK))
         return image.reshape(*self.shape, 3)
+
+
+def centres(length: int, parts: int) -> NDArray[np.int64]:
+    """The pixel at the centre of each of so many equal parts of a side."""
+    return (2 * np.arange(parts, dtype=np.int64) + 1) * length // (2 * parts)
 
 
 def shown_planes(planes: NDArray[Any], white: float) -> NDArray[Any]:

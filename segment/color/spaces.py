@@ -61,34 +61,45 @@ def is_color(value: Any) -> bool:
         return value.ndim == 1 and value.dtype.kind in "iuf"
     if isinstance(value, list | tuple):
         return bool(value) and all(isinstance(item, int | float | np.number) for item in value)
-    return isinstance(value, str)
+    return isinstance(value, str | int | float | np.number)
 
 
-def parse_color(color: Any, channels: int = 3) -> Doubles:
-    """Stored values from "#rrggbb", a CSS name, "r,g,b", or one number for each channel."""
+def parse_color(color: Any) -> Doubles:
+    """Stored values from "#rrggbb", a CSS name, or one number for each channel, as a list or with commas."""
     from PIL import ImageColor
 
     try:
         if isinstance(color, str):
-            color = color.split(",") if color[:1].isdigit() and "," in color else ImageColor.getrgb(color)[:3]
-        values = np.array(color, np.float64)
+            color = color.split(",") if color.lstrip("-.")[:1].isdigit() else ImageColor.getrgb(color)[:3]
+        values = np.array(color, np.float64, ndmin=1)
+        if values.ndim == 1 and np.isfinite(values).all():
+            return values
     except (ValueError, TypeError):
-        raise SegmentError(
-            f"{color!r} is not a colour; write one like '#3a7d2c', 'white' or '58,125,44'"
-        ) from None
-    if values.shape != (channels,) or not np.isfinite(values).all():
-        raise SegmentError(f"the colour {color!r} must have {channels} finite values")
-    return values
+        pass
+    raise SegmentError(f"{color!r} is not a colour; write one like '#3a7d2c', 'white' or '58,125,44'")
 
 
 def parse_colors(colors: Any, space: str, channels: int = 3) -> Doubles:
     """One colour or a list of them as (N, channels) stored values."""
     if not is_color(colors) and not isinstance(colors, list | tuple | np.ndarray):
         raise SegmentError(f"expected a colour or a list of colours, not {colors!r}")
-    listed = [colors] if is_color(colors) else colors
-    rows = np.array([parse_color(color, channels) for color in listed]).reshape(-1, channels)
-    if space != "bands" and ((rows < 0) | (rows > 255)).any():
-        raise SegmentError(f"red, green and blue run from 0 to 255, unlike in {colors!r}")
+    listed = [colors] if is_color(colors) else list(colors)
+    parsed = [parse_color(color) for color in listed]
+    if channels == 1 and len(parsed) == 1 and not isinstance(listed[0], str):
+        parsed = list(parsed[0][:, None])  # in one band, a flat list is several values
+    for values in parsed:
+        if len(values) != channels:
+            raise SegmentError(
+                f"a colour in {colors!r} has {len(values)} values, but the image has {channels} channels"
+            )
+    rows = np.array(parsed).reshape(-1, channels)
+    is_fractions = (
+        rows.size and 0 < rows.max() <= 1 and any(np.asarray(color).dtype.kind == "f" for color in listed)
+    )
+    if space != "bands" and (is_fractions or ((rows < 0) | (rows > 255)).any()):
+        raise SegmentError(
+            f"red, green and blue run from 0 to 255 whatever the image's type, unlike in {colors!r}"
+        )
     return rows
 
 

@@ -81,10 +81,14 @@ def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Double
     return np.ascontiguousarray(weights[:, None] * np.column_stack([np.ones(len(means)), means, products]))
 
 
-def cluster_moments(points: Points, centres: Planes, contrast: float) -> Doubles:
+def cluster_moments(points: Points, centres: Planes) -> Doubles:
     """The moments of the points nearest each centre: an E step with all but no variance."""
     k, channels = centres.shape
     moments = np.zeros((k, (channels + 1) * (channels + 2) // 2))
     moments[:, 0], moments[:, 1 : 1 + channels] = 1, centres
     # The products are left at 0, so the floor alone sets the variance.
-    return Ascent("spherical", max(contrast * 1e-6, 1e-12)).climb(points, moments, 0.0, 1).moments
+    return (
+        Ascent("spherical", max(float(np.abs(points.planes).max()) * 1e-8, 1e-15))
+        .climb(points, moments, 0.0, 1)
+        .moments
+    )

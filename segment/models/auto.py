@@ -24,7 +24,7 @@ def choose_k(problem: Problem, context: Context) -> tuple[Climb, dict[str, Any]]
     def try_out(moments: Doubles) -> Climb:
         return ascent.climb(cells, moments, options.tol, _TRIAL_ITERATIONS)
 
-    everything = cluster_moments(cells, np.ascontiguousarray(cells.planes[:, :1].T), problem.contrast)
+    everything = cluster_moments(cells, np.ascontiguousarray(cells.planes[:, :1].T))
     fits = [ascent.climb(cells, everything, 0.0, 1)]
     scores = [_bic(fits[0], problem, options.covariance)]
     while len(fits) < min(options.max_k, cells.size) and len(fits) <= np.argmin(scores) + _PATIENCE:

@@ -24,7 +24,7 @@ def race(
         starts = kmeans.search(problem, k, restarts, tol, _START_ITERATIONS, context)
 
     def run(start: kmeans.Clustering) -> tuple[Climb, int]:
-        moments = cluster_moments(cells, start.centres, problem.contrast)
+        moments = cluster_moments(cells, start.centres)
         return ascent.climb(cells, moments, options.tol, max(1, options.max_iter // 2)), len(start.errors)
 
     with timed(context.timings, "em"):

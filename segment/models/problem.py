@@ -1,8 +1,8 @@
 """What a fitting method is given: the points, a small summary of them to search on, and the noise floor."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,8 @@ CELLS = 2048  # few enough for an iteration to take microseconds, enough to find
 _CELLS_PER_COMPONENT = 32
 _WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a thread
 _MOST_SPANS = 64
+_STRAY_SHARE = 0.002  # of the weight
+_TRIMMED_SHARE = 0.5  # of the variance
 _BYTE_MAGNITUDE = 255.0
 _WORK_PER_START = 8192
 
@@ -23,7 +25,7 @@ _WORK_PER_START = 8192
 class Problem:
     points: Points
     cells: Points  # the same weight and moments in far fewer points; ``points`` itself if they are few
-    contrast: float  # root mean square distance of the points from their mean
+    contrast: float  # see ``contrast_of``
     noise: float  # least standard deviation of a component
     sample_size: float  # how many independent samples the points are worth
     starts: Doubles | None = None  # (k, D) centres that the user chose
@@ -60,7 +62,7 @@ def pose(
     # Outliers, or many channels, can leave too few cells to place the components.
     if summary.size < min(points.size, 2 * components):
         summary = points
-    contrast = _contrast(summary)
+    contrast = contrast_of(summary)
     least = max(magnitude * 1e-7, 1e-15)  # float32 cannot tell points apart any closer
     return Problem(points, summary, contrast, max(noise(contrast), least), sample_size, starts)
 
@@ -72,9 +74,19 @@ def record(history: list[float], objectives: Iterable[float], falling: bool = Fa
             history.append(objective)
 
 
-def _contrast(points: Points) -> float:
-    planes: Any = points.planes.astype(np.float64)
-    planes -= (planes * points.weights).sum(axis=1, keepdims=True) / points.mass
-    return float(
-        np.sqrt(max(0.0, (planes * planes * points.weights).sum() / points.mass + points.inner_variance))
-    )
+def contrast_of(points: Points) -> float:
+    """The root mean square distance of the points from their mean, less a few strays such as hot pixels."""
+    planes, weights = points.planes.astype(np.float64), points.weights.astype(np.float64)
+
+    def squares(weights: Doubles) -> Doubles:
+        offsets = planes - (planes * weights).sum(axis=1, keepdims=True) / weights.sum()
+        return np.asarray((offsets * offsets).sum(axis=0))
+
+    distances = squares(weights)
+    farthest = np.argsort(-distances, kind="stable")
+    kept = weights.copy()
+    kept[farthest[: np.searchsorted(np.cumsum(weights[farthest]), _STRAY_SHARE * points.mass)]] = 0
+    whole, trimmed = (distances * weights).sum() / points.mass, (squares(kept) * kept).sum() / kept.sum()
+    # Ordinary data lose little by trimming; a flat image with a spot has no other contrast.
+    is_stray = 0 < trimmed < whole * _TRIMMED_SHARE
+    return math.sqrt((trimmed if is_stray else whole) + points.inner_variance)

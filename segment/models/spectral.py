@@ -39,7 +39,9 @@ def fit_spectral(problem: Problem, k: int, context: Context) -> Mixture:
         neighbour = _NEIGHBOUR_OF_REPRESENTATIVE if is_even else _NEIGHBOUR_OF_POINT
         values, vectors = laplacian_spectrum(centres, weights, neighbour)
         if options.k == "auto":
-            details["selection"] = _eigengap(values, k)
+            # A few flat colours are each a class: they have no neighbours by which to measure a gap.
+            is_flat = problem.points.size <= k
+            details["selection"] = _eigengap(np.zeros(len(centres)) if is_flat else values, k)
             k = details["selection"]["chosen"]
         embedding = _embedding(vectors[:, :k], options.seed)
         points = Points.from_rows(embedding, weights)

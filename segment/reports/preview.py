@@ -1,9 +1,7 @@
 """Small views of a result, at a cost that does not grow with the image."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from segment.color.painting import paint_colors
+from segment.color.pixels import centres
 from segment.color.points import Bytes
 from segment.models.evidence import grey_levels
 from segment.result import Segmentation, palette_of
@@ -11,11 +9,6 @@ from segment.workers import Workers
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted
-
-
-def evenly(length: int, samples: int) -> NDArray[np.intp]:
-    """The middles of that many equal parts of ``range(length)``."""
-    return np.arange(1, 2 * samples, 2) * length // (2 * samples)
 
 
 def fitted(shape: tuple[int, ...], width: int, height: int) -> tuple[int, int]:
@@ -29,14 +22,12 @@ class Preview:
 
     def __init__(self, result: Segmentation, width: int, height: int) -> None:
         self._result, shape = result, result.labels.shape
-        self._rows, self._columns = map(evenly, shape, fitted(shape, width, height))
+        self._rows, self._columns = map(centres, shape, fitted(shape, width, height))
         self.labels = result.labels.take(self._rows, axis=0).take(self._columns, axis=1)
         self.pixels = result.evidence.pixels.take(self._rows[:, None], self._columns)
 
     def photo(self) -> Bytes:
         photo = self.pixels.rgb(Workers(1))
-        if self._result.model.space == "bands" and 0 < photo.max() < 128:
-            photo *= 255 // photo.max()
         if self.pixels.has_uncounted:
             photo[self.labels == UNCOUNTED] = BACKDROP
         return photo

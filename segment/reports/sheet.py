@@ -1,5 +1,6 @@
 """A page to draw on: text, pictures, bars and line charts."""
 
+import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -26,6 +27,12 @@ def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(size)
 
 
+def _in_font(text: str) -> str:
+    """Pillow's own font has only ASCII: accents are dropped, and other letters spelled out."""
+    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return printable("".join(letters)).encode("ascii", "backslashreplace").decode()
+
+
 class Sheet:
     def __init__(self, width: int, height: int) -> None:
         self._image = Image.new("RGB", (width, height), "white")
@@ -45,7 +52,7 @@ class Sheet:
         room: int = 1200,
     ) -> None:
         """One line, cut short if it would be much wider than ``room``."""
-        text, letters = printable(text), max(4, round(room / (0.48 * size)))
+        text, letters = _in_font(text), max(4, round(room / (0.48 * size)))
         self._draw.text(
             (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, _font(size), anchor
         )

@@ -10,13 +10,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.color.pixels import centres
 from segment.color.points import Planes, Points, planes_of
 from segment.context import Context
 from segment.models.gmm import fit_gmm
-from segment.models.problem import pose
+from segment.models.problem import contrast_of, pose
 from segment.options import Options
 from segment.spatial.reduced import Reduced
-from segment.spatial.runs import centres
 from segment.workers import Workers, row_spans
 from segment_kernels.descriptors import COMPONENTS, DESCRIPTOR, color_slopes, describe
 
@@ -66,7 +66,7 @@ def measure_cues(small: Reduced, shape: tuple[int, int], context: Context) -> Cu
     lab, counted = small.in_space("lab"), small.counted
     samples = _samples(lab, counted)
     centre = samples.mean(axis=0)
-    contrast = math.sqrt(samples.var(axis=0).sum())
+    contrast = contrast_of(Points.from_rows(samples, np.ones(len(samples))))
     gain = min(_MOST_GAIN, _USUAL_CONTRAST / contrast) if 0 < contrast < _USUAL_CONTRAST else 1.0
     if gain > 1:
         lab = (lab - centre.astype(np.float32)[:, None, None]) * np.float32(gain)

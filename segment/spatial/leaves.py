@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from segment.color.pixels import Pixels
+from segment.color.pixels import Pixels, centres
 from segment.color.points import Planes
 from segment.color.spaces import convert
 from segment.spatial.descriptors import Cues, resized
 from segment.spatial.reduced import Reduced, planes_with_slack
-from segment.spatial.runs import Ints, Places, Runs, centres, connected, encoded
+from segment.spatial.runs import Ints, Places, Runs, connected, encoded
 from segment.workers import Workers, row_spans, spans
 from segment_kernels.lanes import WIDTH
 from segment_kernels.watershed import descend, snap

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.color.pixels import centres
 from segment.workers import Workers, spans
 from segment_kernels import runs as kernels
 
@@ -75,11 +76,6 @@ class Runs(NamedTuple):
             spans(len(self.labels), _RUNS_PER_SPAN),
         )
         return flat.reshape(self.shape)
-
-
-def centres(length: int, parts: int) -> Places:
-    """The pixel at the centre of each of so many equal parts of a side."""
-    return (2 * np.arange(parts, dtype=np.int64) + 1) * length // (2 * parts)
 
 
 def encoded(values: Ints, width: int, top: int) -> tuple[Places, Ints]:

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from segment.color.pixels import Pixels
+from segment.color.pixels import Pixels, centres
 from segment.color.points import Bytes, Planes, padded
 from segment.color.spaces import convert
 from segment.models.mixture import Mixture
@@ -73,10 +73,7 @@ class SmoothEvidence(SpatialEvidence):
         sample = self.pixels
         shape = shape_within(sample.shape, _CELLS * _SAMPLES_PER_CELL)
         if shape != sample.shape:
-            rows, columns = (
-                (2 * np.arange(few) + 1) * many // (2 * few)
-                for few, many in zip(shape, sample.shape, strict=True)
-            )
+            rows, columns = map(centres, sample.shape, shape)
             sample = sample.take(rows[:, None], columns)
 
         def probabilities_and_colors(span: slice) -> Planes:

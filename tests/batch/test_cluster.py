@@ -16,7 +16,7 @@ LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127
 
 @pytest.fixture
 def cluster(tmp_path_factory):
-    """The address of a real scheduler, and its two worker processes."""
+    """The address of a real scheduler, and the processes: the scheduler and its two workers."""
     folder, processes = tmp_path_factory.mktemp("cluster"), []
     contact = folder / "scheduler.json"
 
@@ -30,31 +30,44 @@ def cluster(tmp_path_factory):
             start("worker", "--nthreads", "1", "--no-nanny")
         with Client(scheduler_file=contact, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        yield json.loads(contact.read_text())["address"], processes[1:]
+        yield json.loads(contact.read_text())["address"], processes
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_cluster_gives_the_local_outputs_even_if_a_worker_dies(cli, coffee, cluster):
-    address, workers = cluster
+def kill_part_way(process, coffee):
+    """Make 60 inputs, and kill the process when 8 are done. The list gets how many were."""
     for i in range(60):
         save(f"in/{i}.jpg", coffee[i:, 2 * i :])
     finished_at_death = []
 
-    def kill_part_way():
+    def wait_and_kill():
         deadline = time.monotonic() + 120
         while (done := len(list(Path("there/segmented").glob("*")))) < 8 and time.monotonic() < deadline:
             time.sleep(0.002)
-        workers[0].kill()
         finished_at_death.append(done)
+        process.kill()
 
-    killer = threading.Thread(target=kill_part_way, daemon=True)
-    killer.start()
+    threading.Thread(target=wait_and_kill, daemon=True).start()
+    return finished_at_death
+
+
+def test_a_lost_scheduler_ends_the_command(cli, coffee, cluster):
+    address, (scheduler, *_) = cluster
+    kill_part_way(scheduler, coffee)
+    command = [sys.executable, "-m", "segment", "run", "in", "-o", "there", "--scheduler", address]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 1 and "were lost" in done.stderr and "Traceback" not in done.stderr
+    assert Path("there/classes.csv").exists()
+
+
+def test_a_cluster_gives_the_local_outputs_even_if_a_worker_dies(cli, coffee, cluster):
+    address, (_, worker, _) = cluster
+    finished_at_death = kill_part_way(worker, coffee)
     options = ("in", "--shared", "-k", 4, "--save", "segmented,probabilities")
     cli("run", *options, "-o", "there", "--scheduler", address)
-    killer.join()
     cli("run", *options, "-o", "here")
     assert 8 <= finished_at_death[0] < 60 and files_in("there") == files_in("here")
     for name in set(files_in("here")) - {"timings.csv", "index.html"}:

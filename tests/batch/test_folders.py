@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -198,3 +200,47 @@ def test_a_folder_of_format_1_keeps_its_rows(cli, photos):
     assert [row["share"] for row in table() if row["file"] == "old.png"] == ["0.25", "0.75"]
     record.write_text('{"format": 2}')
     assert "newer colorseg" in cli("run", "in", *QUICK, status=1).stderr
+
+
+def test_edited_outputs_and_the_runs_own_mask_are_kept(cli, photos):
+    cli("run", "in/a.png", "-k", 2, "--save", "masks,labels,confidence")
+    corrected = save("segment-output/labels/a.png.png", stripes([RED])).read_bytes()
+    mask = ("--mask", "segment-output/masks/a.png.1.png")
+    assert "edited" in cli("run", "in/a.png", "--save", "labels", status=1).stderr
+    assert "needed" in cli("run", "in/a.png", "--save", "masks", *mask, "--force", status=1).stderr
+    cli("run", "in/a.png", *mask, *QUICK)
+    assert files_in("segment-output") == [
+        "classes.csv",
+        "labels/a.png.png",
+        "masks/a.png.1.png",
+        "segmented/a.png.png",
+    ]
+    assert Path("segment-output/labels/a.png.png").read_bytes() == corrected
+    Path("segment-output/index.html").write_text("my page")
+    assert "in the way" in cli("run", "in/a.jpg", status=1).stderr
+
+
+def test_a_failure_or_a_copy_of_the_inputs_costs_no_output(cli, photos):
+    cli("run", "in", "--save", "all")
+    before = files_in("segment-output")
+    cli("run", "in", "--mask", save("wrong.png", stripes([RED])), status=1)
+    shutil.copytree("in", "copy", copy_function=shutil.copyfile)
+    assert "3 already done" in cli("run", "copy").stdout
+    assert files_in("segment-output") == before and {row["status"] for row in table()} == {"ok"}
+
+
+def test_failures_get_rows_until_their_files_are_gone(cli, photos):
+    long = save(f"in/{'x' * 246}.png", stripes([RED]))
+    Path("in/broken.png").touch()
+    os.mkfifo("in/pipe.png")
+    cli("run", "in", status=1)
+    assert [row["file"] for row in table() if row["status"] != "ok"] == ["broken.png", long.name]
+    Path("in/broken.png").unlink()
+    cli("run", "in", *QUICK)
+    assert names(table()) == sorted([*photos, long.name])
+
+
+def test_a_shared_run_with_no_good_file_still_has_its_table(cli):
+    Path("broken.png").touch()
+    assert json.loads(cli("run", "broken.png", "--shared", "--json", status=1).stdout)[0]["error"]
+    assert table()[0]["status"].startswith("failed")

@@ -113,3 +113,16 @@ def test_progress_counts_tiles(cli, mosaic):
     watcher.tiles = lambda name, done, total: heard.append((done, total))
     segment_files("a.tif", save="none", stream_pixels=1000, watcher=watcher)
     assert len(heard) >= 4 and heard == sorted(heard) and heard[-1][0] == heard[-1][1] >= 2 * 20
+
+
+def test_a_streamed_mask_is_judged_as_a_whole_and_a_wrong_one_costs_nothing(cli, mosaic):
+    tifffile.imwrite("a.tif", mosaic, tile=(256, 256))
+    fit_model(mosaic, 3).save("m.json")
+    inside = np.zeros(mosaic.shape[:2], np.uint8)
+    inside[:1700] = 1
+    tifffile.imwrite("layer.tif", inside[..., None] * np.array([0, 0, 0, 255], np.uint8), tile=(256, 256))
+    tifffile.imwrite("gis.tif", 255 - 254 * inside, tile=(256, 256), extratags=[(42113, "s", 0, "255", True)])
+    tifffile.imwrite("black.tif", 0 * inside, tile=(256, 256))
+    for mask, status in (("layer.tif", 0), ("gis.tif", 0), ("black.tif", 1)):
+        cli("run", "a.tif", "--model", "m.json", "--mask", mask, "--save", "labels", *STREAM, status=status)
+        assert ((tifffile.imread("segment-output/labels/a.tif.tif") != 255) == inside).all()

@@ -123,6 +123,7 @@ def test_lesion_over_leaf_from_swatches(cli):
         ["--noise", "-1"],
         ["--save", "movie"],
         ["--class", "leaf"],
+        ["--class", "leaf=gren"],
         ["--model", COFFEE],
         ["--ignore", "#12"],
         ["--init", "red,nocolour"],
@@ -137,6 +138,8 @@ def test_fit_does_not_write_over_a_photograph(cli):
     before = save("a.png", stripes([RED])).read_bytes()
     cli("fit", "-o", "a.png", COFFEE, status=2)
     assert Path("a.png").read_bytes() == before
+    Path("notes.json").write_text("{}")
+    cli("fit", "-o", "notes.json", COFFEE, status=2)
 
 
 def test_compare_shows_the_mixture_fitting_better_and_kmeans_closer(cli):

@@ -13,13 +13,14 @@ from scipy import ndimage
 from skimage import measure
 
 from segment import SegmentError, read_image
+from segment.color.pixels import centres
 from segment.color.sources import load_pixels
 from segment.context import Context
 from segment.regions import find_regions
 from segment.reports.region_files import geojson_text, svg_text
 from segment.spatial.hierarchy import build_hierarchy, fitted_cost, leaves_and_graph
 from segment.spatial.polygons import trace_polygons
-from segment.spatial.runs import centres, connected, encoded
+from segment.spatial.runs import connected, encoded
 from segment.workers import Workers
 from segment_kernels import merging
 from segment_kernels.descriptors import AREA, LENGTH

@@ -1,0 +1,68 @@
+"""The files that cover a whole output folder: the tables and the gallery."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import IO
+
+from segment.batch.fingerprints import stamp
+from segment.batch.inputs import Input
+from segment.batch.ledger import Ledger, Record
+from segment.batch.outputs import Outputs
+from segment.reports.gallery import Gallery
+from segment.reports.summary import Summary
+from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
+
+_RECORD = "tables"
+
+
+class FolderTables:
+    """Made before the run, so that a file in the way is found first; written after it, from the ledger."""
+
+    def __init__(self, ledger: Ledger, images: list[Input], force: bool) -> None:
+        self._ledger, self._images = ledger, images
+        own = replace(ledger, command=_RECORD)
+        own.open()
+        record = own.read(_RECORD) or Record(_RECORD)
+        self.has_gallery = (
+            len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
+        )
+        self._outputs = Outputs(own, record, {}, force)
+        self._outputs.claim(
+            ["classes.csv", "timings.csv", "index.html"] if self.has_gallery else ["classes.csv"]
+        )
+
+    def write(self) -> None:
+        """One record is in memory at a time."""
+        with ExitStack() as stack:
+            classes, timings, gallery = stack.enter_context(self._text("classes.csv")), None, None
+            write_table(classes, [CLASS_COLUMNS])
+            if self.has_gallery:
+                timings = stack.enter_context(self._text("timings.csv"))
+                gallery = Gallery(stack.enter_context(self._text("index.html")))
+                stack.callback(gallery.finish)
+                write_table(timings, [TIMING_COLUMNS])
+            for record in self._records():
+                summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
+                write_table(classes, class_rows(summary))
+                if timings and gallery:
+                    write_table(timings, timing_rows(summary))
+                    gallery.add(summary, list(record.files))
+        self._outputs.finish()
+
+    def _records(self) -> Iterator[Record]:
+        """Those of earlier runs too, less the failures of files that are gone."""
+        current = {image.name for image in self._images}
+        for record in self._ledger.records(self._ledger.names(current)):
+            if record.name in current or record.summary or record.files or stamp(record.source):
+                yield record
+            else:
+                self._ledger.forget(record.name)
+
+    @contextmanager
+    def _text(self, name: str) -> Iterator[IO[str]]:
+        with (
+            self._outputs.writing(name) as path,
+            path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
+            yield file
