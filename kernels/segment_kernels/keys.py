@@ -54,7 +54,7 @@ def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
     # The last pixel stays scalar: a view of three bytes in four may end before its record does.
     vector_end = (width - 1) // WIDTH * WIDTH
     # A transposed view is read in narrow strips, or each pixel would cost a cache line.
-    strip = 2 * WIDTH if abs(pixel_step) > abs(row_step) else width
+    strip = WIDTH if abs(pixel_step) > abs(row_step) else width
     for left in range(0, vector_end, strip):
         for y in range(height):
             for x in range(left, min(left + strip, vector_end), WIDTH):

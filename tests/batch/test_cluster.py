@@ -58,7 +58,7 @@ def test_a_lost_scheduler_ends_the_command(cli, coffee, cluster):
     address, (scheduler, *_) = cluster
     kill_part_way(scheduler, coffee)
     command = [sys.executable, "-m", "segment", "run", "in", "-o", "there", "--scheduler", address]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=40)
     assert done.returncode == 1 and "were lost" in done.stderr and "Traceback" not in done.stderr
     assert Path("there/classes.csv").exists()
 
