@@ -4,7 +4,15 @@ import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, In3, Out1, Out2, kernel
 from segment_kernels.elementary import LEAST_EXPONENT, exp2, log2
-from segment_kernels.gaussians import DISTANCE_UNIT, LN2, distance, row_size, tabulate
+from segment_kernels.gaussians import (
+    DISTANCE_UNIT,
+    LN2,
+    are_round,
+    distance,
+    round_distance,
+    row_size,
+    tabulate,
+)
 from segment_kernels.lanes import (
     WIDTH,
     any_of,
@@ -47,13 +55,19 @@ def classify(
     table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
     scores, masses = stack_lanes(components), stack_lanes(classes)
     tabulate(axes, mixing, means, covariances, table, scratch)
+    spheres = are_round(covariances)
     needs_probabilities = soft.shape[1] > 0 or least_confidence > 0 or components != classes
     for i in range(0, len(labels), WIDTH):
         best, nearest, label = splat(-np.inf), splat(np.inf), splat(0)
         for k in range(components):
-            far = distance(axes, planes, i, table, k * row_size(axes))
+            row = k * row_size(axes)
+            far = (
+                round_distance(axes, planes, i, table, row)
+                if spheres
+                else distance(axes, planes, i, table, row)
+            )
             nearest = where(far < nearest, far, nearest)
-            scores[k] = table[k * row_size(axes)] - far
+            scores[k] = table[row] - far
             label = where(scores[k] > best, owners[k], label)
             best = where(scores[k] > best, scores[k], best)
         counted = load(planes, (0, i)) == load(planes, (0, i))

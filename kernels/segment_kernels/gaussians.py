@@ -140,6 +140,26 @@ def tabulate(axes: Axes, weights: Any, means: Any, covariances: Any, table: Any,
 
 
 @helper
+def are_round(covariances: Any) -> bool:
+    """Whether every component is spherical, so that ``round_distance`` serves at half the cost."""
+    for k in range(len(covariances)):
+        for a in range(covariances.shape[1]):
+            for b in range(a + 1):
+                if covariances[k, a, b] != (covariances[k, 0, 0] if a == b else 0.0):
+                    return False
+    return True
+
+
+@helper
+def round_distance(axes: Axes, planes: Any, i: int, table: Any, row: int) -> Lanes:
+    squares = splat(0.0)
+    for a in range(len(axes)):
+        offset = load(planes, (a, i)) - table[row + 1 + a]
+        squares += offset * offset
+    return squares * table[row + 1 + len(axes) + triangle_size(axes)]
+
+
+@helper
 def distance(axes: Axes, planes: Any, i: int, table: Any, row: int) -> Lanes:
     """The table distance of sixteen points from the component at ``row``, centred first so nothing cancels."""
     squares, entry = splat(0.0), row + 1 + len(axes)

@@ -53,31 +53,36 @@ def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
     adjacent = abs(channel_step) == 1
     # The last pixel stays scalar: a view of three bytes in four may end before its record does.
     vector_end = (width - 1) // WIDTH * WIDTH
-    # A transposed view is read in narrow strips, or each pixel would cost a cache line.
-    strip = WIDTH if abs(pixel_step) > abs(row_step) else width
-    for left in range(0, vector_end, strip):
-        for y in range(height):
-            for x in range(left, min(left + strip, vector_end), WIDTH):
-                at = np.intp(image.ctypes.data) + y * row_step + x * pixel_step + min(0, 2 * channel_step)
-                if pixel_step == 3 and adjacent:
-                    first, green, last = _of_3(at, 0), _of_3(at, 1), _of_3(at, 2)
-                elif pixel_step == 4 and adjacent:
-                    first, green, last = _of_4(at, 0), _of_4(at, 1), _of_4(at, 2)
-                elif pixel_step == 1:
-                    first, green = _of_1(at, 0), _of_1(at + abs(channel_step), 0)
-                    last = _of_1(at + 2 * abs(channel_step), 0)
-                else:
-                    first, green = (
-                        gather_bytes(at, pixel_step),
-                        gather_bytes(at + abs(channel_step), pixel_step),
-                    )
-                    last = gather_bytes(at + 2 * abs(channel_step), pixel_step)
-                if channel_step < 0:
-                    first, last = last, first
-                store(keys, (y, x), _encode(first, green, last))
     for y in range(height):
+        for x in range(0, vector_end, WIDTH):
+            at = np.intp(image.ctypes.data) + y * row_step + x * pixel_step + min(0, 2 * channel_step)
+            if pixel_step == 3 and adjacent:
+                first, green, last = _of_3(at, 0), _of_3(at, 1), _of_3(at, 2)
+            elif pixel_step == 4 and adjacent:
+                first, green, last = _of_4(at, 0), _of_4(at, 1), _of_4(at, 2)
+            elif pixel_step == 1:
+                first, green = _of_1(at, 0), _of_1(at + abs(channel_step), 0)
+                last = _of_1(at + 2 * abs(channel_step), 0)
+            else:
+                first, green = (
+                    gather_bytes(at, pixel_step),
+                    gather_bytes(at + abs(channel_step), pixel_step),
+                )
+                last = gather_bytes(at + 2 * abs(channel_step), pixel_step)
+            if channel_step < 0:
+                first, last = last, first
+            store(keys, (y, x), _encode(first, green, last))
         for x in range(vector_end, width):
             keys[y, x] = _encode(image[y, x, 0], image[y, x, 1], image[y, x, 2])
+
+
+@kernel
+def transpose(columns: In2[np.uint32], left: int, keys: Out2[np.uint32]) -> None:
+    """Write (N, H) ``columns`` to ``keys`` (H, W) from column ``left`` on."""
+    for y in range(len(keys)):
+        row = keys[y, left:]
+        for x in range(len(columns)):
+            row[x] = columns[x, y]
 
 
 @kernel

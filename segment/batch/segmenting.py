@@ -107,7 +107,8 @@ class SegmentJob(Job):
             histogram = stream.histogram(passes=2)
             model = fit_histogram(histogram, context)
         layers = [] if outputs is None else self._claim(image, model, outputs, ".tif")
-        counts, unfamiliar, reduced = stream.label(model, histogram, layers, outputs)
+        shown = "overview" in self.save or "thumbnail" in self.save
+        counts, unfamiliar, reduced = stream.label(model, histogram, layers, outputs, shown)
         return reduced, summary_of(image.name, stream.shape, model, counts, unfamiliar, context, self.exclude)
 
     def _claim(self, image: Input, model: ColorModel, outputs: Outputs, suffix: str) -> list[Layer]:

@@ -94,10 +94,18 @@ class Stream:
             return pool.total()
 
     def label(
-        self, model: ColorModel, histogram: Histogram | None, layers: list[Layer], outputs: Outputs | None
+        self,
+        model: ColorModel,
+        histogram: Histogram | None,
+        layers: list[Layer],
+        outputs: Outputs | None,
+        shown: bool,
     ) -> tuple[NDArray[np.int64], int, Segmentation]:
-        """Write the layers. Returns the label counts, the unfamiliar pixels, and the result for a reduced copy."""
-        options, step = self._context.options, -(-max(self.shape) // _REDUCED_SIDE)
+        """Write the layers. Returns the label counts, the unfamiliar pixels, and the result for a reduced copy.
+
+        Unless that will be ``shown``, it is a single pixel.
+        """
+        options, step = self._context.options, -(-max(self.shape) // (_REDUCED_SIDE if shown else 1))
         table, unfamiliar = None, 0
         if isinstance(histogram, ExactHistogram):
             labeller = Labeller(model.mixture, model.space, options.min_confidence, options.reject_unfamiliar)

@@ -44,8 +44,7 @@ def pixels_from_array(
     channels = values.shape[2] if bands else 3
     pixels: Pixels
     if values.dtype == np.uint8 and values.shape[2] in (1, 3):
-        pixels = packed = BytePixels((values.shape[0], values.shape[1]), channels)
-        workers.map(lambda rows: packed.pack(rows, values[rows]), row_spans(values.shape))
+        pixels = BytePixels.packed(values, channels, workers)
     else:
         pixels = (_band_pixels if bands else _color_pixels)(values, masks, workers)
     for mask in masks:

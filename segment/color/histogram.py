@@ -176,7 +176,7 @@ class HistogramPool:
         channels, white = self._first.channels, self._first.white
         total = self._first
         if self._counts is not None:
-            found = np.flatnonzero(self._counts)
+            found = np.flatnonzero(self._counts != 0)
             keys = np.pad(found.astype(np.uint32), (0, padded(len(found)) - len(found)))
             total = ExactHistogram(keys, self._counts[found], channels)
         if self._grid is None:

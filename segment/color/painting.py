@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from segment.color.pixels import BytePixels
 from segment.color.points import Bytes
-from segment.workers import Workers, row_spans, spans
+from segment.workers import Workers, spans
 from segment_kernels.classify import count_labels
 from segment_kernels.keys import UNCOUNTED_KEY, paint_rgb, to_rgb
 from segment_kernels.lanes import WIDTH
@@ -35,8 +35,7 @@ def paint_colors(labels: NDArray[Any], palette: Bytes, workers: Workers) -> Byte
 
 def recolor(image: Bytes, convert: Callable[[Bytes], Bytes], workers: Workers) -> Bytes:
     """``convert(image)`` for an (H, W, 3) image and a slow conversion, which sees each colour only once."""
-    pixels = BytePixels((image.shape[0], image.shape[1]), 3)
-    workers.map(lambda rows: pixels.pack(rows, image[rows]), row_spans(image.shape))
+    pixels = BytePixels.packed(image, 3, workers)
     keys = pixels.histogram(workers).keys
     colors = np.empty((len(keys) // WIDTH, WIDTH, 3), np.uint8)
     to_rgb(keys, colors.ravel())

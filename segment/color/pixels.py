@@ -83,6 +83,10 @@ def copy_rows(values: NDArray[Any], target: NDArray[Any]) -> NDArray[Any]:
     return target
 
 
+def _pack(values: Bytes, keys: NDArray[np.uint32]) -> None:
+    key_kernels.pack(np.broadcast_to(values, (*values.shape[:2], 3)), keys)
+
+
 class BytePixels(Pixels):
     """8-bit colour or grey, one key for each pixel."""
 
@@ -92,6 +96,22 @@ class BytePixels(Pixels):
         self.keys[self.size :] = 0
         self.grid = self.keys[: self.size].reshape(shape)
         self.known_histogram: ExactHistogram | None = None
+
+    @classmethod
+    def packed(cls, values: Bytes, channels: int, workers: Workers) -> "BytePixels":
+        """(H, W, 1 or 3) values with any strides."""
+        pixels = cls((values.shape[0], values.shape[1]), channels)
+
+        def pack_columns(columns: slice) -> None:
+            keys = np.empty((columns.stop - columns.start, len(values)), np.uint32)
+            _pack(values[:, columns].swapaxes(0, 1), keys)
+            key_kernels.transpose(keys, columns.start, pixels.grid)
+
+        if abs(values.strides[1]) > abs(values.strides[0]):  # a transposed view is read as it lies in memory
+            workers.map(pack_columns, row_spans(pixels.shape[::-1], 1 << 18))
+        else:
+            workers.map(lambda rows: _pack(values[rows], pixels.grid[rows]), row_spans(values.shape))
+        return pixels
 
     @classmethod
     def rounded(
@@ -109,16 +129,12 @@ class BytePixels(Pixels):
                 band = copy_rows(band, np.empty(band.shape, kernel_dtype(band)))
             narrowed = np.empty(band.shape, np.uint8)
             if narrow(band.reshape(-1), scale, narrowed.reshape(-1)) or not lossless:
-                pixels.pack(rows, narrowed)
+                _pack(narrowed, pixels.grid[rows])
             else:
                 usable = False
 
         workers.map(fill, row_spans(values.shape, 1 << 16))
         return pixels if usable else None
-
-    def pack(self, rows: slice, values: Bytes) -> None:
-        """Fill some rows from (rows, W, 1 or 3) values."""
-        key_kernels.pack(np.broadcast_to(values, (*values.shape[:2], 3)), self.grid[rows])
 
     def planes(self, span: slice) -> Planes:
         return key_planes(self.keys, span, self.channels)

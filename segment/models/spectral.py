@@ -1,6 +1,8 @@
 """Fast approximate spectral clustering (Yan, Huang and Jordan, 2009), for classes that are not ellipsoids."""
 
+import threading
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ _POINTS_FOR_EVEN_SPACING = 3
 _REPRESENTATIVE_TOL = 0.02  # they only have to cover the colours evenly
 _RESTARTS = 10
 _EIGENVALUE_FLOOR = 1e-4  # smaller ones all mean a clean cut, and their ratios nothing
+_blas_lock = threading.Lock()  # the limit is the whole process's, so each call must restore what it found
 
 
 def fit_spectral(problem: Problem, k: int, context: Context) -> Mixture:
@@ -63,6 +66,13 @@ def fit_spectral(problem: Problem, k: int, context: Context) -> Mixture:
     )
 
 
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def laplacian_spectrum(centres: Doubles, weights: Doubles, neighbour: int) -> tuple[Doubles, Doubles]:
     """Rising eigenvalues, and eigenvectors in columns, of the normalised Laplacian of weighted points.
 
@@ -73,7 +83,9 @@ def laplacian_spectrum(centres: Doubles, weights: Doubles, neighbour: int) -> tu
     scales = np.sqrt(np.partition(squares, neighbour, axis=1)[:, neighbour]) + 1e-30
     affinity = np.exp(-np.minimum(squares / np.outer(scales, scales), 60))
     balance = np.sqrt(weights / (affinity * weights).sum(axis=1))
-    values, vectors = np.linalg.eigh(np.eye(len(centres)) - affinity * np.outer(balance, balance))
+    # BLAS's threads gain little here, then spin on the cores that the kernels need; and they change the bits.
+    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
+        values, vectors = np.linalg.eigh(np.eye(len(centres)) - affinity * np.outer(balance, balance))
     return np.maximum(values, 0), vectors
 
 
