@@ -47,8 +47,8 @@ _decode = helper(decode)
 
 @kernel
 def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
-    """Write the key of each pixel of an (H, W, 3) view to ``keys`` (H, W)."""
-    height, width = keys.shape
+    """Write the key of each pixel of an (H, W, 3) view to ``keys`` (H, at least W)."""
+    height, width, _ = image.shape
     row_step, pixel_step, channel_step = image.strides
     adjacent = abs(channel_step) == 1
     # The last pixel stays scalar: a view of three bytes in four may end before its record does.
@@ -78,7 +78,7 @@ def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
 
 @kernel
 def transpose(columns: In2[np.uint32], left: int, keys: Out2[np.uint32]) -> None:
-    """Write (N, H) ``columns`` to ``keys`` (H, W) from column ``left`` on."""
+    """Write (N, at least H) ``columns`` to ``keys`` (H, W) from column ``left`` on."""
     for y in range(len(keys)):
         row = keys[y, left:]
         for x in range(len(columns)):

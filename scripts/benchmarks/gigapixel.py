@@ -49,7 +49,7 @@ def run(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mosaic.tif")
         for name, compression in (("Deflate", "zlib"), ("uncompressed", None)):
-            rates = []
+            runs = []
             for wanted in (0.2, 2):
                 gigapixels = generate(path, photo, wanted, compression)
                 command = [*SEGMENT, "run", path, "--save", "labels", "--force", "-o", folder]
@@ -59,6 +59,12 @@ def run(data):
                     repeats=1 if wanted == 2 else 3,
                 )
                 within(f"{wanted} gigapixels, {name}", ours[0], floor[0], "<= 1.5" if wanted == 2 else "")
-                rates.append(ours[0] / gigapixels)
+                runs.append((ours[0], gigapixels))
             figure(f"peak memory, {name}", ours[1], "MB", "<= 1000")
-            within(f"time per gigapixel at a tenth of the size, {name}", *rates, "<= 1.2")
+            generate(path, photo, TILE**2 / 1e9, compression)
+            for case, fixed in (
+                ("whole command", 0),
+                ("less the command's time on one tile", race(command)[0, 0]),
+            ):
+                rates = [(time - fixed) / size for time, size in runs]
+                within(f"time per gigapixel at a tenth of the size, {name}, {case}", *rates, "<= 1.2")

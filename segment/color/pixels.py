@@ -103,7 +103,8 @@ class BytePixels(Pixels):
         pixels = cls((values.shape[0], values.shape[1]), channels)
 
         def pack_columns(columns: slice) -> None:
-            keys = np.empty((columns.stop - columns.start, len(values)), np.uint32)
+            # An odd number of cache lines to a column, or they would all compete for one set of the cache.
+            keys = np.empty((columns.stop - columns.start, padded(len(values)) | padded(1)), np.uint32)
             _pack(values[:, columns].swapaxes(0, 1), keys)
             key_kernels.transpose(keys, columns.start, pixels.grid)
 
