@@ -102,7 +102,7 @@ def run_job(
             except ExecutorLost:
                 raise
             except Exception as error:  # its worker was lost
-                summary = Summary(image.name, reason(error))
+                summary = _failure(image, error)
                 if ledger is not None:
                     _record_failure(ledger, image, summary)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
@@ -142,10 +142,15 @@ def _perform(
     except Interrupted:
         raise
     except Exception as error:
-        summary = Summary(image.name, reason(error))
+        summary = _failure(image, error)
         if ledger is not None:
             _record_failure(ledger, image, summary, outputs)
     return summary
+
+
+def _failure(image: Input, error: Exception) -> Summary:
+    # Tables and galleries get passed on, so they name the image as its row does, not by its full path.
+    return Summary(image.name, reason(error).replace(image.path, image.name))
 
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:

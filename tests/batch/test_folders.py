@@ -38,7 +38,7 @@ def test_clutter_is_passed_over_and_a_broken_file_gets_its_row(cli, photos):
     assert "broken.JPG" in cli("run", "in", *QUICK, status=1).stderr
     assert files_in("segment-output/segmented") == [f"{name}.png" for name in photos]
     (failed,) = [row for row in table() if row["status"] != "ok"]
-    assert failed["file"] == "broken.JPG" and "cannot read" in failed["status"]
+    assert failed["file"] == "broken.JPG" and "cannot read broken.JPG" in failed["status"]
     assert "broken.JPG" in Path("segment-output/index.html").read_text()
     assert names(table("segment-output/timings.csv")) == photos
 
