@@ -13,7 +13,7 @@ from segment.spatial.cutout import CutoutEvidence
 from segment.spatial.scribbles import model_from_marks, read_marks
 
 # The marks define the classes, and a cut-out is smooth already.
-MEANINGLESS_OPTIONS = ("k", "method", "init", "classes", "smooth")
+_MEANINGLESS_OPTIONS = ("k", "method", "init", "classes", "smooth")
 
 
 def cut_out(image: ImageSource, scribbles: Any, **options: Any) -> Segmentation:
@@ -28,7 +28,7 @@ def cut_out(image: ImageSource, scribbles: Any, **options: Any) -> Segmentation:
     >>> cut_out("images/coffee.png", scribbles).probabilities(1).shape
     (400, 600)
     """
-    for name in MEANINGLESS_OPTIONS:
+    for name in _MEANINGLESS_OPTIONS:
         if options.get(name) is not None:
             raise SegmentError(f"the option {name} has no meaning in this call")
     context = Context(

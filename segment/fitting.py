@@ -1,6 +1,5 @@
 """From a colour histogram to a model: fit the mixture, then order, colour and name its classes."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from segment.color.histogram import ExactHistogram, Histogram
 from segment.color.pixels import shown_planes
-from segment.color.points import Doubles
+from segment.color.points import Doubles, moment_count
 from segment.color.sources import NOTHING_COUNTED
 from segment.color.spaces import convert_rows, default_noise, hex_color, parse_colors
 from segment.context import Context, timed
@@ -40,7 +39,7 @@ def pose_histogram(histogram: Histogram, context: Context) -> Problem:
             lambda contrast: (
                 default_noise(options.space, contrast) if options.noise is None else options.noise
             ),
-            min(histogram.pixels, _SAMPLES_PER_PARAMETER * math.comb(max(3, histogram.channels) + 2, 2)),
+            min(histogram.pixels, _SAMPLES_PER_PARAMETER * moment_count(max(3, histogram.channels))),
             context.workers,
             starts,
             _cell_count(points.size, options),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from segment.color.points import Doubles
-from segment.color.spaces import AXIS_NAMES, hex_color, parse_colors
+from segment.color.spaces import CHANNELS, hex_color, parse_colors
 from segment.errors import SegmentError
 from segment.io.atomic import write_text
 from segment.io.limits import MAX_BANDS
@@ -147,7 +147,7 @@ def _model_from(document: Any) -> ColorModel:
     listed = [_field(entry, "components", list, f"class {label}") for label, entry in enumerate(classes)]
     if len(classes) > MAX_CLASSES or sum(map(len, listed)) > _MOST_COMPONENTS:
         raise SegmentError(f"a model has at most {MAX_CLASSES} classes and {_MOST_COMPONENTS} components")
-    channels = len(AXIS_NAMES.get(space) or _field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
+    channels = CHANNELS.get(space) or len(_field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
     components = [
         _component(one, f"class {label}", channels) for label, some in enumerate(listed) for one in some
     ]

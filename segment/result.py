@@ -91,7 +91,10 @@ class Segmentation:
             row = self._class_id(class_id)
             return self._map(lambda planes: planes[row])
         rows = np.empty((self.labels.size, self.evidence.classes), np.float32)
-        self._for_chunks(lambda span: interleave(self.evidence.probabilities(span), rows[span]))
+        with timed(self.timings, "probabilities"):
+            Workers(self._threads).map(
+                lambda span: interleave(self.evidence.probabilities(span), rows[span]), self.evidence.chunks()
+            )
         return rows.reshape(*self.labels.shape, -1)
 
     def confidence(self) -> Planes:
@@ -113,14 +116,5 @@ class Segmentation:
         )
 
     def _map(self, reduce: Callable[[Planes], Planes]) -> Planes:
-        values = np.empty(self.labels.size, np.float32)
-
-        def fill(span: slice) -> None:
-            values[span] = reduce(self.evidence.probabilities(span))[: span.stop - span.start]
-
-        self._for_chunks(fill)
-        return values.reshape(self.labels.shape)
-
-    def _for_chunks(self, fill: Callable[[slice], None]) -> None:
         with timed(self.timings, "probabilities"):
-            Workers(self._threads).map(fill, self.evidence.chunks())
+            return self.evidence.reduced(reduce, np.float32, Workers(self._threads))

@@ -18,6 +18,11 @@ def spans(size: int, length: int) -> list[slice]:
     return [slice(start, min(start + length, size)) for start in range(0, size, length)]
 
 
+def part_count(work: int, work_per_part: int, most: int) -> int:
+    """Into how many parts to split a float sum: a power of two that follows from the work, never the threads."""
+    return min(most, 1 << (work // work_per_part).bit_length())
+
+
 def row_spans(shape: tuple[int, ...], pixels: int = 1 << 19) -> list[slice]:
     """The rows of an image in bands of about that many pixels."""
     return spans(shape[0], max(1, pixels // shape[1]))

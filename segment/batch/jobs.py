@@ -1,5 +1,6 @@
 """What every command does for each file: skip it if it is finished, keep its files in order, catch its failure."""
 
+import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator
@@ -57,7 +58,7 @@ def describe(value: Any) -> Any:
         return os.fspath(value)
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
         array = np.ascontiguousarray(value)
-        return f"array {array.shape} {digest(array.tobytes().hex())[:16]}"
+        return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):
@@ -127,11 +128,9 @@ def _perform(
             record.files = {
                 file: mark for file, mark in earlier.files.items() if (ledger.folder / file).exists()
             }
-            record.kinds, record.summary = (
-                earlier.kinds if record.files == earlier.files else [],
-                earlier.summary,
-            )
-            if not force and record.files == earlier.files and set(job.kinds) <= set(record.kinds):
+            is_whole = record.files == earlier.files
+            record.kinds, record.summary = earlier.kinds if is_whole else [], earlier.summary
+            if not force and is_whole and set(job.kinds) <= set(record.kinds):
                 if record != earlier:
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)

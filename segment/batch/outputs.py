@@ -27,13 +27,8 @@ class Outputs:
         force: bool,
         needed: Collection[Path] = (),
     ) -> None:
-        self._ledger, self.record, self._outdated, self._force, self._needed = (
-            ledger,
-            record,
-            outdated,
-            force,
-            needed,
-        )
+        self._ledger, self.record, self._outdated = ledger, record, outdated
+        self._force, self._needed = force, needed
         self._claimed: list[str] = []
         self._lock = threading.Lock()
         self.begun = False

@@ -98,11 +98,8 @@ def run_command(
     job: Job, inputs: Iterable[PathLike], output: PathLike, schedule: Schedule, force: bool
 ) -> list[Summary]:
     """Do a job that has no tables of its own."""
-    images, ledger, started = (
-        find_inputs(inputs, job.options.mask),
-        Ledger(absolute(output), job.command),
-        time.time(),
-    )
+    started = time.time()
+    images, ledger = find_inputs(inputs, job.options.mask), Ledger(absolute(output), job.command)
     ledger.open()
     summaries = list(run_job(job, images, ledger, schedule, force))
     ledger.sweep(started)

@@ -44,9 +44,8 @@ class SegmentJob(Job):
     model_id: str = ""
     exclude: tuple[str, ...] = ()
     stream_pixels: int = STREAM_PIXELS
-    startup: dict[str, float] = field(
-        default_factory=dict
-    )  # seconds before the run, by the file that bears them
+    # Seconds before the run, by the file that bears them.
+    startup: dict[str, float] = field(default_factory=dict)
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -92,10 +91,11 @@ class SegmentJob(Job):
         with timed(context.timings, "write"):
             for group in layer_groups(result, layers, context.workers):
                 context.workers.map(write_layer, group)
-            if "overlay" in self.save:
-                outputs.write(_OTHER_FILES["overlay"].format(image.name), jpeg(_overlay(result, context)))
-            if "raw" in self.save:
-                _write_raw(result, outputs, _OTHER_FILES["raw"].format(image.name))
+            paths = self._other_paths(image.name)
+            if "overlay" in paths:
+                outputs.write(paths["overlay"], jpeg(_overlay(result, context)))
+            if "raw" in paths:
+                _write_raw(result, outputs, paths["raw"])
         return result, summary
 
     def _streamed(
@@ -111,18 +111,20 @@ class SegmentJob(Job):
         counts, unfamiliar, reduced = stream.label(model, histogram, layers, outputs, shown)
         return reduced, summary_of(image.name, stream.shape, model, counts, unfamiliar, context, self.exclude)
 
+    def _other_paths(self, name: str) -> dict[str, str]:
+        """The files to save that are not layers, by kind."""
+        return {kind: pattern.format(name) for kind, pattern in _OTHER_FILES.items() if kind in self.save}
+
     def _claim(self, image: Input, model: ColorModel, outputs: Outputs, suffix: str) -> list[Layer]:
         layers = layers_for(self.save, len(model.names))
-        others = [pattern.format(image.name) for kind, pattern in _OTHER_FILES.items() if kind in self.save]
-        outputs.claim([layer.path(image.name, suffix) for layer in layers] + others)
+        others = self._other_paths(image.name).values()
+        outputs.claim([*(layer.path(image.name, suffix) for layer in layers), *others])
         return layers
 
     def _write_descriptions(
         self, result: Segmentation, summary: Summary, context: Context, outputs: Outputs
     ) -> None:
-        paths = {
-            kind: pattern.format(summary.file) for kind, pattern in _OTHER_FILES.items() if kind in self.save
-        }
+        paths = self._other_paths(summary.file)
         with timed(context.timings, "write"):
             if "thumbnail" in paths:
                 outputs.write(paths["thumbnail"], jpeg(thumbnail(result), quality=80))

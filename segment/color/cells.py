@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from segment.color.points import NO_COLUMNS, Doubles, Planes, Points, padded
-from segment.workers import Workers, spans
+from segment.color.points import NO_COLUMNS, Doubles, Planes, Points, moment_count, padded
+from segment.workers import Workers, part_count, spans
 from segment_kernels import cells
 
 _POINTS_PER_CELL = 64  # a further grid must save more than it costs to fill and to merge
-_MOST_PARTS = 8
+MOST_GRIDS = 8
 
 
 def finest_step(magnitude: float) -> float:
@@ -26,7 +26,7 @@ class CellGrid:
         self._used = 0
         self._slots = np.zeros(4 << (limit - 1).bit_length(), np.uint32)
         self._marks = np.empty(limit + 1, np.int64)
-        self._moments = np.empty((limit + 1, (channels + 1) * (channels + 2) // 2))
+        self._moments = np.empty((limit + 1, moment_count(channels)))
 
     def add_points(
         self, planes: Planes, weights: Planes, spreads: Planes = NO_COLUMNS, start: int = 0
@@ -76,7 +76,7 @@ def gridded(points: Points, limit: int, step: float, workers: Workers) -> CellGr
         grid.add_points(points.planes, points.weights[: span.stop], points.spreads, span.start)
         return grid
 
-    parts = min(_MOST_PARTS, 1 << (points.size // (_POINTS_PER_CELL * limit)).bit_length())
+    parts = part_count(points.size, _POINTS_PER_CELL * limit, MOST_GRIDS)
     return merged(workers.map(add, spans(points.size, -(-points.size // parts) or 1) or [slice(0, 0)]))
 
 

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.color.cells import CellGrid, finest_step, gridded, merged
+from segment.color.cells import MOST_GRIDS, CellGrid, finest_step, gridded, merged
 from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, cell_limit
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.points import CHUNK, Planes, Points, padded
-from segment.workers import Workers, spans
+from segment.workers import Workers, part_count, spans
 from segment_kernels.keys import UNCOUNTED_KEY
 from segment_kernels.planes import deinterleave
 
 _PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
-_MOST_GRIDS = 8
 _LEAST_PIXELS_FOR_LATTICE = 1 << 16
 # Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
 _RICH_LATTICE = 4096
@@ -65,7 +64,7 @@ class DeepPixels(Pixels):
             return self._summary(
                 gridded(lattice, cell_limit(self.channels), 2.0 ** math.floor(math.log2(spacing)), workers)
             )
-        parts = min(_MOST_GRIDS, 1 << (self.size // _PIXELS_PER_GRID).bit_length())
+        parts = part_count(self.size, _PIXELS_PER_GRID, MOST_GRIDS)
         return self._summary(
             merged(workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))))
         )

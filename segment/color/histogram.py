@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.color.cells import CellGrid, cell_points, finest_step
-from segment.color.points import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, Points, padded
+from segment.color.points import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, Points, moment_count, padded
 from segment.color.spaces import convert, convert_cells
 from segment.errors import SegmentError
 from segment.workers import Workers, spans
@@ -23,7 +23,7 @@ _CELL_TABLE_BYTES = 5 << 20
 
 def cell_limit(channels: int) -> int:
     """How many cells summarise 16-bit, float or many-band pixels."""
-    return int(np.clip(_CELL_TABLE_BYTES // (4 * (channels + 1) * (channels + 2)), 1 << 14, 1 << 15))
+    return int(np.clip(_CELL_TABLE_BYTES // (8 * moment_count(channels)), 1 << 14, 1 << 15))
 
 
 def key_planes(keys: NDArray[np.uint32], span: slice, channels: int) -> Planes:

@@ -24,6 +24,11 @@ def padded(size: int) -> int:
     return -(-size // WIDTH) * WIDTH
 
 
+def moment_count(channels: int) -> int:
+    """The length of a row of moments, and the number of a full component's parameters."""
+    return (channels + 1) * (channels + 2) // 2
+
+
 def axes_of(planes: NDArray[Any]) -> tuple[int, ...]:
     return tuple(range(len(planes)))
 

@@ -13,7 +13,7 @@ from segment_kernels.planes import to_lab
 USUAL_NOISE = {"lab": 2.0, "chroma": 2.0, "rgb": 5.0, "bands": np.inf}
 # At low contrast it shrinks to this share of the colours' standard deviation, as if the image were stretched.
 NOISE_PER_CONTRAST = {"lab": 0.1, "chroma": 0.1, "rgb": 0.07, "bands": 0.04}
-AXIS_NAMES = {"lab": ("L*", "a*", "b*"), "chroma": ("a*", "b*"), "rgb": ("red", "green", "blue")}
+CHANNELS = {"lab": 3, "chroma": 2, "rgb": 3}  # bands have any number
 
 
 def default_noise(space: str, contrast: float) -> float:

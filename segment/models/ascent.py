@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segment.color.points import Doubles, Planes, Points
+from segment.color.points import Doubles, Planes, Points, moment_count
 from segment.context import Context
 from segment.models.mixture import Mixture
 from segment.models.problem import Problem, record
@@ -84,7 +84,7 @@ def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Double
 def cluster_moments(points: Points, centres: Planes) -> Doubles:
     """The moments of the points nearest each centre: an E step with all but no variance."""
     k, channels = centres.shape
-    moments = np.zeros((k, (channels + 1) * (channels + 2) // 2))
+    moments = np.zeros((k, moment_count(channels)))
     moments[:, 0], moments[:, 1 : 1 + channels] = 1, centres
     # The products are left at 0, so the floor alone sets the variance.
     return (

@@ -1,8 +1,8 @@
 """Class probabilities for an image's pixels, worked out when they are asked for."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, TypeGuard
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -59,13 +59,19 @@ class Evidence(ABC):
 
     def grey_confidence(self, workers: Workers) -> Bytes:
         """(H, W): the largest probability, from 0 to 255."""
-        levels = np.empty(self.pixels.size, np.uint8)
+        return self.reduced(lambda planes: grey_levels(planes.max(axis=0)), np.uint8, workers)
+
+    def reduced(
+        self, reduce: Callable[[Planes], NDArray[Any]], dtype: type, workers: Workers
+    ) -> NDArray[Any]:
+        """(H, W): one value for each pixel, which ``reduce`` makes of the (classes, N) probabilities."""
+        values: NDArray[Any] = np.empty(self.pixels.size, dtype)
 
         def fill(span: slice) -> None:
-            levels[span] = grey_levels(self.probabilities(span).max(axis=0)[: span.stop - span.start])
+            values[span] = reduce(self.probabilities(span)[:, : span.stop - span.start])
 
         workers.map(fill, self.chunks())
-        return levels.reshape(self.pixels.shape)
+        return values.reshape(self.pixels.shape)
 
 
 class Labeller(NamedTuple):

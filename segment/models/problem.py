@@ -9,7 +9,7 @@ import numpy as np
 from segment.color.cells import cell_points, finest_step, gridded
 from segment.color.points import Doubles, Points, padded
 from segment.context import Context
-from segment.workers import Workers, spans
+from segment.workers import Workers, part_count, spans
 
 CELLS = 2048  # few enough for an iteration to take microseconds, enough to find the same optimum
 _CELLS_PER_COMPONENT = 32
@@ -33,7 +33,7 @@ class Problem:
     def spans(self, components: int) -> list[slice]:
         """Pieces of the points for threads. They depend on the problem alone, and so do sums over them."""
         size = len(self.points.weights)
-        pieces = min(_MOST_SPANS, 1 << (size * components // _WORK_PER_SPAN).bit_length())
+        pieces = part_count(size * components, _WORK_PER_SPAN, _MOST_SPANS)
         return spans(size, padded(-(-size // pieces)))
 
     def workers_for(self, components: int, context: Context) -> Workers:
