@@ -1,4 +1,4 @@
-"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/spatial/cutout.py.
+"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/cutouts/rounds.py.
 
     python scripts/fit_cutout_weights.py DATA_FOLDER
 
@@ -15,11 +15,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from evaluation import cutouts, simulated
-from segment.color.sources import load_pixels
-from segment.context import Context
-from segment.options import Options
-from segment.spatial.cues import Cues, Scene
-from segment.spatial.scribbles import read_marks
+from segment.base.journal import Journal
+from segment.base.settings import Reading
+from segment.base.workers import Workers
+from segment.cutouts.cues import Cues, Scene
+from segment.reading.marks import read_marks
+from segment.reading.sources import load_pixels
 
 Array = NDArray[np.floating]
 ROUNDS = 4
@@ -30,9 +31,10 @@ RIDGE = 1e-4
 
 
 def scene_of(task: cutouts.Task) -> Scene:
-    context = Context(Options(scribbles=task.scribbles, threads=1))
-    pixels = load_pixels(task.image, context)
-    return Scene(pixels, read_marks(pixels, context), context)
+    pixels = load_pixels(task.image, Reading(), Workers(1), Journal())
+    return Scene(
+        pixels, read_marks(task.scribbles, pixels, Reading.max_pixels, Journal()), "lab", 0, Workers(1)
+    )
 
 
 def sample(

@@ -21,10 +21,11 @@ from scipy.special import entr, expit
 from skimage.measure import label
 
 from evaluation import bsds
-from segment.color.sources import load_pixels
-from segment.context import Context
-from segment.options import Options
-from segment.spatial.hierarchy import WEIGHTS_FILE, Graph, MergeCost, build_hierarchy, leaves_and_graph
+from segment.base.journal import Journal
+from segment.base.settings import Reading
+from segment.base.workers import Workers
+from segment.reading.sources import load_pixels
+from segment.regions.hierarchy import WEIGHTS_FILE, Graph, MergeCost, build_hierarchy, leaves_and_graph
 from segment_kernels.descriptors import BORDER_RELIEF
 from segment_kernels.merging import (
     CENTRES,
@@ -90,9 +91,10 @@ def drawing(seed: int) -> tuple[NDArray[Any], list[Any]]:
 
 
 def example(image: NDArray[Any], truths: list[Any], seed: int) -> Example:
-    context = Context(Options(seed=seed, threads=1))
-    leaves, graph = leaves_and_graph(load_pixels(image, context), context)
-    labels = leaves.painted(context.workers)
+    leaves, graph = leaves_and_graph(
+        load_pixels(image, Reading(), Workers(1), Journal()), seed, Workers(1), Journal()
+    )
+    labels = leaves.painted(Workers(1))
     tables = [bsds.overlaps(labels, truth - 1) for truth in truths]
     splits = np.cumsum([table.shape[1] for table in tables])[:-1]
     return Example(graph, np.hstack(tables, dtype=np.float32), splits)

@@ -7,48 +7,50 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from segment.api import fit_model as fit_model
-    from segment.api import segment_image as segment_image
-    from segment.batch.pooling import fit_files as fit_files
-    from segment.batch.running import segment_files as segment_files
+    from segment.api.in_memory import cut_out as cut_out
+    from segment.api.in_memory import find_regions as find_regions
+    from segment.api.in_memory import fit_model as fit_model
+    from segment.api.in_memory import fit_points as fit_points
+    from segment.api.in_memory import segment_image as segment_image
+    from segment.api.on_files import fit_files as fit_files
+    from segment.api.on_files import segment_files as segment_files
+    from segment.base.errors import SegmentError as SegmentError
     from segment.batch.scheduling import Watcher as Watcher
-    from segment.cutout import cut_out as cut_out
-    from segment.errors import SegmentError as SegmentError
+    from segment.classes.model import ColorModel as ColorModel
+    from segment.classes.model import Segmentation as Segmentation
+    from segment.classes.model import load_model as load_model
+    from segment.classes.result import ColorClass as ColorClass
     from segment.io.images import read_image as read_image
-    from segment.model import ColorModel as ColorModel
-    from segment.model_file import load_model as load_model
-    from segment.models.methods import fit_points as fit_points
-    from segment.models.mixture import Mixture as Mixture
-    from segment.regions import Regions as Regions
-    from segment.regions import find_regions as find_regions
-    from segment.result import ColorClass as ColorClass
-    from segment.result import Segmentation as Segmentation
+    from segment.mixtures.mixture import Mixture as Mixture
+    from segment.regions.finding import Regions as Regions
 
 _HOMES = {
-    "ColorModel": "model",
-    "Mixture": "models.mixture",
-    "SegmentError": "errors",
-    "Segmentation": "result",
-    "ColorClass": "result",
-    "Regions": "regions",
+    "ColorClass": "classes.result",
+    "ColorModel": "classes.model",
+    "Mixture": "mixtures.mixture",
+    "Regions": "regions.finding",
+    "SegmentError": "base.errors",
+    "Segmentation": "classes.model",
     "Watcher": "batch.scheduling",
-    "cut_out": "cutout",
-    "find_regions": "regions",
-    "fit_files": "batch.pooling",
-    "segment_files": "batch.running",
-    "fit_model": "api",
-    "fit_points": "models.methods",
-    "load_model": "model_file",
+    "cut_out": "api.in_memory",
+    "find_regions": "api.in_memory",
+    "fit_files": "api.on_files",
+    "fit_model": "api.in_memory",
+    "fit_points": "api.in_memory",
+    "load_model": "classes.model",
     "read_image": "io.images",
-    "segment_image": "api",
+    "segment_files": "api.on_files",
+    "segment_image": "api.in_memory",
 }
 __all__ = list(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # so that type checkers report a misspelt name
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -28,6 +28,22 @@ def blobs(k=3, channels=3, size=600, seed=0, spread=1.0):
     ), centres
 
 
+def coffee_parts():
+    """Masks of things in images/coffee.png, as model-labelled ellipses."""
+    y, x = np.ogrid[:400, :600]
+
+    def ellipse(centre_x, centre_y, half_width, half_height):
+        return np.hypot((x - centre_x) / half_width, (y - centre_y) / half_height) < 1
+
+    drink, rim = ellipse(287, 143, 84, 49), ellipse(290, 112, 117, 95)
+    crockery = rim | ellipse(275, 226, 201, 164)
+    return {"drink": drink, "china": rim & ~drink, "spoon": ellipse(365, 282, 39, 43), "crockery": crockery}
+
+
+def iou(found, true):
+    return (found & true).sum() / (found | true).sum()
+
+
 def save(path, array, **settings):
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)

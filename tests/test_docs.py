@@ -1,5 +1,4 @@
 import doctest
-import importlib
 import re
 import shlex
 import shutil
@@ -55,8 +54,8 @@ def test_the_examples_run_and_the_links_lead_somewhere(cli, examples_files, page
 
 
 def test_the_docstrings_examples_run(examples_files):
-    modules = {importlib.import_module(getattr(segment, name).__module__) for name in segment.__all__}
-    results = [doctest.testmod(module) for module in modules]
+    finder, runner = doctest.DocTestFinder(), doctest.DocTestRunner()
+    results = [runner.run(test) for name in segment.__all__ for test in finder.find(getattr(segment, name))]
     assert sum(result.attempted for result in results) >= 10 and not any(result.failed for result in results)
 
 

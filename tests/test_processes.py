@@ -11,7 +11,7 @@ import pytest
 
 from scenes import ROOT
 from segment import fit_model, segment_image
-from segment.options import METHODS
+from segment.base.settings import METHODS
 
 
 def fingerprint(image, **options):

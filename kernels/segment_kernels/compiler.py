@@ -4,6 +4,7 @@ Kernels release the GIL and never allocate, so callers thread them and own all m
 """
 
 import functools
+import re
 import threading
 import time
 import zlib
@@ -118,9 +119,12 @@ def _numba_type(hint: Any, argument: Any) -> Any:
 
 
 @functools.cache
-def _source_checksum() -> int:
+def _source_checksum(path: Path) -> int:
     # Numba notices edits to a kernel's own file only, not to the helpers that it inlines.
-    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
+    source = path.read_bytes()
+    imported = re.findall(r"\nfrom segment_kernels\.(\w+)", source.decode())
+    checksums = [_source_checksum(Path(__file__).with_name(f"{name}.py")) for name in imported]
+    return zlib.crc32(source + repr(checksums).encode())
 
 
 class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
@@ -134,7 +138,8 @@ def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any,
     global _loading_seconds
     started = time.perf_counter()
     variant = FunctionType(function.__code__, function.__globals__)
-    variant.__qualname__ = "_".join(map(str, (function.__name__, *key, f"{_source_checksum():x}")))
+    checksum = _source_checksum(Path(function.__code__.co_filename))
+    variant.__qualname__ = "_".join(map(str, (function.__name__, *key, f"{checksum:x}")))
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(variant)
     with suppress(RuntimeError):  # no writable folder: compile in every process
         dispatcher._cache = _QuickCache(variant)

@@ -46,25 +46,6 @@ def slot_of(table: In1[np.int32], pairs: In2[np.int32], first: int, second: int)
 
 
 @kernel
-def encode_runs(
-    labels: In2[np.int32], width: int, top: int, starts: Out1[np.int64], values: Out1[np.int32]
-) -> int:
-    """Write the runs of the rows from ``top`` on, (rows, at least ``width``); returns their number.
-
-    ``starts`` and ``values`` need room for one more than the pixels.
-    """
-    count = np.uint64(0)
-    for y in range(len(labels)):
-        previous = np.int32(~labels[y, 0])
-        for x in range(width):
-            label = labels[y, np.uint64(x)]
-            starts[count], values[count] = (top + y) * width + x, label
-            count += np.uint64(label != previous)
-            previous = label
-    return int(count)
-
-
-@kernel
 def touching_runs(starts: In1[np.int64], values: In1[np.int32], width: int, links: Out2[np.int32]) -> int:
     """List the pairs of counted runs that lie one above the other in ``links`` (2 * runs + 1, 2); count them.
 

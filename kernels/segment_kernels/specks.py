@@ -1,66 +1,68 @@
-"""Connected patches of a label image that is held as runs along its rows."""
+"""Joining the small patches of a label map, held as in ``runs``, to their neighbours."""
 
 from typing import Any
 
 import numpy as np
 
-from segment_kernels.classify import UNCOUNTED
-from segment_kernels.compiler import In1, Out1, Out2, helper, kernel
+from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
 from segment_kernels.runs import root_of
+
+_AREA, _CHOICE, _LEAD, _VALUE = range(4)
 
 
 @helper
 def _vote(work: Any, first: Any, second: Any, border: int, min_area: int) -> None:
     """Count a border towards the smaller patch's choice, by Boyer and Moore's majority vote."""
-    parents, areas, choices, leads = work[0], work[1], work[2], work[3]
-    small, large = np.uint64(parents[first]), np.uint64(parents[second])
-    if areas[small] > areas[large] or (areas[small] == areas[large] and small < large):
+    small, large = np.uint64(max(first, second)), np.uint64(min(first, second))
+    if work[small, _AREA] > work[large, _AREA]:
         small, large = large, small
-    if small == large or areas[small] >= min_area:
+    if small == large or work[small, _AREA] >= min_area:
         return
-    if np.uint64(choices[small]) == large:
-        leads[small] += border
-    elif leads[small] < border:
-        choices[small], leads[small] = large, border - leads[small]
+    if np.uint64(work[small, _CHOICE]) == large:
+        work[small, _LEAD] += border
+    elif work[small, _LEAD] < border:
+        work[small, _CHOICE], work[small, _LEAD] = large, border - work[small, _LEAD]
     else:
-        leads[small] -= border
+        work[small, _LEAD] -= border
 
 
 @kernel
-def join_specks(starts: In1[Any], width: int, min_area: int, labels: Out1[np.uint8], work: Out2[Any]) -> bool:
-    """Give each 4-connected patch under ``min_area`` the label of a larger neighbour, if it has one.
+def join_specks(
+    starts: In1[np.int64],
+    patches: In1[np.int32],
+    links: In2[np.int32],
+    width: int,
+    min_area: int,
+    work: Out2[np.int64],
+    values: Out1[np.int32],
+) -> bool:
+    """Give the runs of each patch under ``min_area`` the value of a larger neighbour, if it has one.
 
-    Run i has ``labels[i]`` and covers pixels ``starts[i]`` to ``starts[i + 1]`` of one row. ``work`` (4, runs)
-    is scratch space. Returns whether any patch joined another.
+    ``patches`` (runs,) numbers them; ``work`` (patches, 4) is scratch space. Returns whether any joined another.
     """
-    parents, areas, choices, leads = work[0], work[1], work[2], work[3]
-    runs, step = np.uint64(len(labels)), np.uint64(1)
-    for voting in range(2):
-        above, row_start = np.uint64(0), 0
-        for run in range(runs):
-            start, stop = starts[run], starts[run + step]
-            row_start = start if start == row_start + width else row_start
-            if not voting:
-                parents[run], areas[run], choices[run], leads[run] = run, 0, run, 0
-            elif start > row_start and labels[run] != UNCOUNTED and labels[run - step] != UNCOUNTED:
-                _vote(work, run, run - step, 1, min_area)
-            while start < stop and row_start > 0:
-                end = min(stop, starts[above + step] + width)
-                if not voting:
-                    if labels[above] == labels[run]:
-                        first, second = root_of(parents, above), root_of(parents, run)
-                        parents[max(first, second)] = min(first, second)
-                elif labels[run] != UNCOUNTED and labels[above] != UNCOUNTED:
-                    _vote(work, run, above, end - start, min_area)
-                above += np.uint64(end == starts[above + step] + width)
-                start = end
-        if not voting:
-            for run in range(runs):  # parents come before their children
-                parents[run] = parents[np.uint64(parents[run])]
-                areas[np.uint64(parents[run])] += starts[run + step] - starts[run]
+    for patch in range(len(work)):
+        work[patch, _AREA], work[patch, _CHOICE], work[patch, _LEAD] = 0, patch, 0
+    for run in range(len(patches)):
+        if patches[run] >= 0:
+            work[np.uint64(patches[run]), _AREA] += starts[run + 1] - starts[run]
+            work[np.uint64(patches[run]), _VALUE] = values[run]
+    link, row_start = np.uint64(0), 0
+    for run in range(len(patches)):
+        row_start = starts[run] if starts[run] == row_start + width else row_start
+        if starts[run] > row_start and (patches[run] | patches[np.uint64(run - 1)]) >= 0:
+            _vote(work, patches[run], patches[np.uint64(run - 1)], 1, min_area)
+        while link < np.uint64(len(links)) and links[link, 1] == run:
+            above = np.uint64(links[link, 0])
+            left = max(starts[run], starts[above] + width)
+            right = min(starts[run + 1], starts[above + np.uint64(1)] + width)
+            _vote(work, patches[run], patches[above], right - left, min_area)
+            link += np.uint64(1)
     joined = False
-    for run in range(runs):
-        winner = root_of(choices, parents[run])
-        joined |= winner != parents[run]
-        labels[run] = labels[winner]
+    for patch in range(len(work)):
+        winner = root_of(work[:, _CHOICE], patch)
+        joined |= winner != patch
+        work[patch, _VALUE] = work[winner, _VALUE]
+    for run in range(len(patches)):
+        if patches[run] >= 0:
+            values[run] = work[np.uint64(patches[run]), _VALUE]
     return joined

@@ -11,14 +11,16 @@ from distributed import Client, LocalCluster
 from benchmarks.folders import copies
 from benchmarks.measure import figure, near_12_megapixels, seconds
 from segment import fit_files, fit_model, segment_files
-from segment.color.histogram import HistogramPool
-from segment.color.sources import load_pixels
-from segment.context import Context
+from segment.base.journal import Journal
+from segment.base.settings import Reading
+from segment.base.workers import Workers
+from segment.pixels.histogram import HistogramPool
+from segment.reading.sources import load_pixels
 
 
 def run(data):
     small, large = sorted((data / "bsds500" / "images").rglob("*.jpg")), near_12_megapixels(data)
-    model, context = fit_model(large), Context()
+    model = fit_model(large)
     with tempfile.TemporaryDirectory() as name:
         work = Path(name)
         folders = {"0.15 MP": copies(small, work / "small"), "11 MP": copies([large], work / "large", 8)}
@@ -29,7 +31,10 @@ def run(data):
             for case, call in (("labelling", label), ("counting", partial(fit_files, folder, **one))):
                 figure(f"one worker {case} a {size} file", 1000 * seconds(call, 1)[0] / len(files), "ms")
             histograms, pool = (
-                [load_pixels(file, context).histogram(context.workers) for file in files[:50]],
+                [
+                    load_pixels(file, Reading(), Workers(1), Journal()).histogram(Workers(1))
+                    for file in files[:50]
+                ],
                 HistogramPool(),
             )
             adding = seconds(lambda: [pool.add(histogram) for histogram in histograms], 3)[0]  # noqa: B023

@@ -10,9 +10,8 @@ from PIL import Image, ImageCms
 
 from benchmarks.measure import SEGMENT, figure, photographs, race, resized, run_once, seconds, shown, within
 from segment import cut_out, find_regions, fit_model, read_image, segment_image
-from segment.batch.kinds import KINDS
+from segment.base.settings import KINDS, METHODS, SPACES
 from segment.io.profiles import profile_with_primaries
-from segment.options import METHODS, SPACES
 
 DISPLAY_P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
 

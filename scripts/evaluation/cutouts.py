@@ -14,8 +14,7 @@ from PIL import Image
 
 from evaluation import simulated
 from evaluation.simulated import Bytes, Task
-from segment import read_image
-from segment.cutout import cut_out
+from segment import cut_out, read_image
 
 SCRIBBLES = {"sparse": "scribbles_gulshan", "dense": "scribbles_andrade"}
 TUNING, HELD_OUT = slice(0, None, 2), slice(1, None, 2)  # of the photographs in the order of their names

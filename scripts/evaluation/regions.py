@@ -10,8 +10,7 @@ import numpy as np
 from skimage.segmentation import felzenszwalb
 
 from evaluation import bsds
-from segment import read_image, segment_image
-from segment.regions import find_regions
+from segment import find_regions, read_image, segment_image
 
 LARGE_PHOTO = Path("photos") / "petals_24mp.jpg"
 LARGE_SHAPE = (3000, 4000)

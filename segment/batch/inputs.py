@@ -6,11 +6,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
+from segment.base.errors import SegmentError
+from segment.base.limits import IMAGE_SUFFIXES
+from segment.base.settings import PathLike
 from segment.batch.ledger import STATE, is_output
-from segment.errors import SegmentError
-from segment.io.limits import IMAGE_SUFFIXES
-
-PathLike = str | os.PathLike[str]
 
 
 class Input(NamedTuple):

@@ -4,8 +4,8 @@ import hashlib
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,14 +13,19 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
+from segment.base.errors import SegmentError
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.settings import Fitting, Guides, Labelling, Merging, Reading, Running
+from segment.base.workers import Workers
 from segment.batch.fingerprints import fingerprint, stamp
 from segment.batch.inputs import Input, absolute, mask_for
 from segment.batch.ledger import Ledger, Record
 from segment.batch.outputs import Outputs
 from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
-from segment.context import Context
-from segment.errors import SegmentError
-from segment.options import Options
+from segment.classes.model import ColorModel
+from segment.pixels.pixels import Pixels
+from segment.reading.sources import load_pixels
 from segment.reports.summary import Summary, digest
 
 RESULTS_VERSION = 1  # raise it when the same input and options give other results, so that they are redone
@@ -31,25 +36,46 @@ class Interrupted(Exception):
 
 
 @dataclass(frozen=True)
+class Task:
+    """One file in hand: its own mask, threads and journal, and where its outputs go, if anywhere."""
+
+    image: Input
+    mask: Any
+    workers: Workers
+    watcher: Watcher | None
+    journal: Journal = field(default_factory=Journal)
+    outputs: Outputs | None = None
+
+    @classmethod
+    def of(cls, image: Input, request: Request, watcher: Watcher | None = None) -> "Task":
+        return cls(image, mask_for(image, request.guides.mask), Workers(request.running.threads), watcher)
+
+    def pixels(self, reading: Reading) -> Pixels:
+        return load_pixels(self.image.path, reading, self.workers, self.journal, self.mask)
+
+
+@dataclass(frozen=True)
 class Job(ABC):
     """What to make of each file. It pickles, so that it can go to other machines."""
 
     command: ClassVar[str]
-    options: Options
-
-    @property
-    def kinds(self) -> tuple[str, ...]:
-        """The optional files that it writes."""
-        return ()
+    request: Request
+    notices: tuple[str, ...] = ()  # about the job as a whole
+    model: ColorModel | None = None  # the one that all the files share, if they do
+    kinds: tuple[str, ...] = ()  # the optional files that it writes
 
     def settings(self) -> Any:
         """What decides the result besides the options, as JSON."""
         return None
 
+    def over_folder(
+        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool
+    ) -> AbstractContextManager["Job"]:
+        """The job made ready for these images. Leaving the context writes what covers the whole folder."""
+        return nullcontext(self)
+
     @abstractmethod
-    def produce(
-        self, image: Input, context: Context, outputs: Outputs | None, watcher: Watcher | None
-    ) -> Summary: ...
+    def produce(self, task: Task) -> Summary: ...
 
 
 def describe(value: Any) -> Any:
@@ -66,37 +92,37 @@ def describe(value: Any) -> Any:
     return [describe(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def described(options: Options) -> dict[str, Any]:
-    """The options that can change a result, as JSON."""
-    return {
-        name: describe(value)
-        for name, value in vars(options).items()
-        if name not in ("threads", "max_pixels")
-    }
+def described(request: Request, *stages: type) -> dict[str, Any]:
+    """Those stages' options that can change a result, as JSON."""
+    return {name: describe(value) for name, value in request.values(*stages).items() if name != "max_pixels"}
 
 
-def for_workers(options: Options, threads: int) -> Options:
-    """The options with their files named absolutely, and the threads shared out."""
-    files = {name: getattr(options, name) for name in ("mask", "scribbles")}
+def for_workers(request: Request, threads: int) -> Request:
+    """The request with its files named absolutely, and the threads shared out."""
     found: dict[str, Any] = {
-        name: absolute(path) for name, path in files.items() if isinstance(path, str | os.PathLike)
+        name: absolute(path)
+        for name, path in vars(request.guides).items()
+        if isinstance(path, str | os.PathLike)
     }
-    return replace(options, threads=options.threads or threads, **found)
-
-
-def image_context(image: Input, options: Options) -> Context:
-    return Context(options if options.mask is None else replace(options, mask=mask_for(image, options.mask)))
+    running = Running(request.running.threads or threads)
+    return replace(request, guides=replace(request.guides, **found), running=running)
 
 
 def run_job(
     job: Job, images: list[Input], ledger: Ledger | None, schedule: Schedule, force: bool = False
 ) -> Generator[Summary]:
     """Each image's summary, in order. A file's failure is in its summary, and does not stop the rest."""
-    job = replace(job, options=for_workers(job.options, schedule.threads_for(len(images))))
-    settings = digest([RESULTS_VERSION, described(job.options), job.settings()])
+    job = replace(job, request=for_workers(job.request, schedule.threads_for(len(images))))
+    settings = digest(
+        [
+            RESULTS_VERSION,
+            described(job.request, Fitting, Guides, Reading, Labelling, Merging),
+            job.settings(),
+        ]
+    )
     schedule.watcher.begin(job.command, len(images))
-    task = partial(_perform, job, settings, ledger, force, schedule.local_watcher)
-    with closing(schedule.run(task, images)) as futures:
+    perform = partial(_perform, job, settings, ledger, force, schedule.local_watcher)
+    with closing(schedule.run(perform, images)) as futures:
         for image, future in futures:
             try:
                 summary = outcome_of(future)
@@ -115,12 +141,10 @@ def _perform(
 ) -> Summary:
     outputs = None
     try:
-        context = image_context(image, job.options)
+        task = Task.of(image, job.request, watcher)
         if ledger is None:
-            return job.produce(image, context, None, watcher)
-        needed = [
-            path for path in (context.options.mask, context.options.scribbles) if isinstance(path, Path)
-        ]
+            return job.produce(task)
+        needed = [path for path in (task.mask, job.request.guides.scribbles) if isinstance(path, Path)]
         earlier = ledger.read(image.name) or Record(image.name)
         record = _record_for(image, digest([settings, *map(fingerprint, needed)]), earlier, force)
         is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
@@ -135,7 +159,7 @@ def _perform(
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
         outputs = Outputs(ledger, record, {} if is_current else dict(earlier.files), force, needed)
-        summary = job.produce(image, context, outputs, watcher)
+        summary = job.produce(replace(task, outputs=outputs))
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
         outputs.finish()
     except Interrupted:

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, write_text
 
 STATE = ".segment"

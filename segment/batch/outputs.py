@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from segment.base.errors import SegmentError
 from segment.batch.fingerprints import fingerprint, fingerprint_of_bytes
 from segment.batch.ledger import Ledger, Record
-from segment.errors import SegmentError
 from segment.io.atomic import replacing
 
 
@@ -53,7 +53,11 @@ class Outputs:
                 )
         self._claimed = files
 
-    def write(self, relative: str, data: bytes) -> None:
+    def write(self, relative: str, data: bytes | Iterator[bytes | memoryview]) -> None:
+        if not isinstance(data, bytes):
+            with self.writing(relative) as path, path.open("wb") as file:
+                file.writelines(data)
+            return
         with replacing(self._path(relative), self._ledger.staging) as partial:
             partial.write_bytes(data)
             self._begin()

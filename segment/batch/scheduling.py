@@ -8,8 +8,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from segment.errors import SegmentError
-from segment.workers import usable_cores
+from segment.base.errors import InvalidValue, SegmentError
+from segment.base.workers import usable_cores
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -47,7 +47,7 @@ class Schedule:
 
     def __post_init__(self) -> None:
         if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs >= 1):
-            raise SegmentError(f"jobs must be a whole number of 1 or more, not {self.jobs!r}")
+            raise InvalidValue(f"jobs must be a whole number of 1 or more, not {self.jobs!r}")
 
     def jobs_for(self, files: int) -> int:
         return min(files, self.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS))

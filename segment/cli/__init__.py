@@ -7,9 +7,12 @@ import sys
 
 import click
 
-from segment.cli.classes import fit, palette, run
-from segment.cli.compare import compare
-from segment.cli.objects import cutout, regions
+from segment.cli.compare_command import compare
+from segment.cli.cutout_command import cutout
+from segment.cli.fit_command import fit
+from segment.cli.palette_command import palette
+from segment.cli.regions_command import regions
+from segment.cli.run_command import run
 
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
 

@@ -6,9 +6,20 @@ from typing import Any, TypeVar
 
 import click
 
-from segment.batch.kinds import DEFAULT_OUTPUT, STREAM_PIXELS
-from segment.errors import SegmentError
-from segment.options import DEFAULTS, RULES, STARTS, Scope
+from segment.base.errors import SegmentError
+from segment.base.settings import (
+    DEFAULT_OUTPUT,
+    RULES,
+    STARTS,
+    STREAM_PIXELS,
+    Fitting,
+    Guides,
+    Labelling,
+    Merging,
+    Reading,
+    Running,
+    options_of,
+)
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -70,9 +81,26 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "classes": {"multiple": True, "metavar": "NAME=SOURCE", "callback": _classes},
     "mask": {"type": click.Path(exists=True)},
     "scribbles": {"type": EXISTING_FILE},
-    "reject_unfamiliar": {"is_flag": True, "default": None},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}
+_PYTHON_ONLY = ("channel_order",)
+# An option shows in the first group that has it; the rest show last.
+_HELP_GROUPS = {
+    "Everyday options": [
+        "output",
+        "k",
+        "classes",
+        "scribbles",
+        "model",
+        "shared",
+        "save",
+        "exclude_class",
+        *options_of(Merging),
+    ],
+    "Which pixels count": ["mask", *options_of(Reading)],
+    "Labelling": options_of(Labelling),
+    "Fitting": options_of(Fitting, Guides),
+}
 
 
 def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -84,20 +112,34 @@ def stacked(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return decorate
 
 
-def library_options(*scopes: Scope, without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """The library's options of those scopes. One that is not given arrives as None."""
+def library_options(
+    *stages: type, also: Collection[str] = (), without: Collection[str] = ()
+) -> Callable[[Command], Command]:
+    """The library's options of those stages. One that is not given arrives as None."""
     decorators = []
-    for name, rule in RULES.items():
-        if rule.scope in (*scopes, "any") and name not in (*without, "channel_order"):
-            default = getattr(DEFAULTS, name)
-            text = rule.help + (f"  [default: {default}]" if default else "")
-            flags = _FLAGS.get(name, ("--" + name.replace("_", "-"),))
-            decorators.append(
-                click.option(*flags, name, help=text, **_SPECIAL.get(name) or {"type": OptionValue(name)})
+    for name in [*options_of(*stages), *also, *options_of(Running)]:
+        if name not in (*without, *_PYTHON_ONLY):
+            rule, flag = RULES[name], name.replace("_", "-")
+            text = rule.help + (f"  [default: {rule.default}]" if rule.default else "")
+            form: dict[str, Any] = (
+                {"is_flag": True, "default": None}
+                if rule.kind is bool
+                else _SPECIAL.get(name) or {"type": OptionValue(name)}
             )
+            decorators.append(click.option(*_FLAGS.get(name, (f"--{flag}",)), name, help=text, **form))
     return stacked(*decorators)
 
 
+class _GroupedCommand(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
+        for title, names in {**_HELP_GROUPS, "Running": list(records)}.items():
+            if rows := [row for name in names if (row := records.pop(name, None))]:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
+
+
+command = click.command(cls=_GroupedCommand)
 inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...", type=click.Path())
 output = click.option(
     "-o",

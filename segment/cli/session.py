@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from segment.errors import SegmentError, UsageError
+from segment.base.errors import SegmentError, UsageError
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
             )
             executor = None
             if scheduler:
-                from segment.batch.cluster import dask_executor
+                from segment.batch.dask_executor import dask_executor
 
                 executor, slots = stack.enter_context(dask_executor(scheduler))
                 jobs = jobs or slots

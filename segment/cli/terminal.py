@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from segment.batch.scheduling import Watcher
-from segment.color.spaces import rgb_of
-from segment.model import ColorModel
+from segment.classes.model import ColorModel
+from segment.pixels.spaces import rgb_of
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage, printable
 
 if TYPE_CHECKING:
-    from click._termui_impl import ProgressBar
+    from tqdm import tqdm
 
-_STEPS_PER_FILE = 1000
+_BAR = "{desc}: {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
 
 
 def say(text: str, err: bool = False) -> None:
@@ -78,10 +78,10 @@ class TerminalWatcher(Watcher):
     def __init__(self) -> None:
         super().__init__()
         self.failures: dict[str, str] = {}
-        self._bar: ProgressBar[int] | None = None
+        self._bar: tqdm[Any] | None = None
         self._lock = threading.RLock()
         self._files = self._done = 0
-        self._partly: dict[str, int] = {}
+        self._partly: dict[str, float] = {}
         self._activity = ""
         self._told: set[str] = set()
 
@@ -93,7 +93,7 @@ class TerminalWatcher(Watcher):
 
     def tiles(self, name: str, done: int, total: int) -> None:
         with self._lock:
-            self._partly[name] = (_STEPS_PER_FILE - 1) * done // total
+            self._partly[name] = done / total
             self._advance(f"{done:,} of {total:,} tiles")
 
     def finished(self, name: str, error: str | None, notices: list[str]) -> None:
@@ -105,7 +105,7 @@ class TerminalWatcher(Watcher):
                 self.failures[name] = error
             self._partly.pop(name, None)
             self._done += 1
-            if self._bar:
+            if self._bar is not None:
                 self._advance(f"{self._done:,} of {self._files:,} files")
             if self._done == self._files:
                 self.close()
@@ -120,26 +120,24 @@ class TerminalWatcher(Watcher):
                 return
             if self._activity == "fit":
                 self._told.add(message)
-            if self._bar:
-                click.echo("\r\033[K", nl=False, err=True)
+            if self._bar is not None:
+                self._bar.clear()
             say(message, err=True)
 
     def close(self) -> None:
         with self._lock:
-            if self._bar:
-                self._bar.render_finish()
+            if self._bar is not None:
+                self._bar.close()
                 self._bar = None
 
     def _advance(self, status: str) -> None:
         if not sys.stderr.isatty():
             return
-        length = self._files * _STEPS_PER_FILE
-        self._bar = self._bar or click.progressbar(
-            length=length,
-            width=0,
-            label=self._activity,
-            file=sys.stderr,
-            item_show_func=lambda item: str(item or ""),
-        )
-        self._bar.update(self._done * _STEPS_PER_FILE + sum(self._partly.values()) - self._bar.pos, status)  # type: ignore[arg-type]
-        self._bar.render_progress()
+        if self._bar is None:
+            from tqdm import tqdm
+
+            self._bar = tqdm(
+                desc=self._activity, total=self._files, bar_format=_BAR, postfix=status, miniters=0
+            )
+        self._bar.set_postfix_str(status, refresh=False)
+        self._bar.update(min(self._files, self._done + sum(self._partly.values())) - self._bar.n)

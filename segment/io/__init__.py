@@ -1,1 +1,1 @@
-"""Files in and out: images and models."""
+"""Image files: decoding, encoding, colour profiles and tiles."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 
 PARTIAL_SUFFIX = ".segment-partial"
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 from segment.io.orientation import ORIENTATION_TAG, TURNS, exif_orientation
 from segment.io.profiles import profile_with_primaries, sharing_memory
 from segment.io.refusals import check_size

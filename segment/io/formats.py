@@ -3,7 +3,7 @@
 import re
 from typing import IO
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 
 _SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
+from segment.base.limits import MAX_PIXELS
 from segment.io.decoders import Decoded, decode, decode_pil
 from segment.io.formats import identify, unknown_format
-from segment.io.limits import MAX_PIXELS
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Picture, interpret
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segment.workers import Workers, row_spans
+from segment.base.workers import Workers, row_spans
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -51,7 +51,7 @@ class Conversion:
             and self.space == "rgb"
             and samples[..., 0].size >= _PIXELS_THAT_REPAY_COUNTING
         ):
-            from segment.color.painting import (
+            from segment.pixels.painting import (
                 recolor,
             )  # needs the kernels, which small files need not wait for
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 
 # Without a handler, Python prints these libraries' warnings. An application's own handlers still get them.
 for _library in ("tifffile", "imagecodecs"):

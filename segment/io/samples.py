@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segment.errors import SegmentError
-from segment.io.limits import MAX_BANDS
+from segment.base.errors import SegmentError
+from segment.base.limits import MAX_BANDS
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import Conversion, conversion_from
 

@@ -11,7 +11,7 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 from segment.io.orientation import ORIENTATION_TAG
 from segment.io.samples import OTHER_FRAMES, Encoding, Space
 

@@ -10,9 +10,9 @@ from typing import IO, TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
+from segment.base.limits import MAX_PIXELS
 from segment.io.formats import identify
-from segment.io.limits import MAX_PIXELS
 from segment.io.orientation import TURNS
 from segment.io.refusals import naming_failures
 from segment.io.samples import Interpreter, Picture

@@ -9,11 +9,11 @@ from urllib.parse import quote
 
 import numpy as np
 
-from segment.color.points import Bytes
+from segment.classes.model import Segmentation
+from segment.points.planes import Bytes
 from segment.reports.preview import Preview
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage, printable
-from segment.result import Segmentation
 
 THUMBNAIL_SIDE = 160
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit

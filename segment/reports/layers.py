@@ -1,56 +1,44 @@
-"""The one-channel pictures of a result, whether they go to PNG files or, a tile at a time, to TIFF files."""
+"""The one-channel pictures of a result, in groups that fit in memory."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
-import numpy as np
+from segment.base.workers import Workers, spans
+from segment.classes.model import Segmentation
+from segment.points.planes import Bytes
+from segment.reports.kinds import OUTPUTS, MapKind
 
-from segment.color.points import Bytes
-from segment.context import timed
-from segment.result import Segmentation
-from segment.workers import Workers, spans
-
-_KINDS = ("segmented", "labels", "confidence")
-_KINDS_PER_CLASS = ("masks", "probabilities")
-_GROUP_BYTES = 96 << 20  # of probability maps held at once
+_GROUP_BYTES = 96 << 20  # of one kind's maps held at once
 
 
 class Layer(NamedTuple):
-    kind: str
-    class_id: int | None = None
+    kind: MapKind
+    class_id: int
 
     def path(self, name: str, suffix: str) -> str:
-        return f"{self.kind}/{name}{'' if self.class_id is None else f'.{self.class_id}'}{suffix}"
+        return self.kind.path.format(name=name, id=self.class_id) + suffix
 
 
 def layers_for(kinds: Collection[str], classes: int) -> list[Layer]:
-    whole = [Layer(kind) for kind in _KINDS if kind in kinds]
-    return whole + [Layer(kind, i) for kind in _KINDS_PER_CLASS if kind in kinds for i in range(classes)]
-
-
-def class_mask(labels: Bytes, class_id: int) -> Bytes:
-    return np.negative(np.equal(labels, class_id).view(np.uint8))
+    return [
+        Layer(output, class_id)
+        for kind, output in OUTPUTS.items()
+        if kind in kinds and isinstance(output, MapKind)
+        for class_id in range(classes if output.per_class else 1)
+    ]
 
 
 def layer_groups(
     result: Segmentation, layers: list[Layer], workers: Workers
 ) -> Iterator[list[tuple[Layer, Callable[[], Bytes]]]]:
-    """The layers, each with a function that gives its (H, W) values, in groups that fit in memory together."""
+    """The layers, each with a function that gives its (H, W) values. A group is valid until the next is made."""
     group: list[tuple[Layer, Callable[[], Bytes]]] = []
-    for layer in layers:
-        if layer.kind == "confidence":
-            group.append((layer, result.evidence.grey_confidence(workers).view))
-        elif layer.kind == "masks":
-            group.append((layer, partial(class_mask, result.labels, layer.class_id or 0)))
-        elif layer.kind != "probabilities":
-            group.append((layer, result.labels.view))
-    soft = [layer for layer in layers if layer.kind == "probabilities"]
-    for span in spans(len(soft), max(workers.threads, _GROUP_BYTES // result.labels.size)):
-        with timed(result.timings, "probabilities"):
-            maps = result.evidence.grey_maps(range(span.start, span.stop), workers)
-        group += [(layer, values.view) for layer, values in zip(soft[span], maps, strict=True)]
-        del maps
-        yield group
-        group.clear()
+    for kind, found in groupby(layers, lambda layer: layer.kind):
+        alike = list(found)
+        for span in spans(len(alike), max(workers.threads, _GROUP_BYTES // result.labels.size)):
+            if span.start:
+                yield group
+                group.clear()
+            group += zip(alike[span], kind.write(result, range(span.start, span.stop), workers), strict=True)
     yield group

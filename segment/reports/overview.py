@@ -2,13 +2,13 @@
 
 from PIL import Image
 
-from segment.color.points import Bytes
-from segment.models.mixture import Mixture
+from segment.classes.model import Segmentation
+from segment.mixtures.mixture import Mixture
+from segment.points.planes import Bytes
 from segment.reports.preview import Preview, fitted
 from segment.reports.sheet import ACCENT, FAINT, Box, Sheet
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage
-from segment.result import Segmentation
 
 _WIDTH, _MARGIN, _GAP, _ROW, _HEADING, _CHART = 1280, 24, 16, 22, 28, 150
 _INNER = _WIDTH - 2 * _MARGIN

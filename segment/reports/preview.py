@@ -1,11 +1,12 @@
 """Small views of a result, at a cost that does not grow with the image."""
 
-from segment.color.painting import paint_colors
-from segment.color.pixels import centres
-from segment.color.points import Bytes
-from segment.models.evidence import grey_levels
-from segment.result import Segmentation, palette_of
-from segment.workers import Workers
+from segment.base.workers import Workers
+from segment.classes.evidence import grey_levels
+from segment.classes.model import Segmentation
+from segment.classes.result import palette_of
+from segment.pixels.painting import paint_colors
+from segment.pixels.pixels import centres
+from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted

@@ -5,8 +5,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from segment.regions import Regions
-from segment.spatial.runs import Ints
+from segment.maps.runs import Ints
+from segment.regions.finding import Regions
 
 
 def svg_text(found: Regions) -> str:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.context import Context
-from segment.errors import SegmentError
-from segment.model import ColorModel
-from segment.model_file import model_document
-from segment.result import tally
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.settings import Labelling
+from segment.classes.model import ColorModel
+from segment.classes.model_file import model_document
+from segment.classes.result import tally
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
 STAGES = {
@@ -78,19 +79,19 @@ def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
     }
     for name in wanted:
         if name not in known:
-            raise SegmentError(f"there is no class {name!r} to exclude; the classes are {list(model.names)}")
+            raise InvalidValue(f"there is no class {name!r} to exclude; the classes are {list(model.names)}")
     return {known[name] for name in wanted}
 
 
 def _class_rows(
-    model: ColorModel, counts: NDArray[np.int64], exclude: Collection[str], context: Context
+    model: ColorModel, counts: NDArray[np.int64], exclude: Collection[str], labelling: Labelling
 ) -> list[dict[str, Any]]:
     """Each class, and the unsure pixels if there can be any, with its share of those that are not excluded."""
-    excluded, options = excluded_ids(model, exclude), context.options
+    excluded = excluded_ids(model, exclude)
     total = int(counts[:UNCOUNTED].sum()) - sum(int(counts[label]) for label in excluded)
     rows = []
     for found in tally(model, counts):
-        if found.id != UNSURE or options.min_confidence or options.reject_unfamiliar:
+        if found.id != UNSURE or labelling.min_confidence or labelling.reject_unfamiliar:
             is_excluded = found.id in excluded
             share = None if is_excluded or not total else found.pixels / total
             rows.append({**vars(found), "share": share, "status": "excluded" if is_excluded else "ok"})
@@ -103,18 +104,19 @@ def summary_of(
     model: ColorModel,
     counts: NDArray[np.int64],
     unfamiliar: int,
-    context: Context,
+    labelling: Labelling,
+    journal: Journal,
     exclude: Collection[str] = (),
 ) -> Summary:
-    """From the pixels with each label and the unfamiliar ones. Its timings go on following the context's."""
+    """From the pixels with each label and the unfamiliar ones. Its timings go on following the journal's."""
     return Summary(
         name,
         width=shape[1],
         height=shape[0],
-        classes=_class_rows(model, counts, exclude, context),
+        classes=_class_rows(model, counts, exclude, labelling),
         unfamiliar=unfamiliar / int(counts[:UNCOUNTED].sum()),
-        timings=context.timings,
-        notices=context.notices,
+        timings=journal.timings,
+        notices=journal.notices,
     )
 
 

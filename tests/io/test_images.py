@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageFile, ImageOps
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 from segment.io.images import read_image, read_picture
 from segment.io.profiles import profile_with_primaries
 

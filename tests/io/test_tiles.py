@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import NDArray
 from PIL import Image
 
-from segment.errors import SegmentError
+from segment.base.errors import SegmentError
 from segment.io import tiles
 from segment.io.images import read_picture
 from segment.io.tiles import TiledImage, TiledWriter, open_tiled

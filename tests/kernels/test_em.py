@@ -4,9 +4,9 @@ from sklearn.mixture import GaussianMixture
 
 import naive
 from scenes import blobs
-from segment.color.cells import CellGrid, cell_points
-from segment.color.points import Points
-from segment.models.ascent import Ascent, moments_of
+from segment.mixtures.ascent import Ascent, moments_of
+from segment.points.cells import CellGrid, cell_points
+from segment.points.planes import Points
 
 
 def climb(points, start, steps, shape="full", noise=1e-6):

@@ -1,0 +1,281 @@
+"""The public calls on images and points in memory."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.public import public
+from segment.base.request import Request
+from segment.base.settings import (
+    ChannelOrder,
+    ClassCount,
+    Colors,
+    Covariance,
+    Fitting,
+    Labelling,
+    Merging,
+    Method,
+    Reading,
+    Space,
+    Starts,
+)
+from segment.base.workers import Workers
+from segment.classes.making import IDLE_BESIDE_CLASSES, ONE_IMAGE, make_model, model_of_pixels
+from segment.classes.model import ColorModel, Segmentation, apply_model, require_counted
+from segment.mixtures.methods import fit_rows
+from segment.mixtures.mixture import Mixture
+from segment.pixels.histogram import Histogram, HistogramPool
+from segment.pixels.pixels import Pixels
+from segment.reading.sources import ImageSource, idle_on, is_image, load_pixels
+from segment.regions.finding import Regions, regions_of
+
+
+def _begin(request: Request, image: ImageSource) -> tuple[Pixels, Workers, Journal]:
+    idle = idle_on(image) if request.guides.classes is None else {}  # examples may be arrays
+    workers, journal = Workers(request.running.threads), Journal(request.idle_notices(**idle))
+    return load_pixels(image, request.reading, workers, journal, request.guides.mask), workers, journal
+
+
+@public
+def segment_image(
+    image: ImageSource,
+    k: ClassCount | None = None,
+    *,
+    method: Method = Fitting.method,
+    space: Space = Fitting.space,
+    noise: float | None = None,
+    covariance: Covariance = Fitting.covariance,
+    init: Starts = Fitting.init,
+    restarts: int | None = None,
+    tol: float = Fitting.tol,
+    max_iter: int = Fitting.max_iter,
+    representatives: int = Fitting.representatives,
+    max_k: int = Fitting.max_k,
+    draws: int = Fitting.draws,
+    seed: int = Fitting.seed,
+    classes: Mapping[str, Any] | None = None,
+    scribbles: ImageSource | None = None,
+    mask: ImageSource | None = None,
+    ignore: Colors | None = None,
+    ignore_distance: float | None = None,
+    channel_order: ChannelOrder = Reading.channel_order,
+    max_pixels: int = Reading.max_pixels,
+    min_confidence: float = Labelling.min_confidence,
+    reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+    smooth: float = Labelling.smooth,
+    min_area: int = Labelling.min_area,
+    threads: int | None = None,
+) -> Segmentation:
+    """Fit k classes to every pixel of an image, and label the pixels.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array is (H, W) or (H, W, channels), and is never modified.
+    {options}
+
+    Examples
+    --------
+    >>> result = segment_image("images/coffee.png", k=4)
+    >>> result.labels.shape, len(result.classes)
+    ((400, 600), 4)
+    """
+    request = Request.of(locals())
+    pixels, workers, journal = _begin(request, image)
+    model = model_of_pixels(request, pixels, workers, journal)
+    return require_counted(apply_model(model, pixels, request.labelling, workers, journal))
+
+
+@public
+def fit_model(
+    images: ImageSource | Iterable[ImageSource] | None = None,
+    k: ClassCount | None = None,
+    *,
+    method: Method = Fitting.method,
+    space: Space = Fitting.space,
+    noise: float | None = None,
+    covariance: Covariance = Fitting.covariance,
+    init: Starts = Fitting.init,
+    restarts: int | None = None,
+    tol: float = Fitting.tol,
+    max_iter: int = Fitting.max_iter,
+    representatives: int = Fitting.representatives,
+    max_k: int = Fitting.max_k,
+    draws: int = Fitting.draws,
+    seed: int = Fitting.seed,
+    classes: Mapping[str, Any] | None = None,
+    scribbles: ImageSource | None = None,
+    mask: ImageSource | None = None,
+    ignore: Colors | None = None,
+    ignore_distance: float | None = None,
+    channel_order: ChannelOrder = Reading.channel_order,
+    max_pixels: int = Reading.max_pixels,
+    threads: int | None = None,
+) -> ColorModel:
+    """Fit one model to all the pixels of one image or many.
+
+    Parameters
+    ----------
+    images : an image, or any iterable of them
+        They are read one at a time, so any number fit. With ``classes``, none is needed.
+    {options}
+
+    Examples
+    --------
+    >>> model = fit_model(["images/coffee.png", "images/chelsea.png"], k=5)
+    >>> len(model.segment("images/coffee.png").classes)
+    5
+    """
+    request = Request.of(locals())
+    workers, journal = Workers(request.running.threads), Journal()
+
+    def each_image() -> Iterable[Pixels]:
+        if not is_image(images) and not isinstance(images, Iterable):
+            raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
+        listed: Any = [images] if is_image(images) else images
+        return (load_pixels(image, request.reading, workers, journal, mask) for image in listed)
+
+    def only_image() -> Pixels:
+        if len(given := list(islice(each_image(), 2))) != 1:
+            raise InvalidValue(ONE_IMAGE)
+        return given[0]
+
+    def histogram() -> Histogram:
+        pool = HistogramPool()
+        for found in map(lambda pixels: pixels.histogram(workers, request.fitting.noise), each_image()):  # noqa: C417  (frees each image at once)
+            pool.add(found)
+        return pool.total()
+
+    model = make_model(request, only_image, histogram, workers, journal)
+    idle = request.idle_notices(**(idle_on(images) if classes is None else IDLE_BESIDE_CLASSES))
+    return replace(model, notices=(*idle, *model.notices))
+
+
+@public
+def fit_points(
+    points: ArrayLike,
+    k: ClassCount | None = None,
+    *,
+    weights: ArrayLike | None = None,
+    method: Method = Fitting.method,
+    noise: float | None = None,
+    covariance: Covariance = Fitting.covariance,
+    init: Starts = Fitting.init,
+    restarts: int | None = None,
+    tol: float = Fitting.tol,
+    max_iter: int = Fitting.max_iter,
+    representatives: int = Fitting.representatives,
+    max_k: int = Fitting.max_k,
+    draws: int = Fitting.draws,
+    seed: int = Fitting.seed,
+    threads: int | None = None,
+) -> Mixture:
+    """Fit a mixture to points that need not be colours.
+
+    Parameters
+    ----------
+    points : (N, D) array
+        D is at most 16.
+    weights : (N,) array, optional
+        A weight counts as that many copies of its point.
+    {options}
+
+    Examples
+    --------
+    >>> fit_points([[0.0], [0.2], [9.9], [10.1]], 2).means.round(1).tolist()
+    [[0.1], [10.0]]
+    """
+    request = Request.of(locals())
+    mixture = fit_rows(points, weights, request.fitting, Workers(request.running.threads), Journal())
+    return replace(mixture, notices=tuple(request.idle_notices()))
+
+
+@public
+def find_regions(
+    image: ImageSource,
+    *,
+    scale: float = Merging.scale,
+    count: int | None = None,
+    mask: ImageSource | None = None,
+    ignore: Colors | None = None,
+    ignore_distance: float | None = None,
+    channel_order: ChannelOrder = Reading.channel_order,
+    max_pixels: int = Reading.max_pixels,
+    seed: int = Fitting.seed,
+    threads: int | None = None,
+) -> Regions:
+    """Divide an image into connected regions of like colour and texture.
+
+    The regions at one scale are unions of those at a smaller one.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array is (H, W) or (H, W, channels), and is never modified.
+    {options}
+
+    Examples
+    --------
+    >>> found = find_regions("images/coffee.png", count=12)
+    >>> found.labels.shape, len(found.regions)
+    ((400, 600), 12)
+    """
+    request = Request.of(locals())
+    pixels, workers, journal = _begin(request, image)
+    return regions_of(pixels, request.merging, request.fitting.seed, workers, journal)
+
+
+@public
+def cut_out(
+    image: ImageSource,
+    scribbles: ImageSource,
+    *,
+    space: Space = Fitting.space,
+    noise: float | None = None,
+    covariance: Covariance = Fitting.covariance,
+    restarts: int | None = None,
+    tol: float = Fitting.tol,
+    max_iter: int = Fitting.max_iter,
+    representatives: int = Fitting.representatives,
+    max_k: int = Fitting.max_k,
+    draws: int = Fitting.draws,
+    seed: int = Fitting.seed,
+    mask: ImageSource | None = None,
+    ignore: Colors | None = None,
+    ignore_distance: float | None = None,
+    channel_order: ChannelOrder = Reading.channel_order,
+    max_pixels: int = Reading.max_pixels,
+    min_confidence: float = Labelling.min_confidence,
+    reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+    min_area: int = Labelling.min_area,
+    threads: int | None = None,
+) -> Segmentation:
+    """Divide an image among the marked classes, by where the marks lie as well as by their colours.
+
+    The scribbles are an (H, W) integer array in which 0 is unmarked, or a picture of strokes. Marks keep their
+    class. A class's probabilities are 1 or 0 except along its boundary, so they serve as its alpha.
+
+    Parameters
+    ----------
+    image : path, PIL image or array
+        An array is (H, W) or (H, W, channels), and is never modified.
+    {options}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> scribbles = np.zeros((400, 600), int)
+    >>> scribbles[20:380, 20], scribbles[140, 240:340] = 1, 2
+    >>> cut_out("images/coffee.png", scribbles).probabilities(1).shape
+    (400, 600)
+    """
+    request = Request.of(locals())
+    from segment.cutouts.cutting import cut_out_pixels  # needs OpenCV
+
+    pixels, workers, journal = _begin(request, image)
+    return cut_out_pixels(pixels, request, workers, journal)

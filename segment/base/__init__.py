@@ -1,0 +1,1 @@
+"""What every layer uses: errors, limits, settings, threads and the journal of a call."""

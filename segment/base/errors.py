@@ -1,0 +1,28 @@
+"""The exceptions that the library raises on purpose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class SegmentError(Exception):
+    """A refusal: the message names the cause and, where there is one, the remedy."""
+
+
+class InvalidValue(SegmentError, ValueError):
+    """A refusal of an argument's value."""
+
+
+class UnknownOption(SegmentError, TypeError):
+    """A refusal of a keyword that the call does not take."""
+
+
+class UsageError(InvalidValue):
+    """A refusal of the way a job was asked for, not of one of its inputs."""
+
+
+@contextmanager
+def blaming_usage() -> Iterator[None]:
+    try:
+        yield
+    except SegmentError as error:
+        raise UsageError(str(error)) from error

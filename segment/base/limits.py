@@ -1,0 +1,11 @@
+"""What is accepted. Imports nothing, so that the command line can show these at no cost."""
+
+MAX_PIXELS = 1_000_000_000
+MAX_BANDS = 16
+MAX_CLASSES = 254
+LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
+
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".btf", ".webp", ".avif"}
+    | {".heic", ".heif", ".hif", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm"}
+)

@@ -1,0 +1,115 @@
+"""The checked options of one call, by stage. Only the public calls and the commands hold all of them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from segment.base.errors import InvalidValue
+from segment.base.rules import Rule
+from segment.base.settings import (
+    RULES,
+    STAGES,
+    STARTS,
+    Fitting,
+    Guides,
+    Labelling,
+    Merging,
+    Reading,
+    Running,
+    Space,
+    options_of,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    fitting: Fitting = field(default_factory=Fitting)
+    guides: Guides = field(default_factory=Guides)
+    reading: Reading = field(default_factory=Reading)
+    labelling: Labelling = field(default_factory=Labelling)
+    merging: Merging = field(default_factory=Merging)
+    running: Running = field(default_factory=Running)
+    chosen: tuple[str, ...] = ()  # the options that the caller set
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Request":
+        """From a call's arguments, of which this takes the options. None means the default."""
+        given = {
+            name: value
+            for name, rule in RULES.items()
+            if (value := arguments.get(name)) is not None and (value is not rule.default or name == "k")
+        }
+        values = {name: RULES[name].checked(name, value) for name, value in given.items()}
+        if "init" in values:
+            values |= _count_of_starts(values["init"], values.get("k"))
+        if "classes" in values and "scribbles" in values:
+            raise InvalidValue("classes and scribbles both define the classes; give one of them")
+        if "count" in values and values.get("scale", Merging.scale) != Merging.scale:
+            raise InvalidValue("scale and count both say where to stop merging; give one of them")
+        stages: list[Any] = [
+            stage(**{name: values[name] for name in options_of(stage) if name in values}) for stage in STAGES
+        ]
+        chosen = tuple(name for name in given if name == "k" or not is_default(name, values[name]))
+        request = replace(cls(*stages), chosen=chosen)
+        return request._in_space(request.fitting.space)
+
+    def values(self, *stages: type) -> dict[str, Any]:
+        """The options of those stages, by name."""
+        held = {type(stage): stage for stage in vars(self).values()}
+        return {name: getattr(held[stage], name) for stage in stages for name in options_of(stage)}
+
+    def with_model(self, space: Space) -> "Request":
+        """What is left to do once there is a model in that space."""
+        fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
+        return replace(self, fitting=fitting, guides=guides)._in_space(space)
+
+    def idle_notices(self, **reasons: str) -> list[str]:
+        """A notice for each chosen option that has no effect. ``reasons`` has those that only the call knows."""
+        for names, reason in self._idle_options():
+            reasons = dict.fromkeys(names.split(), reason) | reasons
+        return [f"{name} has no effect {reasons[name]}" for name in self.chosen if reasons.get(name)]
+
+    def _idle_options(self) -> Iterator[tuple[str, str]]:
+        fitting, method = self.fitting, self.fitting.method
+        if self.reading.ignore is None:
+            yield "ignore_distance", "without ignore"
+        for name in ("classes", "scribbles"):
+            if getattr(self.guides, name) is not None:
+                yield "k method init max_k draws representatives", f"beside {name}, which define the classes"
+                return
+        if fitting.k != "auto":
+            yield "max_k", "unless k is auto"
+        if method != "gibbs":
+            yield "draws", "unless method is gibbs"
+        if method != "spectral":
+            yield "representatives", "unless method is spectral"
+        if method == "spectral":
+            yield "covariance tol", "on spectral"
+        if method == "kmeans" and fitting.k != "auto":
+            yield "covariance", "on kmeans"
+        if not isinstance(fitting.init, str):
+            yield (
+                "restarts" if method in ("gibbs", "spectral") else "restarts seed",
+                "when init lists the starts",
+            )
+
+    def _in_space(self, space: Space) -> "Request":
+        return replace(self, reading=replace(self.reading, bands=True)) if space == "bands" else self
+
+
+def is_default(name: str, value: Any) -> bool:
+    default = RULES[name].default
+    return type(value) is type(default) and bool(value == default)
+
+
+def _count_of_starts(init: Any, k: Any) -> dict[str, int]:
+    """A list in ``init`` sets k, or must agree with it."""
+    if isinstance(init, str):
+        Rule(None, "", choices=STARTS).checked("init, unless it is a list,", init)
+        return {}
+    dimensions = getattr(init, "ndim", 0)
+    if not (dimensions or isinstance(init, list | tuple)) or not len(init):
+        raise InvalidValue(f"init must be 'kmeans++', 'random' or a list of colours, not {init!r}")
+    if k is not None and k != len(init):
+        raise InvalidValue(f"init lists {len(init)} starts but k is {k}; leave k out or make them agree")
+    return {"k": RULES["k"].checked("k", len(init))}

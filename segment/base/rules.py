@@ -1,0 +1,47 @@
+"""What an option accepts, and how one is declared."""
+
+import math
+import numbers
+from dataclasses import dataclass, field
+from typing import Any
+
+from segment.base.errors import InvalidValue
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An option takes one of ``choices``, or a value of type ``kind`` within the bounds; ``object`` is any."""
+
+    default: Any
+    help: str
+    kind: type | None = None
+    low: float = 0
+    high: float = math.inf
+    choices: tuple[str, ...] = ()
+
+    def checked(self, name: str, value: Any) -> Any:
+        if self.kind is object or (isinstance(value, str) and value in self.choices):
+            return value
+        if self.kind is bool:
+            if getattr(value, "ndim", 0) or value not in (True, False):
+                raise InvalidValue(f"{name} must be true or false, not {value!r}")
+            return bool(value)
+        if self.kind is not None and not isinstance(value, bool):
+            expected = numbers.Integral if self.kind is int else numbers.Real
+            number: Any = value
+            if isinstance(value, expected) and self.low <= number <= self.high and number < math.inf:
+                return self.kind(value)
+        raise InvalidValue(f"{name} must be {self.accepted}, not {value!r}")
+
+    @property
+    def accepted(self) -> str:
+        forms = [repr(choice) for choice in self.choices]
+        if self.kind in (int, float):
+            bounds = f"of {self.low} or more" if self.high == math.inf else f"from {self.low} to {self.high}"
+            forms.insert(0, f"a {'whole ' if self.kind is int else ''}number {bounds}")
+        return " or ".join(forms)
+
+
+def option(default: Any, *rule: Any, **bounds: Any) -> Any:
+    """A dataclass field with a ``Rule``."""
+    return field(default=default, metadata={"rule": Rule(default, *rule, **bounds)})

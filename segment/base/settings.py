@@ -1,0 +1,123 @@
+"""Every option, declared once with its default, its check and its help. This imports nothing heavy."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Literal, Protocol, get_args
+
+from segment.base.limits import MAX_CLASSES, MAX_PIXELS
+from segment.base.rules import Rule, option
+
+
+class SupportsArray(Protocol):
+    def __array__(self) -> Any: ...
+
+
+Method = Literal["gmm", "kmeans", "bayes", "gibbs", "spectral"]
+Space = Literal["lab", "rgb", "chroma", "bands"]
+Covariance = Literal["full", "diag", "spherical"]
+Start = Literal["kmeans++", "random"]
+ChannelOrder = Literal["rgb", "bgr"]
+Kind = Literal[
+    "segmented", "probabilities", "overview", "report", "labels", "masks", "overlay", "confidence", "raw"
+]
+ClassCount = int | Literal["auto"]
+Color = str | float | Sequence[float] | SupportsArray
+Colors = Color | Sequence[Color]
+Starts = Start | list[Any] | tuple[Any, ...] | SupportsArray
+PathLike = str | os.PathLike[str]
+
+METHODS, SPACES, STARTS, KINDS = map(get_args, (Method, Space, Start, Kind))
+DEFAULT_KINDS = KINDS[:4]
+DEFAULT_OUTPUT = "segment-output"
+STREAM_PIXELS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How the classes are found."""
+
+    k: ClassCount = option(
+        6, "Number of classes, or auto; for bayes and gibbs, the most.", int, 1, MAX_CLASSES, ("auto",)
+    )
+    method: Method = option("gmm", "How the classes are fitted.", choices=METHODS)
+    space: Space = option("lab", "Where colours are compared.", choices=SPACES)
+    noise: float | None = option(
+        None, "Least standard deviation of a component: 2 in Lab, less at low contrast.", float, 0, 1e15
+    )
+    covariance: Covariance = option("full", "Shape of the components.", choices=get_args(Covariance))
+    init: Any = option("kmeans++", "How the fit starts: kmeans++, random, or a list of colours.", object)
+    restarts: int | None = option(None, "Starts to try; the best is kept.", int, 1, 1000)
+    tol: float = option(1e-3, "Stop when an iteration gains less than this per pixel.", float)
+    max_iter: int = option(300, "Most iterations.", int, 1, 1_000_000)
+    representatives: int = option(300, "Colours that stand for the rest in spectral.", int, 2, 2000)
+    max_k: int = option(16, "The most classes that k=auto tries.", int, 1, MAX_CLASSES)
+    draws: int = option(300, "Sweeps that gibbs keeps, after a third as many of burn-in.", int, 10, 100_000)
+    seed: int = option(0, "Seed of everything random.", int)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How images are read, and which pixels count."""
+
+    ignore: Colors | None = option(None, "Leave out the pixels near these colours.", object)
+    ignore_distance: float | None = option(
+        None, "How near is near for ignore: 10 in Lab, 0 for bands.", float, 0, 1e15
+    )
+    channel_order: ChannelOrder = option(
+        "rgb", "Order of an array's channels.", choices=get_args(ChannelOrder)
+    )
+    max_pixels: int = option(MAX_PIXELS, "Refuse to load a file with more pixels.", int, 1)
+    bands: bool = False  # no option: it follows from the space
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """How pixels get their labels."""
+
+    min_confidence: float = option(0.0, "Pixels less probable than this become unsure.", float, 0, 1)
+    reject_unfamiliar: bool = option(False, "Pixels far from every component become unsure.", bool)
+    smooth: float = option(0.0, "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 10)
+    min_area: int = option(0, "Specks of fewer pixels join a neighbouring class.", int)
+
+    @property
+    def whole_image_option(self) -> str | None:
+        """The option, if any, under which a label may depend on pixels at any distance."""
+        return "smooth" if self.smooth else "min_area" if self.min_area > 1 else None
+
+
+@dataclass(frozen=True)
+class Merging:
+    """Where regions stop merging."""
+
+    scale: float = option(1.0, "Larger gives fewer, larger regions.", float)
+    count: int | None = option(None, "The number of regions, in place of a scale.", int, 1, 2**31 - 1)
+
+
+@dataclass(frozen=True)
+class Guides:
+    """What comes with the images. The layers below take each as an argument."""
+
+    classes: Mapping[str, Any] | None = option(None, "Named classes, from colours or example images.", object)
+    scribbles: Any = option(None, "Marks on the image; each kind of mark becomes a class.", object)
+    mask: Any = option(None, "Count only the pixels where this is not black.", object)
+
+
+@dataclass(frozen=True)
+class Running:
+    """How the work is done. None of it changes a result."""
+
+    threads: int | None = option(None, "Threads to use; by default, the usable cores.", int, 1, 1024)
+
+
+STAGES = (Fitting, Guides, Reading, Labelling, Merging, Running)
+RULES: dict[str, Rule] = {
+    found.name: found.metadata["rule"] for stage in STAGES for found in fields(stage) if found.metadata
+}
+_NAMES: dict[type, tuple[str, ...]] = {
+    stage: tuple(found.name for found in fields(stage) if found.metadata) for stage in STAGES
+}
+
+
+def options_of(*stages: type) -> list[str]:
+    return [name for stage in stages for name in _NAMES[stage]]

@@ -1,0 +1,1 @@
+"""Models, how they come about, their evidence and their results."""

@@ -1,0 +1,65 @@
+"""What a model is: its classes, and the evidence that they give about pixels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from segment.base.errors import InvalidValue
+from segment.base.limits import MAX_CLASSES
+from segment.base.settings import Labelling, Space
+from segment.base.workers import Workers
+from segment.classes.color_evidence import ColorEvidence, ColorTable
+from segment.classes.evidence import Evidence
+from segment.mixtures.mixture import Mixture
+from segment.pixels.pixels import Pixels
+
+_DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
+
+
+@dataclass(frozen=True, eq=False)
+class ClassSet:
+    """The content of a ``ColorModel``, which is all that results and model files need of it."""
+
+    mixture: Mixture = field(repr=False)
+    space: Space
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    notices: tuple[str, ...] = field(default=(), repr=False)
+
+    def margin(self, labelling: Labelling) -> int | None:
+        """How many pixels around a part of an image its labels depend on; None if they depend on all of it."""
+        return None if labelling.whole_image_option else 0
+
+    def evidence(
+        self, pixels: Pixels, labelling: Labelling, workers: Workers, table: ColorTable | None = None
+    ) -> Evidence:
+        """``table`` has the labels of the pixels' colours, if those are known already."""
+        if self.space == "bands":
+            self._check_bands(pixels)
+        if not labelling.smooth:
+            return ColorEvidence(pixels, self.mixture, self.space, table)
+        from segment.classes.smoothing import SmoothEvidence
+
+        return SmoothEvidence(pixels, self.mixture, self.space, labelling.smooth, workers)
+
+    def _check_bands(self, pixels: Pixels) -> None:
+        if pixels.channels != (bands := self.mixture.means.shape[1]):
+            raise InvalidValue(f"the model was fitted to {bands} bands, but the image has {pixels.channels}")
+        if (white := self.settings.get("white", pixels.white)) != pixels.white:
+            fitted, given = (_DEPTHS.get(str(value), "other") for value in (white, pixels.white))
+            raise InvalidValue(
+                f"the model was fitted to {fitted} bands, but the image's are {given}; convert it to match"
+            )
+
+
+def checked_names(names: Sequence[Any]) -> tuple[str, ...]:
+    """Class names, refused if a table or ``--exclude-class`` could not tell them apart."""
+    if not 1 <= len(names) <= MAX_CLASSES:
+        raise InvalidValue(f"there must be 1 to {MAX_CLASSES} classes, not {len(names)}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InvalidValue(f"a class's name must be text that is not blank, not {name!r}")
+        if names.count(name) > 1:
+            raise InvalidValue(f"two classes are named {name!r}; give each a name of its own")
+    return tuple(names)

@@ -1,0 +1,106 @@
+"""A fitted set of classes, and the one path by which it labels an image, a tile or a frame."""
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.public import public
+from segment.base.request import Request
+from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading
+from segment.base.workers import Workers
+from segment.classes.color_evidence import ColorTable
+from segment.classes.definition import ClassSet
+from segment.classes.evidence import Evidence
+from segment.classes.model_file import read_classes, write_classes
+from segment.classes.result import LabelledImage
+from segment.pixels.pixels import Pixels
+from segment.reading.sources import NOTHING_COUNTED, ImageSource, idle_on, load_pixels
+from segment_kernels.classify import UNCOUNTED
+
+IDLE_BESIDE_A_MODEL = {"seed": "when a model is given"}
+
+
+class ColorModel(ClassSet):
+    """A mixture in a colour space, with a name and a colour ("#rrggbb") for each of its classes.
+
+    ``settings`` records how it was fitted, and ``notices`` anything unexpected that the fit met.
+    """
+
+    @public
+    def segment(
+        self,
+        image: ImageSource,
+        *,
+        mask: ImageSource | None = None,
+        ignore: Colors | None = None,
+        ignore_distance: float | None = None,
+        channel_order: ChannelOrder = Reading.channel_order,
+        max_pixels: int = Reading.max_pixels,
+        min_confidence: float = Labelling.min_confidence,
+        reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+        smooth: float = Labelling.smooth,
+        min_area: int = Labelling.min_area,
+        seed: int = Fitting.seed,
+        threads: int | None = None,
+    ) -> "Segmentation":
+        """Label an image with these classes.
+
+        Parameters
+        ----------
+        image : path, PIL image or array
+            An array is (H, W) or (H, W, channels), and is never modified.
+        {options}
+        """
+        request = Request.of(locals()).with_model(self.space)
+        workers, journal = (
+            Workers(request.running.threads),
+            Journal(request.idle_notices(**IDLE_BESIDE_A_MODEL, **idle_on(image))),
+        )
+        pixels = load_pixels(image, request.reading, workers, journal, mask)
+        return require_counted(apply_model(self, pixels, request.labelling, workers, journal))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""
+        write_classes(self, path)
+
+
+class Segmentation(LabelledImage):
+    """``labels`` is (H, W) uint8: class ids, 254 where unsure and 255 where not counted."""
+
+    model: ColorModel
+
+
+def load_model(path: PathLike) -> ColorModel:
+    """Read the model that ``ColorModel.save`` or ``segment fit`` wrote to ``path``, in any release up to this."""
+    return ColorModel(**vars(read_classes(path)))
+
+
+def apply_model(
+    model: ColorModel,
+    pixels: Pixels,
+    labelling: Labelling,
+    workers: Workers,
+    journal: Journal,
+    table: ColorTable | None = None,
+) -> Segmentation:
+    with journal.timed("smoothing" if labelling.smooth else "labelling"):
+        evidence = model.evidence(pixels, labelling, workers, table)
+    return label_evidence(model, evidence, labelling, workers, journal)
+
+
+def label_evidence(
+    model: ColorModel, evidence: Evidence, labelling: Labelling, workers: Workers, journal: Journal
+) -> Segmentation:
+    """Give each pixel its most probable class, then apply the options that overrule it."""
+    with journal.timed("labelling"):
+        labels, unfamiliar = evidence.label(labelling, workers)
+    if labelling.min_area > 1:
+        from segment.maps.specks import absorb_specks
+
+        with journal.timed("specks"):
+            labels = absorb_specks(labels, labelling.min_area, workers)
+    return Segmentation(labels, model, evidence, unfamiliar, workers.threads, journal)
+
+
+def require_counted(result: Segmentation) -> Segmentation:
+    if result.evidence.pixels.has_uncounted and result.labels.min() == UNCOUNTED:
+        raise InvalidValue(NOTHING_COUNTED)
+    return result

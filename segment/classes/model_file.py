@@ -1,0 +1,178 @@
+"""Models as JSON files that people can read, and in which they can rename and recolour classes."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segment.base.errors import SegmentError
+from segment.base.limits import MAX_BANDS, MAX_CLASSES
+from segment.base.settings import RULES
+from segment.classes.definition import ClassSet, checked_names
+from segment.io.atomic import write_text
+from segment.mixtures.mixture import Mixture
+from segment.pixels.spaces import CHANNELS, hex_color, parse_colors
+from segment.points.planes import Doubles
+
+KIND = "colorseg model"
+FORMAT = 1
+_MOST_BYTES = 64 << 20
+_MOST_COMPONENTS = 4096
+_NUMBER_LIST = re.compile(r"\[\n[-+.,\de\s]+\]")
+
+
+def model_document(model: ClassSet) -> dict[str, Any]:
+    mixture = model.mixture
+    components = [
+        {"weight": weight, "mean": mean, "covariance": covariance}
+        for weight, mean, covariance in zip(
+            mixture.weights.tolist(), mixture.means.tolist(), mixture.covariances.tolist(), strict=True
+        )
+    ]
+    classes = [
+        {
+            "name": name,
+            "color": color,
+            "components": [components[i] for i in np.flatnonzero(mixture.owners == label)],
+        }
+        for label, (name, color) in enumerate(zip(model.names, model.colors, strict=True))
+    ]
+    fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "space": model.space,
+        "classes": classes,
+        "settings": model.settings,
+        "fit": fit,
+    }
+
+
+def readable_json(document: Any) -> str:
+    """Indented JSON with each list of numbers on one line."""
+    text = json.dumps(document, indent=2, ensure_ascii=False)
+    return _NUMBER_LIST.sub(lambda found: f"[{' '.join(found[0][1:-1].split())}]", text) + "\n"
+
+
+def _checked_path(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise SegmentError(f"a model file is named by a path, not by {type(path).__name__}")
+    return Path(path)
+
+
+def write_classes(model: ClassSet, path: str | os.PathLike[str]) -> None:
+    write_text(_checked_path(path), readable_json(model_document(model)))
+
+
+def read_classes(path: str | os.PathLike[str]) -> ClassSet:
+    path = _checked_path(path)
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise SegmentError(f"it is over {_MOST_BYTES >> 20} MB, far larger than any model")
+        return _model_from(json.loads(data, object_pairs_hook=_without_repeats))
+    except OSError as error:
+        cause = str(error.strerror).lower()
+    except json.JSONDecodeError as error:
+        cause = f"it is not valid JSON: {error.msg} at line {error.lineno}, column {error.colno}"
+    except UnicodeDecodeError:
+        cause = "it is not UTF-8 text; if you edited it, save it again as UTF-8"
+    except SegmentError as error:
+        cause = str(error)
+    except (RecursionError, ValueError):
+        cause = "it is not a colorseg model"
+    raise SegmentError(f"cannot load the model {path}: {cause}")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise SegmentError(f'"{key}" is given twice in one place')
+        found[key] = value
+    return found
+
+
+def _field(holder: Any, key: str, kind: type, where: str) -> Any:
+    value = holder.get(key) if isinstance(holder, dict) else None
+    if not isinstance(value, kind) or value == []:
+        wanted = {list: "a list that is not empty", str: "text in quotes", int: "a whole number"}[kind]
+        raise SegmentError(f'{where} needs "{key}", as {wanted}')
+    return value
+
+
+def _numbers(holder: Any, key: str, where: str, is_valid: Callable[[Doubles], Any], wanted: str) -> Doubles:
+    try:
+        values = np.array(holder[key], np.float64)
+        if np.abs(values).max() < 1e32 and is_valid(values):
+            return values
+    except (KeyError, TypeError, ValueError, OverflowError):
+        pass
+    raise SegmentError(f'each component of {where} needs "{key}", as {wanted}')
+
+
+def _component(component: Any, where: str, channels: int) -> tuple[Doubles, Doubles, Doubles]:
+    def is_covariance(matrix: Doubles) -> bool:
+        square = matrix.shape == (channels, channels)
+        return (
+            square
+            and np.allclose(matrix, matrix.T, atol=0)
+            and np.linalg.cholesky(matrix).diagonal().min() > 1e-17
+        )
+
+    return (
+        _numbers(
+            component, "weight", where, lambda weight: weight.ndim == 0 and weight > 0, "a number above 0"
+        ),
+        _numbers(component, "mean", where, lambda mean: mean.shape == (channels,), f"{channels} numbers"),
+        _numbers(component, "covariance", where, is_covariance, "a symmetric, positive definite matrix"),
+    )
+
+
+def _model_from(document: Any) -> ClassSet:
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise SegmentError(f'it is not a colorseg model, which has "kind": "{KIND}"')
+    if (version := _field(document, "format", int, "the file")) != FORMAT:
+        raise SegmentError(
+            f"it has format {version}, and this release reads format {FORMAT}; upgrade colorseg"
+        )
+    space = RULES["space"].checked("space", document.get("space"))
+    classes = _field(document, "classes", list, "the file")
+    listed = [_field(entry, "components", list, f"class {label}") for label, entry in enumerate(classes)]
+    if len(classes) > MAX_CLASSES or sum(map(len, listed)) > _MOST_COMPONENTS:
+        raise SegmentError(f"a model has at most {MAX_CLASSES} classes and {_MOST_COMPONENTS} components")
+    channels = CHANNELS.get(space) or len(_field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
+    components = [
+        _component(one, f"class {label}", channels) for label, some in enumerate(listed) for one in some
+    ]
+    weights, means, covariances = map(np.array, zip(*components, strict=True))
+    if abs(weights.sum() - 1) > 1e-9:  # someone has removed a class, or favoured one
+        weights = weights / weights.sum()
+    owners = np.repeat(np.arange(len(classes)), [len(some) for some in listed])
+    names = checked_names(
+        [_field(entry, "name", str, f"class {label}") for label, entry in enumerate(classes)]
+    )
+    colors = parse_colors(
+        [_field(entry, "color", str, f"class {label}") for label, entry in enumerate(classes)], "rgb"
+    )
+    try:
+        fit, settings = document.get("fit", {}), dict(document.get("settings", {}))
+        record = (
+            tuple(map(float, fit.get("history", ()))),
+            bool(fit.get("converged", True)),
+            dict(fit.get("details", {})),
+        )
+    except (AttributeError, TypeError, ValueError):
+        raise SegmentError('its "fit" or "settings" record is damaged; it may be removed') from None
+    return ClassSet(
+        Mixture(weights, means, covariances, owners, *record),
+        space,
+        names,
+        tuple(map(hex_color, colors)),
+        settings,
+    )

@@ -1,0 +1,123 @@
+"""A segmented image: its labels, and everything that is made from them on demand."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.workers import Workers
+from segment.classes.definition import ClassSet
+from segment.classes.evidence import Evidence
+from segment.pixels.painting import label_counts, paint_colors
+from segment.pixels.spaces import rgb_of
+from segment.points.planes import Bytes, Planes
+from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
+
+UNSURE_COLOR = "#ff00ff"  # rare in photographs, so it cannot be taken for a class
+
+
+@dataclass(frozen=True)
+class ColorClass:
+    """One class in one image. ``share`` is of the counted pixels."""
+
+    id: int
+    name: str
+    color: str
+    pixels: int
+    share: float
+
+
+def tally(model: ClassSet, counts: NDArray[np.int64]) -> list[ColorClass]:
+    """The model's classes and lastly the unsure pixels, from ``label_counts``."""
+    counted = int(counts[:UNCOUNTED].sum())
+    named = [*zip(range(UNSURE), model.names, model.colors, strict=False), (UNSURE, "unsure", UNSURE_COLOR)]
+    return [
+        ColorClass(label, name, color, int(counts[label]), int(counts[label]) / counted)
+        for label, name, color in named
+    ]
+
+
+def palette_of(model: ClassSet) -> Bytes:
+    """(256, 3): the colour of each label; black for uncounted pixels."""
+    palette = np.zeros((256, 3), np.uint8)
+    palette[: len(model.colors)] = [rgb_of(color) for color in model.colors]
+    palette[UNSURE] = rgb_of(UNSURE_COLOR)
+    return palette
+
+
+class LabelledImage:
+    """All of a ``Segmentation`` but the knowledge that its model can label other images."""
+
+    def __init__(
+        self,
+        labels: Bytes,
+        model: ClassSet,
+        evidence: Evidence,
+        unfamiliar: int,
+        threads: int,
+        journal: Journal,
+    ) -> None:
+        self.labels, self.model = labels, model
+        self.timings, self.notices = journal.timings, journal.notices
+        self.evidence, self.unfamiliar_pixels = evidence, unfamiliar
+        self.journal, self._threads = journal, threads
+
+    def __repr__(self) -> str:
+        return f"<Segmentation {self.labels.shape}: {', '.join(f'{c.name} {c.share:.1%}' for c in self.classes)}>"
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        return label_counts(self.labels, Workers(self._threads))
+
+    @property
+    def classes(self) -> list[ColorClass]:
+        """Every class of the model in id order, whether or not the image has any of it."""
+        return tally(self.model, self.counts)[:-1]
+
+    @property
+    def unsure(self) -> ColorClass:
+        """The unsure pixels; their share and the classes' sum to 1."""
+        return tally(self.model, self.counts)[-1]
+
+    @property
+    def unfamiliar(self) -> float:
+        """The share of counted pixels whose colour is far from every component."""
+        return self.unfamiliar_pixels / int(self.counts[:UNCOUNTED].sum())
+
+    def probabilities(self, class_id: int | str | None = None) -> Planes:
+        """(H, W, classes) float32, or the (H, W) map of one class, by id or name. Uncounted pixels have 0."""
+        if class_id is not None:
+            row = self._class_id(class_id)
+            return self._map(lambda planes: planes[row])
+        rows = np.empty((self.labels.size, self.evidence.classes), np.float32)
+        with self.journal.timed("probabilities"):
+            Workers(self._threads).map(
+                lambda span: interleave(self.evidence.probabilities(span), rows[span]), self.evidence.chunks()
+            )
+        return rows.reshape(*self.labels.shape, -1)
+
+    def confidence(self) -> Planes:
+        """(H, W) float32: the probability of the most probable class."""
+        return self._map(lambda planes: planes.max(axis=0))
+
+    def render(self) -> Bytes:
+        """(H, W, 3) uint8 RGB: each pixel in its class's colour, magenta if unsure, black if not counted."""
+        return paint_colors(self.labels, palette_of(self.model), Workers(self._threads))
+
+    def _class_id(self, wanted: int | str) -> int:
+        names = self.model.names
+        if isinstance(wanted, str) and wanted in names:
+            return names.index(wanted)
+        if isinstance(wanted, int | np.integer) and 0 <= wanted < len(names):
+            return int(wanted)
+        raise InvalidValue(
+            f"there is no class {wanted!r}; the ids run from 0 to {len(names) - 1}: {list(names)}"
+        )
+
+    def _map(self, reduce: Callable[[Planes], Planes]) -> Planes:
+        with self.journal.timed("probabilities"):
+            return self.evidence.reduced(reduce, np.float32, Workers(self._threads))

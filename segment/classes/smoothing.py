@@ -1,0 +1,99 @@
+"""Edge-aware smoothing: the probabilities agree with their neighbours on a small grid, then are enlarged.
+
+Colour differences are measured in standard deviations of the mixture's components, so the constants hold in
+every space. They were tuned on the training split of BSDS500.
+"""
+
+import math
+
+import numpy as np
+
+from segment.base.workers import Workers
+from segment.classes.evidence import SpatialEvidence
+from segment.maps.grid import TINY, Links, softmax
+from segment.maps.reduced import Reduced, planes_with_slack, reduce_planes, shape_within
+from segment.maps.voters import Voters
+from segment.mixtures.mixture import Mixture
+from segment.pixels.pixels import Pixels, centres
+from segment.pixels.spaces import convert
+from segment.points.planes import Bytes, Planes, padded
+from segment_kernels.enlarge import normalise, weigh_votes
+
+_CELLS = 30_000  # whatever the resolution
+_SAMPLES_PER_CELL = 9
+# At strength 1, influence falls by a factor e over this share of the image's side, or across this edge.
+_REACH = 0.3
+_EDGE = 4.0
+_ROUNDS = 5
+_NEIGHBOUR_POWER = 2.0  # above 1, each round favours the local majority
+_CELL_POWER = 0.3
+_CELL_DOUBT = np.float32(0.01)  # no cell is so sure of its class that its neighbours cannot outvote it
+_TOLERANCE = 6.0
+# A pixel keeps its class against all neighbours at odds of _OWN_VOTE ** (-1 / _OWN_POWER), or 10 ** 16,
+# which flat colours reach and noise does not.
+_OWN_POWER = 0.25
+_OWN_VOTE = 1e-4
+_LEAST_STRENGTH = 1e-6  # keeps the constants that it scales within float32
+
+
+class SmoothEvidence(SpatialEvidence):
+    """A pixel's own probabilities, tempered, times the votes of the nearby cells that look like it."""
+
+    def __init__(
+        self, pixels: Pixels, mixture: Mixture, space: str, strength: float, workers: Workers
+    ) -> None:
+        super().__init__(pixels, mixture, space)
+        strength = max(strength, _LEAST_STRENGTH)
+        deviations = np.sqrt(np.einsum("k,kdd->d", mixture.weights, mixture.covariances)).astype(np.float32)
+        cells = self._cells(workers)
+        own, colors = cells.planes[: self.classes], cells.planes[self.classes :]
+        links = Links.between(
+            colors / (deviations[:, None, None] * np.float32(_EDGE * strength)),
+            cells.counted,
+            _REACH * strength * math.sqrt(cells.coverage.size),
+        )
+        agreed = _agree(own, cells.coverage, links)
+        self._voters = Voters(colors, agreed * cells.counted, deviations * _TOLERANCE, side=2)
+        # Towards strength 0 the pixel's own probabilities take over entirely.
+        weak = min(strength, 1.0)
+        self._power, self._floor = _OWN_POWER**weak, _OWN_VOTE / weak**3
+
+    def weigh(self, span: slice) -> tuple[Planes, Bytes]:
+        size, colors = span.stop - span.start, self.colors(span)
+        verdict = self.mixture.classify(colors, size, soft=True)
+        votes = self._voters.votes(colors, span, self.pixels.shape)
+        weigh_votes(verdict.soft[:-1], self._power, self._floor, votes)
+        normalise(colors[0, : padded(size)], 0.0, votes)
+        return votes, verdict.unfamiliar
+
+    def probabilities(self, span: slice) -> Planes:
+        return self.weigh(span)[0]
+
+    def _cells(self, workers: Workers) -> Reduced:
+        """Each cell's mean probabilities and then its mean colour, from a few of its pixels."""
+        sample = self.pixels
+        shape = shape_within(sample.shape, _CELLS * _SAMPLES_PER_CELL)
+        if shape != sample.shape:
+            rows, columns = map(centres, sample.shape, shape)
+            sample = sample.take(rows[:, None], columns)
+
+        def probabilities_and_colors(span: slice) -> Planes:
+            colors = convert(planes_with_slack(sample, span), self.space)
+            soft = self.mixture.classify(colors, colors.shape[1], soft=True).soft
+            return np.concatenate([soft[:-1], colors])
+
+        planes = self.classes + self.mixture.means.shape[1]
+        return reduce_planes(probabilities_and_colors, planes, shape, shape_within(shape, _CELLS), workers)
+
+
+def _agree(own: Planes, coverage: Planes, links: Links) -> Planes:
+    """Rounds like those of mean-field inference: each cell weighs its own evidence with its neighbours'."""
+    beliefs = own + TINY
+    prior = np.log(own + _CELL_DOUBT) * np.float32(_CELL_POWER)
+    for _ in range(_ROUNDS):
+        beliefs *= coverage + TINY
+        np.log(links.spread(beliefs), out=beliefs)
+        beliefs *= np.float32(_NEIGHBOUR_POWER)
+        beliefs += prior
+        softmax(beliefs)
+    return beliefs

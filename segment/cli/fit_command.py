@@ -1,0 +1,60 @@
+"""``segment fit``."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from segment.base.errors import UsageError
+from segment.base.settings import Fitting, Guides, Reading
+from segment.cli import parameters
+from segment.cli.session import session
+
+
+@parameters.command
+@click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path())
+@click.option(
+    "-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write."
+)
+@parameters.library_options(Fitting, Guides, Reading)
+@parameters.stacked(parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json)
+def fit(
+    inputs: tuple[str, ...],
+    output: str,
+    jobs: int | None,
+    scheduler: str | None,
+    stream_pixels: int,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Fit one model to all the images, or make one from named examples, and save it.
+
+    \b
+    segment fit plots/ -k 4 -o model.json
+    segment fit --class leaf=leaf.png --class soil='#6b4f35' -o model.json
+    """
+    if not inputs and not options["classes"]:
+        raise click.UsageError("give images to fit, or name the classes with --class")
+    with session(jobs, scheduler) as schedule:
+        from segment.api.on_files import fit_files
+        from segment.classes.model_file import model_document
+        from segment.cli import terminal
+
+        _refuse_to_overwrite(output)
+        model = fit_files(inputs, stream_pixels=stream_pixels, **vars(schedule), **options)
+        model.save(output)
+        if as_json:
+            terminal.print_json(model_document(model))
+        else:
+            terminal.print_model(model)
+            terminal.say(f"Wrote {output}")
+
+
+def _refuse_to_overwrite(output: str) -> None:
+    """A slip of the hand, as in ``-o photos/*.jpg``, must not cost a file."""
+    from segment.classes.model_file import KIND
+
+    with suppress(OSError), Path(output).open("rb") as file:
+        if (start := file.read(1024)) and KIND.encode() not in start:
+            raise UsageError(f"{output} exists and is not a model; name another file with -o")

@@ -1,1 +1,0 @@
-"""Pixels, colour spaces and histograms."""

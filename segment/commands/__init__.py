@@ -1,0 +1,1 @@
+"""The job of each command."""

@@ -1,0 +1,43 @@
+"""Checking what a command is asked to do, before any file is touched."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from segment.base.errors import blaming_usage
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.workers import Workers
+from segment.classes.examples import model_from_classes
+from segment.classes.model import ColorModel
+from segment.pixels.spaces import parse_colors
+from segment.reading.sources import idle_on
+
+
+@blaming_usage()
+def checked_request(arguments: Mapping[str, Any]) -> Request:
+    request = Request.of(arguments)
+    if arguments.get("model") is None:  # else the model's space decides what a colour is
+        check_colors(request)
+    return request
+
+
+def check_colors(request: Request) -> None:
+    """A misspelt colour is refused once, not for every file. How many bands there are, only the files can tell."""
+    init = request.fitting.init
+    for colors in (request.reading.ignore, None if isinstance(init, str) else init):
+        if colors is not None and not request.reading.bands:
+            parse_colors(colors, request.fitting.space)
+
+
+def idle_in_files(request: Request, **reasons: str) -> list[str]:
+    return request.idle_notices(**reasons, **(idle_on("") if request.guides.classes is None else {}))
+
+
+@blaming_usage()
+def known_model(request: Request) -> ColorModel | None:
+    """The model of named classes, which needs none of the images."""
+    if (classes := request.guides.classes) is None:
+        return None
+    return model_from_classes(
+        classes, request.reading, request.fitting, Workers(request.running.threads), Journal()
+    )

@@ -1,0 +1,46 @@
+"""The job of ``segment cutout`` for one file."""
+
+from dataclasses import dataclass
+
+import cv2
+
+from segment.base.workers import Workers
+from segment.batch.jobs import Job, Task
+from segment.cutouts.cutting import cut_out_pixels
+from segment.io.encoding import plain_png
+from segment.reports.kinds import class_mask
+from segment.reports.summary import Summary, summary_of
+
+
+@dataclass(frozen=True)
+class CutoutJob(Job):
+    command = "cutout"
+
+    def produce(self, task: Task) -> Summary:
+        image, workers, journal, outputs = task.image, task.workers, task.journal, task.outputs
+        assert outputs is not None
+        pixels = task.pixels(self.request.reading)
+        result = cut_out_pixels(pixels, self.request, workers, journal)
+        stems = [f"cutouts/{image.name}.{label}" for label in range(len(result.model.names))]
+
+        def write(label: int) -> None:
+            (alpha,) = result.evidence.grey_maps([label], Workers(1))
+            # What is cut away must not linger under alpha 0, where an editor would reveal it.
+            layer = cv2.cvtColor(cv2.bitwise_and(photo, photo, mask=alpha), cv2.COLOR_RGB2RGBA)
+            layer[..., 3] = alpha
+            outputs.write(f"{stems[label]}.png", plain_png(layer))
+            outputs.write(f"{stems[label]}.mask.png", plain_png(class_mask(result.labels, label)))
+
+        with journal.timed("write"):
+            outputs.claim([f"{stem}{suffix}" for stem in stems for suffix in (".png", ".mask.png")])
+            photo = pixels.rgb(workers)
+            workers.map(write, range(len(stems)))
+        return summary_of(
+            image.name,
+            pixels.shape,
+            result.model,
+            result.counts,
+            result.unfamiliar_pixels,
+            self.request.labelling,
+            journal,
+        )

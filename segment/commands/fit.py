@@ -1,0 +1,64 @@
+"""One model for many files. Only their histograms are kept, and those add exactly."""
+
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from segment.base.errors import InvalidValue, SegmentError
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.workers import Workers
+from segment.batch.inputs import Input
+from segment.batch.jobs import Task, for_workers
+from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
+from segment.batch.streaming import open_stream
+from segment.classes.making import ONE_IMAGE, make_model
+from segment.classes.model import ColorModel
+from segment.pixels.histogram import Histogram, HistogramPool
+from segment.pixels.pixels import Pixels
+
+
+class NothingToFit(SegmentError):
+    """Every file failed."""
+
+
+def pooled_model(images: list[Input], request: Request, schedule: Schedule, stream_pixels: int) -> ColorModel:
+    failures = []
+
+    def only_image() -> Pixels:
+        if len(images) > 1:
+            raise InvalidValue(ONE_IMAGE)
+        return Task.of(images[0], request).pixels(request.reading)
+
+    def histogram() -> Histogram:
+        pool, shared_out = HistogramPool(), for_workers(request, schedule.threads_for(len(images)))
+        count = partial(_count, shared_out, stream_pixels, schedule.local_watcher)
+        schedule.watcher.begin("fit", len(images))
+        with closing(schedule.run(count, images)) as futures:
+            for image, future in futures:
+                try:
+                    found, notices = outcome_of(future)
+                    pool.add(found)
+                    schedule.watcher.finished(image.name, None, notices)
+                except ExecutorLost:
+                    raise
+                except Exception as error:
+                    failures.append(f"left out {image.name}: {reason(error)}")
+                    schedule.watcher.finished(image.name, reason(error), [])
+        if len(failures) == len(images):
+            raise NothingToFit(f"there is no image to fit; {failures[0]}")
+        return pool.total()
+
+    model = make_model(request, only_image, histogram, Workers(request.running.threads), Journal())
+    for notice in model.notices:
+        schedule.watcher.notice(notice)
+    return replace(model, notices=(*model.notices, *failures))
+
+
+def _count(
+    request: Request, stream_pixels: int, watcher: Watcher | None, image: Input
+) -> tuple[Histogram, list[str]]:
+    task, reading, noise = Task.of(image, request, watcher), request.reading, request.fitting.noise
+    with open_stream(task, reading, stream_pixels) as stream:
+        histogram = stream.histogram(noise) if stream else task.pixels(reading).histogram(task.workers, noise)
+    return histogram, task.journal.notices

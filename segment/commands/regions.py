@@ -1,0 +1,80 @@
+"""The job of ``segment regions`` for one file."""
+
+import io
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from segment.batch.jobs import Job, Task
+from segment.io.encoding import jpeg, plain_png
+from segment.regions.finding import Regions, regions_of
+from segment.reports.region_files import geojson_text, svg_text
+from segment.reports.summary import Summary
+from segment.reports.tables import table_bytes
+
+
+@dataclass(frozen=True)
+class RegionsJob(Job):
+    command = "regions"
+
+    def produce(self, task: Task) -> Summary:
+        image, workers, journal, outputs = task.image, task.workers, task.journal, task.outputs
+        assert outputs is not None
+        found = regions_of(
+            task.pixels(self.request.reading),
+            self.request.merging,
+            self.request.fitting.seed,
+            workers,
+            journal,
+        )
+        count = len(found.regions)
+        makers: dict[str, Callable[[], bytes]] = {
+            "outlines.jpg": lambda: jpeg(found.outlines()),
+            "mean.png": lambda: plain_png(found.render()),
+            "png": lambda: _label_png(found, count),
+            "csv": lambda: table_bytes(_region_table(found)),
+            "svg": lambda: svg_text(found).encode(),
+            "geojson": lambda: geojson_text(found).encode(),
+        }
+        if count > np.iinfo(np.uint16).max:
+            del makers["png"]
+            makers["npy"] = lambda: _npy(found)
+        files = {f"regions/{image.name}.{suffix}": make for suffix, make in makers.items()}
+        with journal.timed("write"):
+            outputs.claim(list(files))
+            workers.map(lambda path: outputs.write(path, files[path]()), list(files))
+        height, width = found.labels.shape
+        details = {"regions": count, "files": list(files)}
+        return Summary(
+            image.name,
+            width=width,
+            height=height,
+            timings=journal.timings,
+            notices=journal.notices,
+            details=details,
+        )
+
+
+def _label_png(found: Regions, count: int) -> bytes:
+    """Uncounted pixels, -1, wrap round to the largest value."""
+    return plain_png(found.labels.astype(np.uint8 if count <= np.iinfo(np.uint8).max else np.uint16))
+
+
+def _npy(found: Regions) -> bytes:
+    buffer = io.BytesIO()
+    np.save(buffer, found.labels)
+    return buffer.getvalue()
+
+
+def _region_table(found: Regions) -> Iterator[Sequence[Any]]:
+    yield "id", "area", "color", "centroid_x", "centroid_y", "left", "top", "right", "bottom"
+    for region in found.regions:
+        yield (
+            region.id,
+            region.area,
+            region.color,
+            *(round(value, 3) for value in region.centroid),
+            *region.box,
+        )

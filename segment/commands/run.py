@@ -1,0 +1,192 @@
+"""The job of ``segment run`` and ``segment palette``: fit or apply a model, and write the files asked for."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+from segment.base.errors import InvalidValue
+from segment.base.request import Request
+from segment.base.settings import STREAM_PIXELS, Fitting, Guides, Labelling, PathLike, Reading, options_of
+from segment.batch.folder_tables import FolderTables
+from segment.batch.inputs import Input
+from segment.batch.jobs import Job, Task, described
+from segment.batch.ledger import Ledger
+from segment.batch.scheduling import Schedule
+from segment.batch.streaming import Stream, open_stream
+from segment.classes.making import make_model, model_of_pixels
+from segment.classes.model import (
+    IDLE_BESIDE_A_MODEL,
+    ColorModel,
+    Segmentation,
+    apply_model,
+    load_model,
+    require_counted,
+)
+from segment.classes.result import palette_of
+from segment.commands.checking import check_colors, idle_in_files, known_model
+from segment.commands.fit import NothingToFit
+from segment.commands.shared_model import shared_model
+from segment.io.encoding import palette_png, plain_png
+from segment.pixels.histogram import Histogram
+from segment.points.planes import Bytes
+from segment.reports.kinds import OUTPUTS, Finished, checked_kinds, files_for
+from segment.reports.layers import Layer, layer_groups, layers_for
+from segment.reports.summary import Summary, excluded_ids, model_id, summary_of
+
+_DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
+
+
+@dataclass(frozen=True)
+class SegmentJob(Job):
+    command = "run"
+    model_id: str = ""
+    shared: bool = False
+    exclude: tuple[str, ...] = ()
+    stream_pixels: int = STREAM_PIXELS
+    startup_seconds: float = 0.0  # before the run
+    first_file: str = ""  # which bears them
+
+    @classmethod
+    def asked(
+        cls,
+        request: Request,
+        model: ColorModel | PathLike | None,
+        stream_pixels: int,
+        save: str | Iterable[str] = (),
+        shared: bool = False,
+        exclude_class: str | Iterable[str | int] = (),
+        startup_seconds: float = 0.0,
+    ) -> "SegmentJob":
+        """The job for a command's arguments, with its model if that is known beforehand."""
+        notices = idle_in_files(request, **({} if model is None else IDLE_BESIDE_A_MODEL))
+        if model is None:
+            model = known_model(request)
+        else:
+            for name in (
+                ["shared"] if shared else [name for name in request.chosen if name in _DEFINE_CLASSES]
+            ):
+                raise InvalidValue(
+                    f"a saved model already fixes the classes, so {name} has no meaning beside it"
+                )
+            model = model if isinstance(model, ColorModel) else load_model(model)
+        exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
+        job = cls(
+            request,
+            tuple(notices),
+            kinds=checked_kinds(save),
+            shared=shared,
+            exclude=exclude,
+            stream_pixels=stream_pixels,
+            startup_seconds=startup_seconds,
+        )
+        if model is not None:
+            job = job._with(model)
+            check_colors(job.request)
+            excluded_ids(model, exclude)
+        return job
+
+    def settings(self) -> Any:
+        return [self.model_id, self.exclude, self.stream_pixels]
+
+    @contextmanager
+    def over_folder(
+        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool
+    ) -> Iterator[Job]:
+        tables, job = FolderTables(ledger, images, force), self
+        if self.shared:
+            with suppress(NothingToFit):  # then each file fails again below, and gets its row
+                job = self._with(
+                    shared_model(
+                        self.model, images, self.request, schedule, self.stream_pixels, ledger, force
+                    )
+                )
+        try:
+            yield replace(
+                job, kinds=job.kinds + ("thumbnail",) * tables.has_gallery, first_file=images[0].name
+            )
+        finally:
+            tables.write()
+
+    def produce(self, task: Task) -> Summary:
+        if task.image.name == self.first_file and self.startup_seconds:
+            task.journal.add("startup", self.startup_seconds)
+        with open_stream(task, self.request.reading, self.stream_pixels) as stream:
+            result, summary = self._streamed(task, stream) if stream else self._in_memory(task)
+        summary.model = self.model_id or model_id(result.model)
+        if self.model is None:
+            summary.iterations = result.model.mixture.details.get("iterations", {})
+        if task.outputs is not None:
+            finished = Finished(result, summary, self._reported_options, task.workers)
+            for path, kind in files_for(self.kinds, summary.file).items():
+                with task.journal.timed("write"):
+                    task.outputs.write(path, kind.write(finished))
+        return summary
+
+    def _with(self, model: ColorModel) -> "SegmentJob":
+        return replace(
+            self, request=self.request.with_model(model.space), model=model, model_id=model_id(model)
+        )
+
+    def _in_memory(self, task: Task) -> tuple[Segmentation, Summary]:
+        workers, journal, outputs = task.workers, task.journal, task.outputs
+        pixels = task.pixels(self.request.reading)
+        model = self.model or model_of_pixels(self.request, pixels, workers, journal)
+        result = require_counted(apply_model(model, pixels, self.request.labelling, workers, journal))
+        with journal.timed("labelling"):
+            summary = self._summary(task, pixels.shape, model, result.counts, result.unfamiliar_pixels)
+        if outputs is None:
+            return result, summary
+        layers, palette = self._claim(task, model, ".png"), palette_of(model)
+
+        def write_layer(job: tuple[Layer, Callable[[], Bytes]]) -> None:
+            layer, values = job
+            data = palette_png(values(), palette) if layer.kind.has_palette else plain_png(values())
+            outputs.write(layer.path(task.image.name, ".png"), data)
+
+        with journal.timed("write"):
+            for group in layer_groups(result, layers, workers):
+                workers.map(write_layer, group)
+        return result, summary
+
+    def _streamed(self, task: Task, stream: Stream) -> tuple[Segmentation, Summary]:
+        request, histogram = self.request, None
+        for kind in self.kinds:
+            if not OUTPUTS[kind].streams:
+                stream.refuse(kind)
+        if option := request.labelling.whole_image_option:
+            stream.refuse(option)
+
+        def count() -> Histogram:
+            nonlocal histogram
+            histogram = stream.histogram(request.fitting.noise, passes=2)
+            return histogram
+
+        model = self.model or make_model(
+            request, lambda: stream.refuse("scribbles"), count, task.workers, task.journal
+        )
+        shown = any(kind.shows_image for kind in files_for(self.kinds, "").values())
+        counts, unfamiliar, reduced = stream.label(
+            model, request.labelling, histogram, self._claim(task, model, ".tif"), shown
+        )
+        return reduced, self._summary(task, stream.shape, model, counts, unfamiliar)
+
+    def _summary(
+        self, task: Task, shape: tuple[int, int], model: ColorModel, counts: Any, unfamiliar: int
+    ) -> Summary:
+        labelling = self.request.labelling
+        return summary_of(
+            task.image.name, shape, model, counts, unfamiliar, labelling, task.journal, self.exclude
+        )
+
+    def _claim(self, task: Task, model: ColorModel, suffix: str) -> list[Layer]:
+        if task.outputs is None:
+            return []
+        name, layers = task.image.name, layers_for(self.kinds, len(model.names))
+        task.outputs.claim([*(layer.path(name, suffix) for layer in layers), *files_for(self.kinds, name)])
+        return layers
+
+    def _reported_options(self) -> dict[str, Any]:
+        options = described(self.request, Fitting, Guides, Reading, Labelling).items()
+        used = {name: value for name, value in options if not (self.model and name in _DEFINE_CLASSES)}
+        return used | {"exclude_class": self.exclude}

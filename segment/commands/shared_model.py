@@ -1,0 +1,85 @@
+"""The model that an output folder's images share, kept in the folder."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from segment.base.errors import SegmentError
+from segment.base.request import Request, is_default
+from segment.base.settings import Fitting, Guides, Merging, Reading
+from segment.batch.fingerprints import fingerprint, stamp
+from segment.batch.inputs import Input, mask_for
+from segment.batch.jobs import described
+from segment.batch.ledger import Ledger, Record
+from segment.batch.scheduling import Schedule
+from segment.classes.model import ColorModel, load_model
+from segment.commands.fit import pooled_model
+from segment.reports.summary import digest, model_id
+
+SHARED_MODEL = "model.json"
+# Record format 1 always digests these. Any other option enters only when it is set, so that a folder keeps its
+# model, and the user's edits to it, when a release adds options.
+_ALWAYS_DIGESTED = (
+    *(
+        "k",
+        "method",
+        "space",
+        "noise",
+        "covariance",
+        "init",
+        "restarts",
+        "tol",
+        "max_iter",
+        "representatives",
+    ),
+    *("max_k", "draws", "seed", "classes", "scribbles", "mask", "ignore", "ignore_distance", "channel_order"),
+    *("scale", "count"),
+)
+
+
+def shared_model(
+    named: ColorModel | None,
+    images: list[Input],
+    request: Request,
+    schedule: Schedule,
+    stream_pixels: int,
+    ledger: Ledger,
+    force: bool,
+) -> ColorModel:
+    """Save the ``named`` classes, or else the images' pooled model; unless it is there already, perhaps edited."""
+    options = described(request, Fitting, Guides, Reading, Merging).items()
+    fitting = {
+        name: value for name, value in options if name in _ALWAYS_DIGESTED or not is_default(name, value)
+    }
+    guides = request.guides
+    sources = [fitting, fingerprint(guides.scribbles), [_stamps(image, guides.mask) for image in images]]
+    settings = model_id(named) if named else digest(sources)
+    models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
+    models.open()
+    earlier = models.read(SHARED_MODEL)
+    if path.exists() and earlier and earlier.settings == settings and not force:
+        return load_model(path)
+    if path.exists() and not earlier:
+        raise SegmentError(
+            f"{path} is not from an earlier run; use it with --model, or choose another folder"
+        )
+    model = named or pooled_model(images, request, schedule, stream_pixels)
+    if path.exists():  # earlier rows refer to it, and it may have been edited
+        kept = fingerprint(path)
+        with suppress(SegmentError):
+            kept = model_id(load_model(path))
+        if kept != model_id(model):
+            aside = path.replace(path.with_name(f"model-{kept}.json"))
+            schedule.watcher.notice(f"the shared model is new; the earlier one is kept as {aside.name}")
+    models.write(Record(SHARED_MODEL))
+    model.save(path)
+    models.write(Record(SHARED_MODEL, settings=settings))
+    return model
+
+
+def _stamps(image: Input, mask: Any) -> list[Any]:
+    """Size and time of writing only, so that a faithful copy of the inputs keeps the model."""
+    try:
+        return [image.name, stamp(image.path)[:2], stamp(mask_for(image, mask))[:2]]
+    except SegmentError:  # it has no mask, and will fail in its turn
+        return [image.name]

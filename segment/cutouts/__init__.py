@@ -1,0 +1,1 @@
+"""Cut-outs from a few scribbles."""

@@ -1,0 +1,1 @@
+"""Label maps and small grids: runs, specks, polygons and votes."""

@@ -1,0 +1,1 @@
+"""Points in, a Mixture out, by each method. Nothing here knows of images."""

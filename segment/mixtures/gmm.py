@@ -1,0 +1,53 @@
+"""The Gaussian mixture by EM: several K-means starts raced on the cells, the best finished on every point."""
+
+from dataclasses import replace
+
+from segment.base.journal import Journal
+from segment.base.settings import Fitting
+from segment.base.workers import Workers
+from segment.mixtures import kmeans
+from segment.mixtures.ascent import Ascent, Climb, cluster_moments
+from segment.mixtures.mixture import Mixture
+from segment.mixtures.problem import Problem
+
+_RESTARTS = 8
+_START_TOL = 1e-3  # K-means only has to give EM somewhere to begin
+_START_ITERATIONS = 300
+
+
+def race(
+    problem: Problem,
+    k: int,
+    ascent: Ascent,
+    fitting: Fitting,
+    workers: Workers,
+    journal: Journal,
+    usual_restarts: int = _RESTARTS,
+) -> tuple[Climb, int]:
+    """The most promising of several starts, and the K-means iterations behind it."""
+    cells = problem.cells
+    with journal.timed("kmeans"):
+        restarts = fitting.restarts or kmeans.default_restarts(problem, k, usual_restarts)
+        tol = _START_TOL if problem.starts is None else 0.0
+        starts = kmeans.search(problem, k, restarts, tol, _START_ITERATIONS, fitting)
+
+    def run(start: kmeans.Clustering) -> tuple[Climb, int]:
+        moments = cluster_moments(cells, start.centres)
+        return ascent.climb(cells, moments, fitting.tol, max(1, fitting.max_iter // 2)), len(start.errors)
+
+    with journal.timed("em"):
+        return max(problem.workers_for(k, workers).map(run, starts), key=lambda ran: ran[0].history[-1])
+
+
+def fit_gmm(
+    problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal, rival: Climb | None = None
+) -> Mixture:
+    """``rival`` is one more start, already run on the cells."""
+    ascent = Ascent(fitting.covariance, problem.noise)
+    start, kmeans_iterations = race(problem, k, ascent, fitting, workers, journal)
+    if rival is not None and rival.history[-1] > start.history[-1]:
+        start = rival
+    with journal.timed("em"):
+        mixture = ascent.finish(problem, start, fitting, workers)
+    iterations = {"kmeans": kmeans_iterations, "em": len(mixture.history)}
+    return replace(mixture, details={"objective": "mean log-likelihood", "iterations": iterations})

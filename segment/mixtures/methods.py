@@ -1,0 +1,97 @@
+"""Choosing the fitting method, and fitting points that are not pixels."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.settings import Fitting
+from segment.base.workers import Workers
+from segment.mixtures.auto import choose_k
+from segment.mixtures.bayes import fit_bayes
+from segment.mixtures.gibbs import fit_gibbs
+from segment.mixtures.gmm import fit_gmm
+from segment.mixtures.kmeans import fit_kmeans
+from segment.mixtures.mixture import Mixture, checked_points
+from segment.mixtures.problem import Problem, pose
+from segment.mixtures.spectral import fit_spectral
+from segment.points.planes import Points
+
+_FITS: dict[str, Callable[[Problem, int, Fitting, Workers, Journal], Mixture]] = {
+    "gmm": fit_gmm,
+    "kmeans": fit_kmeans,
+    "bayes": fit_bayes,
+    "gibbs": fit_gibbs,
+    "spectral": fit_spectral,
+}
+_POINT_NOISE_PER_CONTRAST = 1e-3  # points have no natural unit: only keep components from collapsing
+
+
+def most_classes(fitting: Fitting) -> int:
+    return fitting.max_k if fitting.k == "auto" else fitting.k
+
+
+def most_components(fitting: Fitting) -> int:
+    return max(most_classes(fitting), fitting.representatives if fitting.method == "spectral" else 0)
+
+
+def fit_problem(problem: Problem, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
+    """Fit by the method that the settings name."""
+    if fitting.k != "auto" or fitting.method not in ("gmm", "kmeans"):
+        return _FITS[fitting.method](problem, most_classes(fitting), fitting, workers, journal)
+    with journal.timed("choosing k"):
+        grown, curve = choose_k(problem, fitting, workers)
+    k = len(grown.weights)
+    mixture = (
+        fit_gmm(problem, k, fitting, workers, journal, grown)
+        if fitting.method == "gmm"
+        else fit_kmeans(problem, k, fitting, workers, journal)
+    )
+    return replace(mixture, details={**mixture.details, "selection": curve})
+
+
+def fit_rows(
+    points: ArrayLike, weights: ArrayLike | None, fitting: Fitting, workers: Workers, journal: Journal
+) -> Mixture:
+    """Fit a user's (N, D) points. Without starts, classes are in the order of their first coordinate."""
+    rows = checked_points(points)
+    counts = _checked_weights(weights, len(rows))
+    if not counts.all():
+        rows, counts = rows[counts > 0], counts[counts > 0]
+    centre = np.average(rows, axis=0, weights=counts)  # float32 is precise only near 0
+    init, noise = fitting.init, fitting.noise
+    starts = None if isinstance(init, str) else checked_points(init)
+    if starts is not None and starts.shape[1] != rows.shape[1]:
+        raise InvalidValue(
+            f"the points have {rows.shape[1]} dimensions, but the starts in init have {starts.shape[1]}"
+        )
+    weighted = Points.from_rows(rows - centre, counts)
+    problem = pose(
+        weighted,
+        most_components(fitting),
+        lambda contrast: _POINT_NOISE_PER_CONTRAST * (contrast or 1.0) if noise is None else noise,
+        max(weighted.mass, weighted.size),
+        workers,
+        None if starts is None else starts - centre,
+    )
+    mixture = fit_problem(problem, fitting, workers, journal)
+    if starts is None:
+        first_means = np.bincount(mixture.owners, mixture.weights * mixture.means[:, 0])
+        mixture = mixture.with_classes(np.argsort(first_means / np.bincount(mixture.owners, mixture.weights)))
+    return mixture.shifted(centre)
+
+
+def _checked_weights(weights: ArrayLike | None, size: int) -> Any:
+    try:
+        counts = np.ones(size) if weights is None else np.asarray(weights, np.float64)
+    except (TypeError, ValueError):
+        raise InvalidValue("weights must be numbers") from None
+    if counts.shape != (size,):
+        raise InvalidValue(f"weights must have shape ({size},), one for each point, not {counts.shape}")
+    if not (counts.min() >= 0 and 1e-15 < counts.max() < 1e15):
+        raise InvalidValue("weights must be 0 or more, and the largest between 1e-15 and 1e15")
+    return counts

@@ -1,0 +1,162 @@
+"""The one form that every fitting method produces: Gaussian components, grouped into classes."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.limits import LARGEST_VALUE, MAX_BANDS
+from segment.base.workers import Workers, spans
+from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, axes_of, padded, planes_of
+from segment_kernels.classify import classify
+
+_UNFAMILIAR_DEVIATIONS = 3.72  # a component's own points lie further out once in 10,000 times
+_LABELLING_WORK = 1 << 20  # points times components
+
+
+def familiar_distance(channels: int) -> float:
+    """The squared Mahalanobis distance beyond which a point is unfamiliar (Wilson and Hilferty's quantile)."""
+    variance = 2 / (9 * channels)
+    return float(channels * (1 - variance + _UNFAMILIAR_DEVIATIONS * math.sqrt(variance)) ** 3)
+
+
+def checked_points(points: ArrayLike) -> Doubles:
+    """A user's points as a finite (N, D) array; (N,) counts as (N, 1)."""
+    try:
+        rows = np.asarray(points, np.float64)
+    except (TypeError, ValueError):
+        raise InvalidValue("points must be an (N, D) array of numbers") from None
+    rows = rows[:, None] if rows.ndim == 1 else rows
+    if rows.ndim != 2 or not len(rows) or not 1 <= rows.shape[1] <= MAX_BANDS:
+        raise InvalidValue(f"points must have shape (N, 1 to {MAX_BANDS}) with N above 0, not {rows.shape}")
+    if not (rows.min() >= -LARGEST_VALUE * 10 and rows.max() <= LARGEST_VALUE * 10):
+        raise InvalidValue(f"points must be finite and within {LARGEST_VALUE * 10:g} of 0")
+    return rows
+
+
+class Verdict(NamedTuple):
+    """What a mixture makes of N points."""
+
+    labels: Bytes  # (N,)
+    unfamiliar: Bytes  # (N,): 1 where far from every component
+    soft: Planes  # (classes + 1, N rounded up): probabilities, then the log-likelihood; if asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """K Gaussian components in D dimensions.
+
+    ``owners`` (K,) gives each component's class. ``history`` is the objective at each iteration: the mean
+    squared error for K-means, which falls; otherwise a mean log-likelihood or its bound, which rises.
+    ``details`` holds what the method found besides, as it appears in reports.
+    """
+
+    weights: Doubles  # (K,)
+    means: Doubles  # (K, D)
+    covariances: Doubles  # (K, D, D)
+    owners: NDArray[np.int64]
+    history: tuple[float, ...] = ()
+    converged: bool = True
+    details: dict[str, Any] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()  # from ``fit_points``
+
+    @classmethod
+    def of_spheres(cls, means: NDArray[Any], variance: float) -> "Mixture":
+        """Equal, spherical components, one class each: the nearest mean is the most probable."""
+        k, channels = means.shape
+        covariances = np.tile(variance * np.eye(channels), (k, 1, 1))
+        return cls(np.full(k, 1 / k), means.astype(np.float64), covariances, np.arange(k))
+
+    @property
+    def class_count(self) -> int:
+        return int(self.owners.max()) + 1
+
+    def predict(self, points: ArrayLike) -> NDArray[np.int64]:
+        """The most probable class of each of the (N, D) points."""
+        return np.concatenate([verdict.labels for verdict in self._judge(points, soft=False)]).astype(
+            np.int64
+        )
+
+    def predict_proba(self, points: ArrayLike) -> Doubles:
+        """(N, classes) probabilities."""
+        parts = [verdict.soft[:-1, : len(verdict.labels)].T for verdict in self._judge(points, soft=True)]
+        return np.concatenate(parts, dtype=np.float64)
+
+    def score(self, points: ArrayLike) -> float:
+        """The mean log-likelihood of the (N, D) points, in nats."""
+        parts = [verdict.soft[-1, : len(verdict.labels)] for verdict in self._judge(points, soft=True)]
+        return float(np.concatenate(parts).mean(dtype=np.float64))
+
+    def classify(
+        self,
+        planes: Planes,
+        size: int,
+        soft: bool = False,
+        min_confidence: float = 0.0,
+        reach: float | None = None,
+    ) -> Verdict:
+        """Judge the first ``size`` points of planes. ``reach`` replaces the usual ``familiar_distance``."""
+        classes = self.class_count
+        labels, unfamiliar = np.empty((2, padded(size)), np.uint8)
+        values = np.empty((classes + 1, padded(size)), np.float32) if soft else NO_COLUMNS
+        reach = familiar_distance(len(planes)) if reach is None else reach
+        components = (self.weights, self.means, self.covariances, self.owners, classes)
+        classify(axes_of(planes), planes, *components, min_confidence, reach, labels, unfamiliar, values)
+        return Verdict(labels[:size], unfamiliar[:size], values)
+
+    def label_planes(self, planes: Planes, size: int, workers: Workers) -> Bytes:
+        """The labels of the first ``size`` points of planes, however many they are."""
+
+        def label(span: slice) -> Bytes:
+            piece = np.ascontiguousarray(planes[:, span.start : padded(span.stop)])
+            return self.classify(piece, span.stop - span.start).labels
+
+        return np.concatenate(workers.map(label, self.spans(size)))
+
+    def spans(self, size: int) -> list[slice]:
+        """That many points in pieces whose labelling is worth a thread."""
+        return spans(size, padded(min(3 * CHUNK, _LABELLING_WORK // len(self.weights))))
+
+    def with_classes(self, order: NDArray[np.intp]) -> "Mixture":
+        """Only the classes in ``order``, numbered by their place in it."""
+        places = np.full(self.class_count, len(order))
+        places[order] = np.arange(len(order))
+        owners = places[self.owners]
+        kept = np.argsort(owners, kind="stable")[: np.count_nonzero(owners < len(order))]
+        details = dict(self.details)
+        if "components" in details:
+            details["components"] = [details["components"][index] for index in kept]
+        return replace(
+            self,
+            weights=self.weights[kept] / self.weights[kept].sum(),
+            means=self.means[kept],
+            covariances=self.covariances[kept],
+            owners=owners[kept],
+            details=details,
+        )
+
+    def shifted(self, offset: Doubles) -> "Mixture":
+        """The same mixture moved by a (D,) offset."""
+        details = dict(self.details)
+        if "components" in details:
+            details["components"] = [
+                {**entry, "mean_interval": (entry["mean_interval"] + offset[:, None]).tolist()}
+                for entry in details["components"]
+            ]
+        return replace(self, means=self.means + offset, details=details)
+
+    def _judge(self, points: ArrayLike, soft: bool) -> list[Verdict]:
+        rows = checked_points(points)
+        if rows.shape[1] != self.means.shape[1]:
+            raise InvalidValue(
+                f"the mixture has {self.means.shape[1]} dimensions, the points {rows.shape[1]}"
+            )
+        centre = np.average(self.means, axis=0, weights=self.weights)  # float32 is precise only near 0
+        centred = self.shifted(-centre)
+        return Workers().map(
+            lambda span: centred.classify(planes_of(rows[span] - centre), span.stop - span.start, soft),
+            spans(len(rows), CHUNK),
+        )

@@ -1,1 +1,0 @@
-"""The mixture, and one module for each way of fitting it."""

@@ -1,0 +1,1 @@
+"""Pixels in memory: their spaces, their histograms, and painting them."""

@@ -1,0 +1,1 @@
+"""Weighted points, and their summary in cells."""

@@ -1,0 +1,1 @@
+"""From what users pass (images, masks and marks) to pixels."""

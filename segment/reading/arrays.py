@@ -1,0 +1,132 @@
+"""From the arrays that users have to ``Pixels``: the one place that judges shapes, dtypes and ranges."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.limits import LARGEST_VALUE, MAX_BANDS
+from segment.base.workers import Workers, row_spans
+from segment.pixels.deep import DeepPixels
+from segment.pixels.pixels import BytePixels, Pixels, copy_rows, kernel_dtype
+
+Masks = Sequence[NDArray[Any]]
+
+_OVERSHOOT = 0.25  # resampling and sharpening leave floats a little outside 0 to 1
+
+
+def as_array(source: Any) -> NDArray[Any]:
+    try:
+        array: NDArray[Any] = np.asanyarray(source)
+    except ValueError:
+        raise InvalidValue("the array's rows differ in length") from None
+    return array
+
+
+def pixels_from_array(
+    array: NDArray[Any], bands: bool, bgr: bool, workers: Workers, masks: Masks = ()
+) -> Pixels:
+    """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha.
+
+    Pixels count where none of the (H, W) ``masks`` is 0; the values of the others play no part.
+    """
+    values, masks = _checked(np.asarray(array), bands), list(masks)
+    if hasattr(array, "mask"):
+        masks.append(np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)))
+    if not bands and values.shape[2] in (2, 4):
+        values, alpha = values[..., :-1], values[..., -1]
+        masks.append(alpha if alpha.dtype == np.uint8 else alpha > 0)
+    if bgr and values.shape[2] in (3, 4):
+        values = values[..., ::-1] if values.shape[2] == 3 else values[..., [2, 1, 0, 3]]
+    channels = values.shape[2] if bands else 3
+    pixels: Pixels
+    if values.dtype == np.uint8 and values.shape[2] in (1, 3):
+        pixels = BytePixels.packed(values, channels, workers)
+    else:
+        pixels = (_band_pixels if bands else _color_pixels)(values, masks, workers)
+    for mask in masks:
+        pixels.hide(mask, workers)
+    return pixels
+
+
+def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
+    if array.dtype.kind not in "buif":
+        raise InvalidValue(f"an image holds numbers, not {array.dtype}")
+    if array.ndim not in (2, 3):
+        raise InvalidValue(f"an image has shape (H, W) or (H, W, channels), not {array.shape}")
+    if array.size == 0:
+        raise InvalidValue(f"the image is empty: its shape is {array.shape}")
+    array = np.atleast_3d(array)
+    most = MAX_BANDS if bands else 4
+    if array.shape[2] > most:
+        if array.shape[0] <= most:
+            remedy = "if the channels come first, pass np.moveaxis(image, 0, -1)"
+        else:
+            remedy = "choose some of them" if bands else f"for up to {MAX_BANDS} bands, use space='bands'"
+        raise InvalidValue(f"an image of shape {array.shape} has more than {most} channels; {remedy}")
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8) * np.uint8(255)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+def _color_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
+    is_float = values.dtype.kind == "f"
+    scale = 255.0 if is_float else 255 / 65535 if values.dtype == np.uint16 else 1.0
+    # 8-bit pictures in wider types are common, and give the very same result as the original.
+    if (packed := BytePixels.rounded(values, scale, workers, lossless=True)) is not None:
+        return packed
+    copied, low, high, finite = _copy(values, masks, workers)
+    if values.dtype != np.uint16 and (not is_float or low < -_OVERSHOOT or high > 1 + _OVERSHOOT):
+        if (packed := BytePixels.rounded(copied, 1.0, workers, lossless=True)) is not None:
+            return _only_where(packed, finite, workers)
+        remedy = "divide it by its full scale (such as 255)" if is_float else "convert it to uint8 or uint16"
+        raise InvalidValue(
+            f"the {values.dtype} image runs from {low:g} to {high:g}, so its white is unclear; "
+            f"{remedy}, or use space='bands'"
+        )
+    if is_float and (low < 0 or high > 1):
+        np.clip(copied, 0, 1, out=copied)
+        low, high = max(low, 0), min(high, 1)
+    return _only_where(DeepPixels(copied, 3, scale, 255.0, (low, high)), finite, workers)
+
+
+def _band_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
+    copied, low, high, finite = _copy(values, masks, workers)
+    magnitude = max(-low, high)
+    if magnitude > LARGEST_VALUE:
+        raise InvalidValue(f"the bands reach {magnitude:g}, past {LARGEST_VALUE:g}; mask the no-data values")
+    white = 1.0 if values.dtype.kind == "f" else 65535.0 if values.dtype.itemsize == 2 else 255.0
+    pixels = DeepPixels(copied, values.shape[2], 1.0, white, (low, high))
+    pixels.shown_white = high if high > 0 else white
+    return _only_where(pixels, finite, workers)
+
+
+def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Workers) -> Pixels:
+    if counted is not None:
+        pixels.hide(counted, workers)
+    return pixels
+
+
+def _copy(
+    values: NDArray[Any], masks: Masks, workers: Workers
+) -> tuple[NDArray[Any], float, float, NDArray[np.bool_] | None]:
+    """A contiguous copy with 0 where masked or not finite, its range, and which pixels are finite (or None)."""
+    copied = np.empty(values.shape, kernel_dtype(values))
+    gaps = np.zeros(values.shape[:2], np.bool_)
+
+    def fill(rows: slice) -> tuple[float, float, bool]:
+        band = copy_rows(values[rows], copied[rows])
+        for mask in masks:
+            band.reshape(-1, band.shape[2])[np.flatnonzero(mask[rows] == 0)] = 0
+        low, high = float(band.min()), float(band.max())
+        if np.isfinite([low, high]).all():
+            return low, high, False
+        for channel in range(band.shape[2]):
+            gaps[rows] |= ~np.isfinite(band[..., channel])
+        band[gaps[rows]] = 0
+        return float(band.min()), float(band.max()), True
+
+    lows, highs, has_gaps = zip(*workers.map(fill, row_spans(values.shape, 1 << 16)), strict=True)
+    return copied, min(lows), max(highs), ~gaps if any(has_gaps) else None

@@ -1,0 +1,81 @@
+"""From what a user passes as an image (a path, a PIL image or an array) to its counted pixels."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.settings import Reading, SupportsArray
+from segment.base.workers import Workers, spans
+from segment.io.images import Picture, read_picture
+from segment.pixels.pixels import Pixels
+from segment.pixels.spaces import convert, convert_rows, parse_colors
+from segment.points.planes import CHUNK
+from segment.reading.arrays import as_array, pixels_from_array
+from segment.reading.masks import read_mask
+
+ImageSource = str | os.PathLike[str] | Image.Image | SupportsArray | Sequence[Any]
+NOTHING_COUNTED = "no pixel is left to count: every one is transparent, masked, ignored or without data"
+_IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
+
+
+def is_image(source: object) -> bool:
+    """Whether this is one image, not a collection of them."""
+    return isinstance(source, str | os.PathLike | Image.Image | Picture) or (
+        isinstance(source, np.ndarray) and source.ndim < 4
+    )
+
+
+def idle_on(source: object) -> dict[str, str]:
+    """The options that have no effect on this image, each with the reason."""
+    is_file = isinstance(source, str | os.PathLike | Image.Image)
+    return {"channel_order": "on files and PIL images, which are always RGB"} if is_file else {}
+
+
+def load_pixels(
+    source: ImageSource | Picture, reading: Reading, workers: Workers, journal: Journal, mask: Any = None
+) -> Pixels:
+    """The image's pixels, less those left out by alpha, ``mask`` or ``ignore``."""
+    bands, bgr = reading.bands, reading.channel_order == "bgr"
+    if isinstance(source, str | os.PathLike | Image.Image):
+        with journal.timed("read"):
+            source = read_picture(source, max_pixels=reading.max_pixels, bands=bands)
+    if isinstance(source, Picture):
+        picture, bgr = source, False
+    elif isinstance(source, list | tuple) or hasattr(source, "__array__"):
+        picture = Picture(as_array(source), (), (), None)
+    else:
+        raise InvalidValue(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
+    journal.notices.extend(picture.notices)
+    with journal.timed("histogram"):
+        masks = [] if picture.counted is None else [picture.counted]
+        if mask is not None:
+            masks.append(read_mask(mask, picture.array.shape[:2], reading.max_pixels))
+        pixels = pixels_from_array(picture.array, bands, bgr, workers, masks)
+        pixels.applied = picture.applied
+        if reading.ignore is not None:
+            pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
+    return pixels
+
+
+def _far_from_ignored(pixels: Pixels, reading: Reading, workers: Workers) -> NDArray[np.bool_]:
+    space = "bands" if reading.bands else "lab"
+    colors = convert_rows(parse_colors(reading.ignore, space, pixels.channels), space).astype(np.float32)
+    distance = reading.ignore_distance
+    if distance is None:
+        distance = 0.0 if space == "bands" else _IGNORE_DISTANCE
+    far = np.ones(pixels.size, np.bool_)
+
+    def compare(span: slice) -> None:
+        planes = convert(pixels.planes(span), space)[:, : span.stop - span.start]
+        for color in colors:
+            offsets = planes - color[:, None]
+            far[span] &= np.square(offsets, out=offsets).sum(axis=0) > distance**2
+
+    workers.map(compare, spans(pixels.size, CHUNK))
+    return far.reshape(pixels.shape)

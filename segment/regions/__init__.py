@@ -1,0 +1,1 @@
+"""Connected regions, from one hierarchy of merges."""

@@ -1,0 +1,91 @@
+"""Connected regions: one hierarchy of merges, cut at a scale or to a count."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from segment.base.journal import Journal
+from segment.base.settings import Merging
+from segment.base.workers import Workers
+from segment.maps.measuring import Region, measure_regions
+from segment.maps.polygons import Polygon, trace_polygons
+from segment.maps.runs import Runs
+from segment.pixels.painting import paint_colors
+from segment.pixels.pixels import Pixels
+from segment.pixels.spaces import rgb_of
+from segment.points.planes import Bytes
+
+OUTLINE_COLOR = "#ffff00"
+_SIDE_PER_OUTLINE_PIXEL = 1000  # outlines thicken with the photograph, so that they show on a screen
+
+
+class Regions:
+    """``labels`` is (H, W) int32: 4-connected regions, numbered from 0 in reading order; -1 is not counted."""
+
+    def __init__(self, runs: Runs, pixels: Pixels, workers: Workers, journal: Journal) -> None:
+        self.labels = runs.painted(workers)
+        self.timings, self.notices = journal.timings, journal.notices
+        self.pixels = pixels
+        self._runs, self._threads, self._journal = runs, workers.threads, journal
+
+    def __repr__(self) -> str:
+        return f"<Regions {self.labels.shape}: {self._runs.label_count} regions>"
+
+    @cached_property
+    def regions(self) -> list[Region]:
+        """Every region in id order, with its area, mean colour, centroid and box."""
+        with self._journal.timed("measuring"):
+            return measure_regions(self._runs, self.pixels, Workers(self._threads))
+
+    def render(self) -> Bytes:
+        """(H, W, 3) uint8 RGB: each region in its mean colour, and black where not counted."""
+        palette = np.array([(0, 0, 0), *(rgb_of(region.color) for region in self.regions)], np.uint8)
+        return paint_colors(self.labels + 1, palette, Workers(self._threads))
+
+    def outlines(self) -> Bytes:
+        """(H, W, 3) uint8 RGB: the photograph, with the boundaries between regions in yellow."""
+        import cv2
+
+        labels, picture = self.labels, self.pixels.rgb(Workers(self._threads))
+        lines = np.zeros(labels.shape, np.bool_)
+        lines[:, :-1] = labels[:, :-1] != labels[:, 1:]
+        lines[:-1] |= labels[:-1] != labels[1:]
+        thickness = max(1, round(max(labels.shape) / _SIDE_PER_OUTLINE_PIXEL))
+        thickened = cv2.dilate(lines.view(np.uint8), np.ones((thickness, thickness), np.uint8))
+        picture.reshape(-1, 3)[np.flatnonzero(thickened.view(np.bool_))] = rgb_of(OUTLINE_COLOR)
+        return picture
+
+    def polygons(self) -> list[Polygon]:
+        """Each region's exterior and holes, in id order. Together they tile the counted pixels exactly."""
+        return trace_polygons(self.labels)
+
+
+def regions_of(pixels: Pixels, merging: Merging, seed: int, workers: Workers, journal: Journal) -> Regions:
+    from segment.regions.hierarchy import build_hierarchy, fitted_cost, leaves_and_graph  # these need OpenCV
+    from segment.regions.leaves import split_leaves
+
+    scale, count = merging.scale, merging.count
+    leaves, graph = leaves_and_graph(pixels, seed, workers, journal)
+    with journal.timed("merging"):
+        if count is not None and count > leaves.label_count:
+            runs = split_leaves(leaves, count, workers)
+        else:
+            merges, levels = build_hierarchy(graph, fitted_cost())
+            if count is None:
+                merges = merges[: np.searchsorted(levels, math.log(scale) if scale else -math.inf)]
+            runs = leaves.grouped(merges, count or 1)
+    if count is not None:
+        journal.notices.extend(_count_notices(count, runs.label_count, leaves.label_count))
+    with journal.timed("labelling"):
+        return Regions(runs, pixels, workers, journal)
+
+
+def _count_notices(wanted: int, found: int, natural: int) -> list[str]:
+    if found > wanted:
+        return [f"found {found} regions, not {wanted}: the counted pixels lie in that many separate pieces"]
+    if found < wanted:
+        return [f"found {found} of the {wanted} regions asked for: there are no more pixels"]
+    if found > natural:
+        return [f"the image's edges give {natural} regions; they were cut along a grid to make {wanted}"]
+    return []

@@ -1,1 +1,0 @@
-"""Steps that use where pixels lie: smoothing, regions and cut-outs."""
