@@ -46,12 +46,14 @@ class Request:
             raise InvalidValue("classes and scribbles both define the classes; give one of them")
         if "count" in values and values.get("scale", Merging.scale) != Merging.scale:
             raise InvalidValue("scale and count both say where to stop merging; give one of them")
+        if not values:
+            return _DEFAULT
         stages: list[Any] = [
             stage(**{name: values[name] for name in options_of(stage) if name in values}) for stage in STAGES
         ]
         chosen = tuple(name for name in given if name == "k" or not is_default(name, values[name]))
         request = replace(cls(*stages), chosen=chosen)
-        return request._in_space(request.fitting.space)
+        return request.in_space(request.fitting.space)
 
     def values(self, *stages: type) -> dict[str, Any]:
         """The options of those stages, by name."""
@@ -61,11 +63,11 @@ class Request:
     def with_model(self, space: Space) -> "Request":
         """What is left to do once there is a model in that space."""
         fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
-        return replace(self, fitting=fitting, guides=guides)._in_space(space)
+        return replace(self, fitting=fitting, guides=guides).in_space(space)
 
     def idle_notices(self, **reasons: str) -> list[str]:
         """A notice for each chosen option that has no effect. ``reasons`` has those that only the call knows."""
-        for names, reason in self._idle_options():
+        for names, reason in self._idle_options() if self.chosen else ():
             reasons = dict.fromkeys(names.split(), reason) | reasons
         return [f"{name} has no effect {reasons[name]}" for name in self.chosen if reasons.get(name)]
 
@@ -93,8 +95,12 @@ class Request:
                 "when init lists the starts",
             )
 
-    def _in_space(self, space: Space) -> "Request":
+    def in_space(self, space: Space) -> "Request":
+        """With images read as that space needs them."""
         return replace(self, reading=replace(self.reading, bands=True)) if space == "bands" else self
+
+
+_DEFAULT = Request()
 
 
 def is_default(name: str, value: Any) -> bool:

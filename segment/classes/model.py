@@ -49,7 +49,7 @@ class ColorModel(ClassSet):
             An array is (H, W) or (H, W, channels), and is never modified.
         {options}
         """
-        request = Request.of(locals()).with_model(self.space)
+        request = Request.of(locals()).in_space(self.space)
         workers, journal = (
             Workers(request.running.threads),
             Journal(request.idle_notices(**IDLE_BESIDE_A_MODEL, **idle_on(image))),
