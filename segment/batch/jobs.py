@@ -28,7 +28,7 @@ from segment.pixels.pixels import Pixels
 from segment.reading.sources import load_pixels
 from segment.reports.summary import Summary, digest
 
-RESULTS_VERSION = 1  # raise it when the same input and options give other results, so that they are redone
+RESULTS_VERSION = 2  # raise it when the same input and options give other results, so that they are redone
 
 
 class Interrupted(Exception):
