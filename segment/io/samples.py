@@ -10,6 +10,7 @@ from PIL import Image
 
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_BANDS
+from segment.base.placement import NOWHERE, Placement
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import Conversion, conversion_from
 
@@ -36,6 +37,7 @@ class Picture:
     applied: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     counted: NDArray[np.bool_] | None = None
+    placement: Placement = NOWHERE  # Of the whole image, even if this is a part.
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Encoding:
     nodata: float | None = None
     profile: bytes | None = None
     orientation: int = 1
+    placement: Placement = NOWHERE
     applied: tuple[str, ...] = ()  # What the decoder has already done.
     notices: tuple[str, ...] = ()
 
@@ -143,7 +146,9 @@ class Interpreter:
             array = self._srgb(samples)
         if counted is not None:
             counted = upright(counted, encoding.orientation)
-        return Picture(upright(array, encoding.orientation), self.applied, self.notices, counted)
+        return Picture(
+            upright(array, encoding.orientation), self.applied, self.notices, counted, encoding.placement
+        )
 
     def _has_data(self, samples: NDArray[Any]) -> NDArray[np.bool_] | None:
         nodata = self._encoding.nodata

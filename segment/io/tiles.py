@@ -53,7 +53,8 @@ class TiledImage:
         )
         self.applied = self._interpreter.applied
         self.notices = self._interpreter.notices
-        self.placement = _placement(raster)
+        self.placement = raster.encoding.placement
+        self.map_tags = _placement(raster)
 
     def read(self, window: "Window") -> Picture:
         """The pixels that `read_picture` gives for this part of the image. Thread-safe."""
@@ -180,7 +181,7 @@ class TiledWriter:
         grid = [-(-side // tile) for side, tile in zip(like.shape, like.tile_shape, strict=True)]
         self._offsets = np.zeros(grid, np.uint64)
         self._lengths = np.zeros(grid, np.uint64)
-        placement = dict(like.placement)
+        placement = dict(like.map_tags)
         if nodata is not None:
             placement["extratags"] = [*placement["extratags"], (NODATA_TAG, "s", 0, str(nodata), True)]
         with naming_failures(path, "write"):

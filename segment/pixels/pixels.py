@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import Workers, row_spans, spans
 from segment.pixels.histogram import ExactHistogram, Histogram, key_planes
 from segment.points.planes import CHUNK, Bytes, Planes, padded
@@ -17,6 +18,7 @@ class Pixels(ABC):
     """Stored values are sRGB from 0 to 255, or bands as they are. A span is a range of pixels in row order."""
 
     applied: tuple[str, ...] = ()  # what the reader did to the file
+    placement: Placement = NOWHERE
 
     def __init__(self, shape: tuple[int, int], channels: int, white: float) -> None:
         self.shape, self.channels, self.white = shape, channels, white

@@ -57,7 +57,7 @@ def load_pixels(
         if mask is not None:
             masks.append(read_mask(mask, picture.array.shape[:2], reading.max_pixels))
         pixels = pixels_from_array(picture.array, bands, bgr, workers, masks)
-        pixels.applied = picture.applied
+        pixels.applied, pixels.placement = picture.applied, picture.placement
         if reading.ignore is not None:
             pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
     return pixels
