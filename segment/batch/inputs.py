@@ -1,20 +1,35 @@
 """Finding the images among the files and folders that a user names."""
 
-import glob
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any
 
 from segment.base.errors import SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
 from segment.base.settings import PathLike
+from segment.batch.companions import Companions, Role
 from segment.batch.ledger import STATE, is_output
 
+# What file servers, archivers and Windows leave among the photographs, with thumbnails or deleted files in it.
+_CLUTTER = frozenset(
+    {"@eadir", "@__thumb", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "__macosx"}
+    | {"$recycle.bin", "recycler", "system volume information", "lost+found"}
+)
 
-class Input(NamedTuple):
+
+@dataclass(frozen=True, slots=True)
+class Input:
     name: str  # the path below the inputs' common folder, with forward slashes
     path: str  # absolute, so that it means the same to every worker
+    paired: dict[Role, Path | SegmentError] = field(default_factory=dict)
+
+    def companion(self, role: Role, given: Any) -> Any:
+        """The mask or labels as ``given`` or, if that was a folder, this image's file in it."""
+        if isinstance(found := self.paired.get(role, given), SegmentError):
+            raise found
+        return found
 
 
 def absolute(path: PathLike) -> Path:
@@ -30,23 +45,59 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
 
 
-def find_inputs(paths: PathLike | Iterable[PathLike], mask: Any = None) -> list[Input]:
-    """The images in order of name. Hidden files, other kinds of file, masks and earlier outputs are passed over."""
+def find_inputs(paths: PathLike | Iterable[PathLike], mask: Any = None, labels: Any = None) -> list[Input]:
+    """The images in order of name, each paired with its file in a folder of masks or labels.
+
+    Hidden files, other kinds of file, earlier outputs, and the masks and labels themselves are passed over.
+    """
     given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
         raise SegmentError("no input was given")
-    root = os.path.commonpath([path if _is_folder(path) else path.parent for path in given])
-    masks = str(absolute(mask)) if isinstance(mask, str | os.PathLike) else None
+    roles: dict[Role, Any] = {"mask": mask, "labels": labels}
+    named = {role: absolute(path) for role, path in roles.items() if isinstance(path, str | os.PathLike)}
     found: set[str] = set()
     visited: set[str] = set()
     for path in sorted(given):
-        found.update(_walk(path, masks, visited) if _is_folder(path) else [str(path)])
-    if not found:
+        found.update(_walk(path, {*map(str, named.values())}, visited) if _is_folder(path) else [str(path)])
+    root = _common_folder([path if _is_folder(path) else path.parent for path in given])
+    images = [Input(_name_below(root, path), path) for path in found]
+    companions = set(named.values()) if len(images) > 1 else set()
+    for role, folder in named.items():
+        if _is_folder(folder):
+            companions |= _pair(images, Companions(folder, role), role)
+    taken = set(map(str, companions))
+    if not (images := [image for image in images if image.path not in taken]):
         raise SegmentError(f"there is no image in {', '.join(map(str, given))}")
-    return sorted(Input(path[len(root) :].lstrip(os.sep).replace(os.sep, "/"), path) for path in found)
+    return sorted(images, key=lambda image: image.name)
 
 
-def _walk(top: Path, masks: str | None, visited: set[str]) -> Iterator[str]:
+def _common_folder(folders: list[Path]) -> str:
+    try:
+        return os.path.commonpath(folders)
+    except ValueError:  # they lie on several Windows drives
+        return ""
+
+
+def _name_below(root: str, path: str) -> str:
+    """Without a common folder, the drive's letter becomes the first folder of the name."""
+    below = path[len(root) :] if root else path.replace(":", "", 1)
+    return below.lstrip(os.sep).replace(os.sep, "/")
+
+
+def _pair(images: list[Input], companions: Companions, role: Role) -> set[Path]:
+    """Give each image its companion. Returns the files that are companions, and so not images."""
+    taken = set()
+    for image in images:
+        path = Path(image.path)
+        found = image.paired[role] = companions.of(image.name, path)
+        if isinstance(found, Path):
+            taken.add(found)
+        elif companions.is_named_as_one(path):
+            taken.add(path)
+    return taken
+
+
+def _walk(top: Path, passed_over: Collection[str], visited: set[str]) -> Iterator[str]:
     """Real folders come before links to folders, so that a link never renames what is there anyway."""
     waiting: list[tuple[str, tuple[Path, ...]]] = [(str(top), ())]
     while waiting:
@@ -62,7 +113,7 @@ def _walk(top: Path, masks: str | None, visited: set[str]) -> Iterator[str]:
         if any(entry.name == STATE for entry in entries):
             outputs = (*outputs, Path(folder))
         for entry in entries:
-            if entry.name.startswith(".") or entry.path == masks:
+            if entry.name.startswith(".") or entry.name.lower() in _CLUTTER or entry.path in passed_over:
                 continue
             path = Path(entry.path)
             if _is_folder(path):
@@ -81,20 +132,3 @@ def _walk(top: Path, masks: str | None, visited: set[str]) -> Iterator[str]:
 def _is_device(entry: os.DirEntry[str]) -> bool:
     """Reading a pipe or a device could wait for ever. A broken link is no device: it gets its row."""
     return not entry.is_file(follow_symlinks=False) and Path(entry).exists() and not entry.is_file()
-
-
-def mask_for(image: Input, mask: Any) -> Any:
-    """The mask itself or, if it is a folder that mirrors the inputs, this image's file in it."""
-    if not isinstance(mask, str | os.PathLike) or not Path(mask).is_dir():
-        return mask
-    same = Path(mask, image.name)
-    for candidate in (same, Path(f"{same}.png"), same.with_suffix(".png")):
-        if candidate.is_file():
-            return candidate
-    others = same.parent.glob(f"{glob.escape(same.stem)}.*")
-    matches = [path for path in others if path.stem == same.stem and path.suffix.lower() in IMAGE_SUFFIXES]
-    if len(matches) != 1:
-        raise SegmentError(
-            f"{'several files' if matches else 'no file'} in {mask} could be the mask of {image.name}"
-        )
-    return matches[0]

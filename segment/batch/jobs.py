@@ -19,7 +19,7 @@ from segment.base.request import Request
 from segment.base.settings import Fitting, Guides, Labelling, Merging, Reading, Running
 from segment.base.workers import Workers
 from segment.batch.fingerprints import fingerprint, stamp
-from segment.batch.inputs import Input, absolute, mask_for
+from segment.batch.inputs import Input, absolute
 from segment.batch.ledger import Ledger, Record
 from segment.batch.outputs import Outputs
 from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
@@ -48,7 +48,9 @@ class Task:
 
     @classmethod
     def of(cls, image: Input, request: Request, watcher: Watcher | None = None) -> "Task":
-        return cls(image, mask_for(image, request.guides.mask), Workers(request.running.threads), watcher)
+        return cls(
+            image, image.companion("mask", request.guides.mask), Workers(request.running.threads), watcher
+        )
 
     def pixels(self, reading: Reading) -> Pixels:
         return load_pixels(self.image.path, reading, self.workers, self.journal, self.mask)

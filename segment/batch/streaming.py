@@ -22,6 +22,7 @@ from segment.io.images import Picture
 from segment.io.tiles import TiledImage, TiledWriter, open_tiled
 from segment.pixels.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
+from segment.reading.ids import ids_of
 from segment.reading.masks import MaskRule, check_mask_shape, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
 from segment.reports.layers import Layer, layer_groups
@@ -187,11 +188,11 @@ class Stream:
     def _open_mask(self, mask: Any, stack: ExitStack) -> Callable[["Window"], Any]:
         if mask is None:
             return lambda window: None
-        tiled = open_tiled(mask, min_pixels=0) if isinstance(mask, str | os.PathLike) else None
+        tiled = open_tiled(mask, bands=True, min_pixels=0) if isinstance(mask, str | os.PathLike) else None
         if tiled is None:
-            whole = read_mask(mask, self.shape, self._reading.max_pixels)
+            whole = read_mask(mask, self.shape, self._reading.max_pixels, self._task.journal.notices)
             return lambda window: whole[window[0] : window[0] + window[2], window[1] : window[1] + window[3]]
         streamed = stack.enter_context(tiled)
         check_mask_shape(streamed.shape, self.shape)
-        rule = MaskRule.of(map(streamed.read, streamed.windows))
-        return lambda window: rule.apply(streamed.read(window))
+        rule = MaskRule.of(map(ids_of, map(streamed.read, streamed.windows)), self._task.journal.notices)
+        return lambda window: rule.apply(ids_of(streamed.read(window)))

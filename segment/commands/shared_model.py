@@ -8,7 +8,7 @@ from segment.base.errors import SegmentError
 from segment.base.request import Request, is_default
 from segment.base.settings import Fitting, Guides, Merging, Reading
 from segment.batch.fingerprints import fingerprint, stamp
-from segment.batch.inputs import Input, mask_for
+from segment.batch.inputs import Input
 from segment.batch.jobs import described
 from segment.batch.ledger import Ledger, Record
 from segment.batch.scheduling import Schedule
@@ -80,6 +80,6 @@ def shared_model(
 def _stamps(image: Input, mask: Any) -> list[Any]:
     """Size and time of writing only, so that a faithful copy of the inputs keeps the model."""
     try:
-        return [image.name, stamp(image.path)[:2], stamp(mask_for(image, mask))[:2]]
+        return [image.name, stamp(image.path)[:2], stamp(image.companion("mask", mask))[:2]]
     except SegmentError:  # it has no mask, and will fail in its turn
         return [image.name]

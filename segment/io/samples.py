@@ -38,6 +38,7 @@ class Picture:
     notices: tuple[str, ...] = ()
     counted: NDArray[np.bool_] | None = None
     placement: Placement = NOWHERE  # Of the whole image, even if this is a part.
+    stored: "tuple[NDArray[Any], Encoding] | None" = None  # For bands: all the samples, upright.
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,14 @@ class Interpreter:
             array = self._srgb(samples)
         if counted is not None:
             counted = upright(counted, encoding.orientation)
+        stored = (upright(samples, encoding.orientation), encoding) if self._bands else None
         return Picture(
-            upright(array, encoding.orientation), self.applied, self.notices, counted, encoding.placement
+            upright(array, encoding.orientation),
+            self.applied,
+            self.notices,
+            counted,
+            encoding.placement,
+            stored,
         )
 
     def _has_data(self, samples: NDArray[Any]) -> NDArray[np.bool_] | None:

@@ -1,21 +1,18 @@
 """From the scribbles that users give to marked pixels."""
 
-import os
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import MAX_CLASSES
-from segment.io.images import read_picture
+from segment.base.workers import Workers
+from segment.pixels.painting import label_counts
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Bytes
-
-_FORMS = "an (H, W) integer array, an 8-bit RGB or RGBA array, a PIL image or an image file"
+from segment.reading.ids import Ids, as_bytes, full_scale, is_picture, read_ids
 
 
 class Marks(NamedTuple):
@@ -76,41 +73,34 @@ def _check_kinds(kinds: NDArray[Any]) -> None:
 
 def _drawing(source: Any, max_pixels: int) -> NDArray[Any]:
     """(H, W) numbers that are meant exactly, or an (H, W, 1 to 4) picture of bytes."""
-    if isinstance(source, str | os.PathLike | Image.Image):
-        picture: NDArray[Any] = read_picture(source, max_pixels=max_pixels).array
-        if (indices := _palette_indices(source)) is not None:
-            return indices
-        if picture.dtype == np.uint8:
-            return picture
-        if picture.shape[2] == 1 and len(np.unique(picture)) <= MAX_CLASSES:
-            return picture[..., 0] if picture.dtype.kind == "u" else np.rint(picture[..., 0] * 65535)
-        scale = np.float32(255 if picture.dtype.kind == "f" else 255 / 65535)
-        narrowed: Bytes = np.rint(picture * scale).astype(np.uint8)
-        return narrowed
-    try:
-        array = np.asarray(source)
-    except ValueError:
-        raise InvalidValue("the scribbles' rows differ in length") from None
-    array = array[..., 0] if array.ndim == 3 and array.shape[2] == 1 else array
-    if array.ndim == 2 and array.dtype.kind in "buif":
-        return array.view(np.uint8) if array.dtype.kind == "b" else array
-    if array.ndim == 3 and array.shape[2] <= 4 and array.dtype == np.uint8:
-        return np.ascontiguousarray(array)
-    raise InvalidValue(f"scribbles are {_FORMS}, not {array.dtype} values of shape {array.shape}")
+    ids = read_ids(source, max_pixels)
+    stored, alpha = ids.stored, ids.alpha
+    if stored.shape[2] == 1:
+        numbers = stored[..., 0] if ids.has_data is None else np.where(ids.has_data, stored[..., 0], 0)
+        if ids.palette is not None:
+            are_exact = alpha is None or not (alpha[numbers != 0] < 255).any()  # else it is a layer of paint
+        else:
+            is_deep = (
+                stored.dtype != np.uint8 and is_picture(source) and len(np.unique(numbers)) <= MAX_CLASSES
+            )
+            are_exact = alpha is None and (is_deep or not is_picture(source))
+        if are_exact and not _is_trimap(ids):
+            has_fractions = is_picture(source) and stored.dtype.kind == "f" and numbers.max() <= 1
+            return np.rint(numbers * 65535) if has_fractions else numbers
+    picture = as_bytes(ids.shown)
+    return np.ascontiguousarray(picture) if alpha is None else np.dstack([picture, as_bytes(alpha)])
 
 
-def _palette_indices(source: Any) -> Bytes | None:
-    """An indexed picture's upright indices, unless its transparency shows it to be a layer of paint."""
-    try:
-        with nullcontext(source) if isinstance(source, Image.Image) else Image.open(source) as image:
-            if image.mode != "P":
-                return None
-            upright = ImageOps.exif_transpose(image)
-    except (OSError, Image.DecompressionBombError):  # a file that only the other decoders read
-        return None
-    indices = np.asarray(upright)
-    if upright.has_transparency_data:
-        alpha = np.asarray(upright.convert("RGBA"))[..., 3]
-        if (alpha[indices != 0] < 255).any():
-            return None
-    return indices
+def _is_trimap(ids: Ids) -> bool:
+    """Whether numbers are really black and white marks, with grey between them."""
+    if ids.palette is None:
+        has_white = ids.stored.dtype in (np.uint8, np.uint16) and ids.stored.max() == full_scale(ids.stored)
+    else:
+        used = ids.palette[: int(ids.stored.max()) + 1]
+        has_white = used.max() == 255 and (used == used[:, :1]).all()
+    if not has_white:
+        return False
+    from segment.reading.strokes import grey_between
+
+    levels = np.ascontiguousarray(as_bytes(ids.shown)[..., 0])
+    return np.count_nonzero(label_counts(levels, Workers(1))) == 3 and grey_between(levels) is not None

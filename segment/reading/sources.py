@@ -27,7 +27,7 @@ _IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
 def is_image(source: object) -> bool:
     """Whether this is one image, not a collection of them."""
     return isinstance(source, str | os.PathLike | Image.Image | Picture) or (
-        isinstance(source, np.ndarray) and source.ndim < 4
+        hasattr(source, "__array__") and len(getattr(source, "shape", ())) < 4
     )
 
 
@@ -55,7 +55,7 @@ def load_pixels(
     with journal.timed("histogram"):
         masks = [] if picture.counted is None else [picture.counted]
         if mask is not None:
-            masks.append(read_mask(mask, picture.array.shape[:2], reading.max_pixels))
+            masks.append(read_mask(mask, picture.array.shape[:2], reading.max_pixels, journal.notices))
         pixels = pixels_from_array(picture.array, bands, bgr, workers, masks)
         pixels.applied, pixels.placement = picture.applied, picture.placement
         if reading.ignore is not None:

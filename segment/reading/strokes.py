@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.workers import Workers
+from segment.pixels.painting import label_counts
 from segment.points.planes import Bytes
 
 Numbers = NDArray[np.int64]
@@ -20,6 +22,7 @@ _UNBLENDED = 4
 _FAINTEST = 16  # weaker marks are compression noise or a brush's last trace
 _CREST_WINDOW = np.ones((5, 5), np.uint8)  # reaches across an anti-aliased edge
 _CREST_DEPTH = 8
+_MID_GREYS = slice(64, 208)
 _MOST_PAINTS = 64
 _SMALLEST_DAB = 12  # pixels
 _RAMPS_OF_A_PHOTOGRAPH = 0.25
@@ -28,7 +31,7 @@ _LARGEST_OVERLAP = 1 / 3  # of the smaller of the two strokes that cross
 _LUMA = np.array([299, 587, 114])
 _NOT_STROKES = (
     "the scribbles do not look like strokes of a few flat colours; paint them on a transparent layer, or on "
-    "plain black or white, and save them without the photograph"
+    "plain black, grey or white, and save them without the photograph"
 )
 
 
@@ -90,12 +93,39 @@ def _marks(picture: Bytes) -> tuple[NDArray[np.intp], Numbers]:
     return places[solid][paints >= 0], paints[paints >= 0]
 
 
+def grey_between(darkest: Bytes, lightest: Bytes | None = None) -> int | None:
+    """The grey that is unmarked, if one is: it fills most of the picture, or parts black from white as in a trimap.
+
+    The (H, W) planes hold each pixel's darkest and lightest channel.
+    """
+    lightest = darkest if lightest is None else lightest
+    counts = label_counts(darkest, Workers(1))[_MID_GREYS]
+    if not counts.any():
+        return None
+    grey = _MID_GREYS.start + int(counts.argmax())
+    paper = (darkest > grey - _FAINTEST) & (lightest < grey + _FAINTEST)
+    if 2 * np.count_nonzero(paper) > paper.size:
+        return grey
+    black, white = lightest < _FAINTEST, darkest > 255 - _FAINTEST
+    if 2 * np.count_nonzero(paper) < np.count_nonzero(~(black | white)):  # only the soft edges of strokes
+        return None
+    for side, other in ((white, black), (black, white)):
+        near = cv2.dilate(side.view(np.uint8), _CREST_WINDOW).view(np.bool_)
+        if np.count_nonzero(near & paper) <= np.count_nonzero(near & other):
+            return None
+    return grey
+
+
 def _paper(red: Any, green: Any, blue: Any) -> tuple[int, Any]:
-    """The level of an opaque picture's background, black or white, and each pixel's difference from it."""
-    from_white = 255 - cv2.min(cv2.min(red, green), blue)
+    """The level of an opaque picture's background, and each pixel's difference from it."""
+    darkest, from_black = cv2.min(cv2.min(red, green), blue), cv2.max(cv2.max(red, green), blue)
+    if (grey := grey_between(darkest, from_black)) is not None:
+        return grey, cv2.max(
+            *(np.maximum(plane, grey) - np.minimum(plane, grey) for plane in (darkest, from_black))
+        )
+    from_white = 255 - darkest
     if 2 * np.count_nonzero(from_white < _FAINTEST) > from_white.size:
         return 255, from_white
-    from_black = cv2.max(cv2.max(red, green), blue)
     if np.count_nonzero(from_white == 0) and from_black.min() >= _FAINTEST:
         return 255, from_white
     return 0, from_black

@@ -53,7 +53,7 @@ def assert_read(scribbles: Any, truth: np.ndarray) -> None:
 
 @pytest.mark.parametrize("brush", ["thin", "round", "soft", "translucent"])
 @pytest.mark.parametrize("lines", [APART, CROSSING])
-@pytest.mark.parametrize("paper", [None, "white", "black"])
+@pytest.mark.parametrize("paper", [None, "white", "black", "grey"])
 def test_blends_make_no_classes(brush: str, lines: list, paper: Any) -> None:
     assert_read(*painted(lines, PRIMARIES, brush, paper))
 
@@ -93,6 +93,26 @@ def test_numbers_are_exact(tmp_path: Path, form: str) -> None:
         image.putpalette([9, 9, 9, 255, 255, 255, 200, 0, 0, 0, 0, 0])
     image.save(tmp_path / "marks.png")
     assert np.array_equal(marks_of(tmp_path / "marks.png"), truth)
+
+
+@pytest.mark.parametrize("form", ["png", "jpg", "indexed", "array"])
+@pytest.mark.parametrize("kind", ["trimap", "strokes"])
+def test_grey_between_black_and_white_is_unmarked(tmp_path: Path, kind: str, form: str) -> None:
+    radius = np.hypot(*np.ogrid[-60:60, -80:80])
+    truth = np.select([radius < 30, radius > 42], [2, 1])
+    truth *= kind == "trimap" or abs(np.arange(120)[:, None] - 60) < 4
+    levels = np.array([128, 0, 255], np.uint8)[truth]
+    path = tmp_path / ("marks.jpg" if form == "jpg" else "marks.png")
+    (
+        Image.fromarray(levels).convert("RGB").quantize() if form == "indexed" else Image.fromarray(levels)
+    ).save(path)
+    assert_read(levels if form == "array" else path, truth)
+    assert (marks_of(levels if form == "array" else path)[truth == 0] > 0).mean() < 0.02
+
+
+@pytest.mark.parametrize("brush", ["round", "soft"])
+def test_grey_and_white_strokes_on_black_are_still_two_classes(brush: str) -> None:
+    assert_read(*painted(APART[:2], [(128,) * 3, (255,) * 3], brush, "black"))
 
 
 def test_marks_define_the_classes_in_rising_order() -> None:
