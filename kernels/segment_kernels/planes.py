@@ -34,7 +34,7 @@ def narrow(values: In1[Any], scale: float, narrowed: Out1[np.uint8]) -> bool:
 
 
 @helper
-def _linear(value: Lanes) -> Lanes:
+def linear(value: Lanes) -> Lanes:
     """Undo sRGB's transfer curve: 0 to 255 in, 0 to 1 out."""
     base = value * (1 / 255 / 1.055) + 0.055 / 1.055
     root = sqrt(base)
@@ -56,7 +56,7 @@ def to_lab(planes: Out2[np.float32], start: int, stop: int) -> None:
         end = min(block + _BLOCK, stop)
         for channel in range(3):
             for i in range(block, end, WIDTH):
-                store(planes, (channel, i), _linear(load(planes, (channel, i))))
+                store(planes, (channel, i), linear(load(planes, (channel, i))))
         for i in range(block, end, WIDTH):
             # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
             green = load(planes, (1, i))
