@@ -1,5 +1,7 @@
 """Labels and probabilities of points under a mixture whose components are grouped into classes."""
 
+import math
+
 import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, In3, Out1, Out2, kernel
@@ -39,6 +41,7 @@ def classify(
     covariances: In3[np.float64],
     owners: In1[np.int64],
     classes: int,
+    components: int,
     least_confidence: float,
     familiar_distance: float,
     labels: Out1[np.uint8],
@@ -50,13 +53,19 @@ def classify(
     ``owners`` (K,) gives each component's class. ``unfamiliar`` (N,) gets 1 where the squared Mahalanobis
     distance from every component exceeds ``familiar_distance``. Unless it has no columns, ``soft``
     (classes + 1, at least N) gets the probabilities, 0 where uncounted, and lastly the log-likelihood.
+
+    The rows from ``components`` on are blends. A class's density is the sum of its components' or that of its
+    best blend, whichever is more, so a blend can be passed over wherever its peak is too low to win.
     """
-    components = len(mixing)
-    table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
-    scores, masses = stack_lanes(components), stack_lanes(classes)
+    table, scratch = stack_floats(len(mixing) * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
+    scores, masses, blended = stack_lanes(components), stack_lanes(classes), stack_lanes(classes)
     tabulate(axes, mixing, means, covariances, table, scratch)
     spheres = are_round(covariances)
-    needs_probabilities = soft.shape[1] > 0 or least_confidence > 0 or components != classes
+    needs_probabilities, is_grouped = soft.shape[1] > 0 or least_confidence > 0, components != classes
+    reach, ceiling = familiar_distance * DISTANCE_UNIT, -np.inf
+    for k in range(components, len(mixing)):
+        ceiling = max(ceiling, table[k * row_size(axes)])
+    decisive = math.log(components) / LN2 + 0.01  # a lead that all other components together cannot make up
     for i in range(0, len(labels), WIDTH):
         best, nearest, label = splat(-np.inf), splat(np.inf), splat(0)
         for k in range(components):
@@ -71,26 +80,57 @@ def classify(
             label = where(scores[k] > best, owners[k], label)
             best = where(scores[k] > best, scores[k], best)
         counted = load(planes, (0, i)) == load(planes, (0, i))
-        if needs_probabilities:
+        is_contested = needs_probabilities
+        if is_grouped and not needs_probabilities:
+            rival = splat(-np.inf)
+            for k in range(components):
+                rival = where(label == owners[k], rival, where(scores[k] > rival, scores[k], rival))
+            is_contested = any_of(best - rival < decisive)
+        has_blends = len(mixing) > components and (
+            needs_probabilities or any_of((best < ceiling) | (nearest > reach))
+        )
+        top = best
+        if has_blends:
+            blend_label = label
+            for owner in range(classes if needs_probabilities else 0):
+                blended[owner] = splat(-np.inf)
+            for k in range(components, len(mixing)):
+                row = k * row_size(axes)
+                far = distance(axes, planes, i, table, row)
+                nearest, score = where(far < nearest, far, nearest), table[row] - far
+                blend_label = where(score > top, owners[k], blend_label)
+                top = where(score > top, score, top)
+                if needs_probabilities:
+                    at = np.uint64(owners[k])
+                    blended[at] = where(score > blended[at], score, blended[at])
+            if is_grouped:
+                is_contested = is_contested or any_of((top > best) & (top - best < decisive))
+            label = blend_label
+        if is_contested:
             for owner in range(classes):
                 masses[owner] = splat(0.0)
             for k in range(components):
                 # Of hundreds of components, few are near any of sixteen similar colours.
-                if components <= _FEW_COMPONENTS or any_of(scores[k] - best > LEAST_EXPONENT):
-                    masses[np.uint64(owners[k])] += exp2(scores[k] - best)
+                if components <= _FEW_COMPONENTS or any_of(scores[k] - top > LEAST_EXPONENT):
+                    masses[np.uint64(owners[k])] += exp2(scores[k] - top)
             mass = largest = splat(0.0)
+            summed_label = label
             for owner in range(classes):
+                if has_blends and needs_probabilities:
+                    share = exp2(blended[owner] - top)
+                    masses[owner] = where(share > masses[owner], share, masses[owner])
                 mass += masses[owner]
-                if components != classes:
-                    label = where(masses[owner] > largest, owner, label)
+                summed_label = where(masses[owner] > largest, owner, summed_label)
                 largest = where(masses[owner] > largest, masses[owner], largest)
+            if is_grouped:
+                label = where(largest < 1.0, label, summed_label)  # a blend that leads has the mass 1
             label = where(largest / mass < least_confidence, UNSURE, label)
             if soft.shape[1] > 0:
                 for owner in range(classes):
                     store(soft, (owner, i), where(counted, masses[owner] / mass, 0.0))
-                store(soft, (classes, i), (best + log2(mass)) * LN2)
+                store(soft, (classes, i), (top + log2(mass)) * LN2)
         store(labels, i, where(counted, label, UNCOUNTED))
-        store(unfamiliar, i, where(counted & (nearest > familiar_distance * DISTANCE_UNIT), splat(1), 0))
+        store(unfamiliar, i, where(counted & (nearest > reach), splat(1), 0))
 
 
 @kernel

@@ -14,25 +14,37 @@ from segment.base.limits import MAX_BANDS, MAX_CLASSES
 from segment.base.settings import RULES
 from segment.classes.definition import ClassSet, checked_names
 from segment.io.atomic import write_text
-from segment.mixtures.mixture import Mixture
+from segment.mixtures.mixture import Blends, Mixture
 from segment.pixels.spaces import CHANNELS, hex_color, parse_colors
 from segment.points.planes import Doubles
 
 KIND = "colorseg model"
-FORMAT = 1
+FORMAT = 2  # the newest; a model that needs nothing of it is written as format 1
 _MOST_BYTES = 64 << 20
 _MOST_COMPONENTS = 4096
 _NUMBER_LIST = re.compile(r"\[\n[-+.,\de\s]+\]")
 
 
-def model_document(model: ClassSet) -> dict[str, Any]:
-    mixture = model.mixture
-    components = [
+def _entries(gaussians: Mixture | Blends) -> list[dict[str, Any]]:
+    return [
         {"weight": weight, "mean": mean, "covariance": covariance}
         for weight, mean, covariance in zip(
-            mixture.weights.tolist(), mixture.means.tolist(), mixture.covariances.tolist(), strict=True
+            gaussians.weights.tolist(), gaussians.means.tolist(), gaussians.covariances.tolist(), strict=True
         )
     ]
+
+
+def _format_of(model: ClassSet) -> int:
+    """The oldest format whose readers label as the model does."""
+    return FORMAT if model.mixture.blends else 1
+
+
+def model_document(model: ClassSet) -> dict[str, Any]:
+    mixture = model.mixture
+    components = _entries(mixture)
+    if mixture.blends:  # inside their components, so that they follow every edit
+        for parent, blend in zip(mixture.blends.parents, _entries(mixture.blends), strict=True):
+            components[parent].setdefault("blends", []).append(blend)
     classes = [
         {
             "name": name,
@@ -44,7 +56,7 @@ def model_document(model: ClassSet) -> dict[str, Any]:
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
     return {
         "kind": KIND,
-        "format": FORMAT,
+        "format": _format_of(model),
         "space": model.space,
         "classes": classes,
         "settings": model.settings,
@@ -134,12 +146,28 @@ def _component(component: Any, where: str, channels: int) -> tuple[Doubles, Doub
     )
 
 
+def _blends(components: list[tuple[str, Any]], channels: int) -> Blends | None:
+    """From each component's place in words, and its entry."""
+    listed = [
+        (parent, where, blend)
+        for parent, (where, entry) in enumerate(components)
+        if entry.get("blends", []) != []
+        for blend in _field(entry, "blends", list, where)
+    ]
+    if len(listed) > _MOST_COMPONENTS:
+        raise SegmentError(f"a model has at most {_MOST_COMPONENTS} blends")
+    rows = [
+        (*_component(blend, f"the blends of {where}", channels), parent) for parent, where, blend in listed
+    ]
+    return Blends(*map(np.array, zip(*rows, strict=True))) if rows else None
+
+
 def _model_from(document: Any) -> ClassSet:
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise SegmentError(f'it is not a colorseg model, which has "kind": "{KIND}"')
-    if (version := _field(document, "format", int, "the file")) != FORMAT:
+    if not 1 <= (version := _field(document, "format", int, "the file")) <= FORMAT:
         raise SegmentError(
-            f"it has format {version}, and this release reads format {FORMAT}; upgrade colorseg"
+            f"it has format {version}, and this release reads formats 1 to {FORMAT}; upgrade colorseg"
         )
     space = RULES["space"].checked("space", document.get("space"))
     classes = _field(document, "classes", list, "the file")
@@ -147,9 +175,8 @@ def _model_from(document: Any) -> ClassSet:
     if len(classes) > MAX_CLASSES or sum(map(len, listed)) > _MOST_COMPONENTS:
         raise SegmentError(f"a model has at most {MAX_CLASSES} classes and {_MOST_COMPONENTS} components")
     channels = CHANNELS.get(space) or len(_field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
-    components = [
-        _component(one, f"class {label}", channels) for label, some in enumerate(listed) for one in some
-    ]
+    entries = [(f"class {label}", entry) for label, some in enumerate(listed) for entry in some]
+    components = [_component(entry, where, channels) for where, entry in entries]
     weights, means, covariances = map(np.array, zip(*components, strict=True))
     if abs(weights.sum() - 1) > 1e-9:  # someone has removed a class, or favoured one
         weights = weights / weights.sum()
@@ -170,7 +197,7 @@ def _model_from(document: Any) -> ClassSet:
     except (AttributeError, TypeError, ValueError):
         raise SegmentError('its "fit" or "settings" record is damaged; it may be removed') from None
     return ClassSet(
-        Mixture(weights, means, covariances, owners, *record),
+        Mixture(weights, means, covariances, owners, *record, blends=_blends(entries, channels)),
         space,
         names,
         tuple(map(hex_color, colors)),

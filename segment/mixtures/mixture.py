@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,13 +46,31 @@ class Verdict(NamedTuple):
     soft: Planes  # (classes + 1, N rounded up): probabilities, then the log-likelihood; if asked for
 
 
+class Blends(NamedTuple):
+    """Further Gaussians for the colours along edges. Each counts for the class of its parent component."""
+
+    weights: Doubles  # (B,), as multiples of the parent's
+    means: Doubles  # (B, D)
+    covariances: Doubles  # (B, D, D)
+    parents: NDArray[np.int64]  # (B,), in rising order
+
+    def of_components(self, kept: NDArray[np.intp]) -> "Blends | None":
+        """Those of the components in ``kept``, which are numbered by their place in it."""
+        parents, rows = np.nonzero(kept[:, None] == self.parents)
+        return (
+            Blends(self.weights[rows], self.means[rows], self.covariances[rows], parents)
+            if len(rows)
+            else None
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """K Gaussian components in D dimensions.
 
     ``owners`` (K,) gives each component's class. ``history`` is the objective at each iteration: the mean
     squared error for K-means, which falls; otherwise a mean log-likelihood or its bound, which rises.
-    ``details`` holds what the method found besides, as it appears in reports.
+    ``details`` holds what the method found besides, as it appears in reports. A robust fit may have ``blends``.
     """
 
     weights: Doubles  # (K,)
@@ -62,6 +81,7 @@ class Mixture:
     converged: bool = True
     details: dict[str, Any] = field(default_factory=dict)
     notices: tuple[str, ...] = ()  # from ``fit_points``
+    blends: Blends | None = None
 
     @classmethod
     def of_spheres(cls, means: NDArray[Any], variance: float) -> "Mixture":
@@ -73,6 +93,19 @@ class Mixture:
     @property
     def class_count(self) -> int:
         return int(self.owners.max()) + 1
+
+    @cached_property
+    def _gaussians(self) -> tuple[Doubles, Doubles, Doubles, NDArray[np.int64]]:
+        """The weights, means, covariances and owners of the components and then of the blends."""
+        if (blends := self.blends) is None:
+            return self.weights, self.means, self.covariances, self.owners
+        weights = np.concatenate([self.weights, self.weights[blends.parents] * blends.weights])
+        return (
+            weights / weights.sum(),
+            np.concatenate([self.means, blends.means]),
+            np.concatenate([self.covariances, blends.covariances]),
+            np.concatenate([self.owners, self.owners[blends.parents]]),
+        )
 
     def predict(self, points: ArrayLike) -> NDArray[np.int64]:
         """The most probable class of each of the (N, D) points."""
@@ -103,7 +136,7 @@ class Mixture:
         labels, unfamiliar = np.empty((2, padded(size)), np.uint8)
         values = np.empty((classes + 1, padded(size)), np.float32) if soft else NO_COLUMNS
         reach = familiar_distance(len(planes)) if reach is None else reach
-        components = (self.weights, self.means, self.covariances, self.owners, classes)
+        components = (*self._gaussians, classes, len(self.weights))
         classify(axes_of(planes), planes, *components, min_confidence, reach, labels, unfamiliar, values)
         return Verdict(labels[:size], unfamiliar[:size], values)
 
@@ -136,6 +169,7 @@ class Mixture:
             covariances=self.covariances[kept],
             owners=owners[kept],
             details=details,
+            blends=self.blends and self.blends.of_components(kept),
         )
 
     def shifted(self, offset: Doubles) -> "Mixture":
@@ -146,7 +180,8 @@ class Mixture:
                 {**entry, "mean_interval": (entry["mean_interval"] + offset[:, None]).tolist()}
                 for entry in details["components"]
             ]
-        return replace(self, means=self.means + offset, details=details)
+        blends = self.blends and self.blends._replace(means=self.blends.means + offset)
+        return replace(self, means=self.means + offset, details=details, blends=blends)
 
     def _judge(self, points: ArrayLike, soft: bool) -> list[Verdict]:
         rows = checked_points(points)
