@@ -11,9 +11,7 @@ from PIL import Image, ImageCms
 from benchmarks.measure import SEGMENT, figure, photographs, race, resized, run_once, seconds, shown, within
 from segment import cut_out, find_regions, fit_model, read_image, segment_image
 from segment.base.settings import KINDS, METHODS, SPACES
-from segment.io.profiles import profile_with_primaries
-
-DISPLAY_P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
+from segment.io.color_tags import Colorimetry, profile_of
 
 
 def scribbles_for(image):
@@ -123,7 +121,7 @@ def run(data):
         profiles = {
             "untagged": None,
             "sRGB": ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(),
-            "Display P3": profile_with_primaries(DISPLAY_P3),
+            "Display P3": profile_of(Colorimetry.of_codes(12, 13)),
         }
         times = {}
         for case, profile in profiles.items():

@@ -60,3 +60,6 @@ class Workers:
                 if not helper.cancel():
                     helper.result()
         return outcomes
+
+
+ONE_THREAD = Workers(1)

@@ -5,7 +5,9 @@ Pillow's format classes are called directly because `Image.open` applies a proce
 
 import importlib
 import struct
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -13,8 +15,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageFile, JpegImagePlugin, PngImagePlugin
 
 from segment.base.errors import SegmentError
-from segment.io.orientation import ORIENTATION_TAG, TURNS, exif_orientation
-from segment.io.profiles import profile_with_primaries, sharing_memory
+from segment.io.metadata import Info, avif_info, color_tags_in, orientation_in, png_info, tolerating_damage
+from segment.io.orientation import ORIENTATION_TAG, TURNS
 from segment.io.refusals import check_size
 from segment.io.samples import OTHER_FRAMES, Encoding
 
@@ -35,15 +37,9 @@ _BY_MODE = {
     "YCbCr": Encoding("YCbCr", 3),
     "LAB": Encoding("LAB", 3),
 }
-# The modes that Pillow can decode into foreign memory, and how it lays each out.
-_MEMORY_MODES = {"L": "L", "P": "P", "RGB": "RGBX", "RGBA": "RGBA", "CMYK": "CMYK"}
+_TRUNCATED = "the file is truncated"
+_LIBPNG_SIDE = 1_000_000
 _PILLOW_PLUGINS = {"WebP": "WebP", "GIF": "Gif", "BMP": "Bmp", "PNM": "Ppm"}
-# ITU-T H.273 codes: the chromaticities of BT.2020 and Display P3, and the PQ and HLG curves.
-_WIDE_PRIMARIES = {
-    9: (0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
-    12: (0.680, 0.320, 0.265, 0.690, 0.150, 0.060),
-}
-_HDR_CURVE_CODES = (16, 18)
 
 
 class _JpegFile(JpegImagePlugin.JpegImageFile):
@@ -67,7 +63,7 @@ class _PngFile(PngImagePlugin.PngImageFile):
 def _require_data(data: bytes) -> bytes:
     # Pillow would invent the missing rows if the application had set LOAD_TRUNCATED_IMAGES.
     if not data:
-        raise SegmentError("the file is truncated")
+        raise SegmentError(_TRUNCATED)
     return data
 
 
@@ -80,9 +76,7 @@ def decode(file: IO[bytes], format_name: str, max_pixels: int) -> Decoded:
     if format_name == "PNG":
         return _decode_png(file, max_pixels)
     if format_name == "JPEG":
-        image: ImageFile.ImageFile = _JpegFile(file)
-        check_size(*image.size, max_pixels)
-        return _describe(image, _load_without_copy(image))
+        return _decode_jpeg(file, max_pixels)
     image = _open(file, _PILLOW_PLUGINS[format_name], max_pixels)
     samples = _copy_samples(image)
     # Pillow widens 16-bit grey PNM to 32 bits.
@@ -95,9 +89,27 @@ def decode_pil(image: Image.Image, max_pixels: int) -> Decoded:
     if image.mode == "HSV":
         image = image.convert("RGB")
     samples = _copy_samples(image)
-    orientation = image.getexif().get(ORIENTATION_TAG, 1)
+    info, orientation = (
+        _with_heif_codes(image.info) | _info_that_pillow_drops(image),
+        orientation_in(image.info),
+    )
+    if "xmp" not in info:  # else Pillow reports that orientation too
+        with tolerating_damage():
+            orientation = image.getexif().get(ORIENTATION_TAG, 1)
     notices = _frame_notices(image) if image.tell() == 0 else ()
-    return samples, replace(_encoding(image, samples), orientation=orientation, notices=notices)
+    return samples, replace(
+        _encoding(image, samples),
+        profile=color_tags_in(info, image.format),
+        orientation=orientation,
+        notices=notices,
+    )
+
+
+def _info_that_pillow_drops(image: Image.Image) -> Info:
+    if image.format in ("PNG", "AVIF"):
+        with suppress(OSError, TypeError), Path(getattr(image, "filename", "")).open("rb") as file:
+            return png_info(file) if image.format == "PNG" else avif_info(file.read())
+    return {}
 
 
 def _open(file: IO[bytes], plugin: str, max_pixels: int) -> ImageFile.ImageFile:
@@ -112,18 +124,6 @@ def _copy_samples(image: Image.Image) -> NDArray[Any]:
     return samples.astype(samples.dtype.newbyteorder("="), copy=False)
 
 
-def _load_without_copy(image: ImageFile.ImageFile) -> NDArray[Any]:
-    """Have Pillow decode straight into an array; `np.asarray` would copy the pixels twice."""
-    if image.mode not in _MEMORY_MODES:
-        return _copy_samples(image)
-    mode = _MEMORY_MODES[image.mode]
-    samples = np.zeros((image.height, image.width, Image.getmodebands(mode)), np.uint8)
-    image.im = memory = sharing_memory(samples, mode).im
-    image.load()
-    # Pillow is free to replace the memory that it was given.
-    return samples if image.im is memory else _copy_samples(image)
-
-
 def _encoding(image: Image.Image, samples: NDArray[Any]) -> Encoding:
     encoding = _BY_MODE.get(image.mode) or _BY_CHANNELS[samples.shape[2]]
     transparency = image.info.get("transparency")
@@ -132,7 +132,7 @@ def _encoding(image: Image.Image, samples: NDArray[Any]) -> Encoding:
     elif encoding.alpha is None and isinstance(transparency, int | tuple):
         key = 255 if image.mode == "1" and transparency else transparency
         encoding = replace(encoding, transparent_colour=key)
-    return replace(encoding, profile=image.info.get("icc_profile"))
+    return encoding
 
 
 def _palette(image: Image.Image, transparency: int | bytes | None) -> NDArray[np.uint8]:
@@ -147,11 +147,13 @@ def _palette(image: Image.Image, transparency: int | bytes | None) -> NDArray[np
 
 
 def _describe(image: Image.Image, samples: NDArray[Any], encoding: Encoding | None = None) -> Decoded:
-    """Add what the file says about its orientation and frames."""
-    encoding = encoding or _encoding(image, samples)
-    orientation = exif_orientation(_exif(image.info))
-    notices = encoding.notices + _frame_notices(image)
-    return samples, replace(encoding, orientation=orientation, notices=notices)
+    """Add what the file says about its colours, orientation and frames."""
+    return samples, replace(
+        encoding or _encoding(image, samples),
+        profile=color_tags_in(image.info, image.format),
+        orientation=orientation_in(image.info),
+        notices=_frame_notices(image),
+    )
 
 
 def _frame_notices(image: Image.Image) -> tuple[str, ...]:
@@ -159,59 +161,53 @@ def _frame_notices(image: Image.Image) -> tuple[str, ...]:
     return (OTHER_FRAMES,) if getattr(image, "is_animated", False) and image.format != "MPO" else ()
 
 
-def _exif(info: dict[Any, Any]) -> bytes:
-    if isinstance(exif := info.get("exif"), bytes):
-        return exif
-    try:  # ImageMagick keeps EXIF in a PNG's text, as three lines of header and then hexadecimal.
-        return bytes.fromhex("".join(info.get("Raw profile type exif", "").split("\n")[3:]))
-    except ValueError:
-        return b""
+def _contents(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    return file.read()
 
 
-def _plain_encoding(samples: NDArray[Any], info: dict[Any, Any]) -> Encoding:
-    return replace(_BY_CHANNELS[samples.shape[2]], profile=info.get("icc_profile"))
+def _decode_jpeg(file: IO[bytes], max_pixels: int) -> Decoded:
+    image = _JpegFile(file)
+    check_size(*image.size, max_pixels)
+    if image.mode == "CMYK":  # Pillow knows which writers invert it
+        return _describe(image, _copy_samples(image))
+    import imagecodecs
+
+    header_end, data = file.tell(), _contents(file)
+    if data.rfind(b"\xff\xd9", header_end) < 0:  # libjpeg would invent the missing rows
+        raise SegmentError(_TRUNCATED)
+    return _describe(
+        image,
+        np.atleast_3d(imagecodecs.jpeg8_decode(data, outcolorspace="RGB" if image.mode == "RGB" else None)),
+    )
 
 
 def _decode_png(file: IO[bytes], max_pixels: int) -> Decoded:
-    header = file.read(26)
-    file.seek(0)
     image = _PngFile(file)
     check_size(*image.size, max_pixels)
-    bits = header[24]
-    # Pillow drops 16-bit colour to 8 bits, and does not scale a 2- or 4-bit grey's transparent level.
-    if bits != 16 and not (bits < 8 and image.mode == "L"):
-        return _describe(image, _load_without_copy(image))
+    image.info |= png_info(file)
+    # imagecodecs would expand a palette, and has libpng's limit on the sides.
+    if image.mode in ("P", "1") or max(image.size) > _LIBPNG_SIDE:
+        return _describe(image, _copy_samples(image))
     import imagecodecs
 
-    file.seek(0)
-    data = file.read()
-    samples = np.atleast_3d(imagecodecs.png_decode(data))
-    at = 8
-    while at + 8 <= len(data):  # EXIF may follow the pixels, where Pillow has not looked.
-        length, kind = struct.unpack_from(">I4s", data, at)
-        if kind == b"eXIf":
-            image.info["exif"] = data[at + 8 : at + 8 + length]
-        at += length + 12
-    return _describe(image, samples, _plain_encoding(samples, image.info))
+    try:
+        samples = np.atleast_3d(imagecodecs.png_decode(_contents(file)))
+    except imagecodecs.PngError as error:
+        raise SegmentError(f"the file is truncated or damaged ({error})") from error
+    return _describe(image, samples, _BY_CHANNELS[samples.shape[2]])
 
 
 def _decode_avif(file: IO[bytes], max_pixels: int) -> Decoded:
-    data = file.read()
-    file.seek(0)
-    image = _open(file, "Avif", max_pixels)
-    depth_flags = data[data.index(b"av1C") + 6]
+    image, data = _open(file, "Avif", max_pixels), _contents(file)
+    image.info |= avif_info(data)
     # Pillow decodes to 8 bits whatever the depth, but imagecodecs would decode all of a sequence.
-    if depth_flags & 0x40 and not getattr(image, "is_animated", False):
-        import imagecodecs
+    if image.info.get("bits", 8) == 8 or getattr(image, "is_animated", False):
+        return _describe(image, _copy_samples(image))
+    import imagecodecs
 
-        samples = np.atleast_3d(imagecodecs.avif_decode(data))
-        encoding = replace(_plain_encoding(samples, image.info), bits=12 if depth_flags & 0x20 else 10)
-    else:
-        samples = _copy_samples(image)
-        encoding = _encoding(image, samples)
-    if (at := data.find(b"colrnclx")) >= 0:
-        encoding = _with_colour_codes(encoding, *struct.unpack_from(">HH", data, at + 8))
-    return _describe(image, samples, encoding)
+    samples = np.atleast_3d(imagecodecs.avif_decode(data))
+    return _describe(image, samples, replace(_BY_CHANNELS[samples.shape[2]], bits=image.info["bits"]))
 
 
 def _decode_heic(file: IO[bytes], max_pixels: int) -> Decoded:
@@ -229,23 +225,15 @@ def _decode_heic(file: IO[bytes], max_pixels: int) -> Decoded:
         # The samples arrive shifted to the top of the word, which leaves white short of 65535.
         samples = samples | samples >> heif.info["bit_depth"]
     encoding = replace(
-        _plain_encoding(samples, heif.info),
+        _BY_CHANNELS[samples.shape[2]],
+        profile=color_tags_in(_with_heif_codes(heif.info), "HEIF"),
         premultiplied=heif.premultiplied_alpha,
-        applied=("turned upright",) if exif_orientation(_exif(heif.info)) in TURNS else (),
+        applied=("turned upright",) if orientation_in(heif.info) in TURNS else (),
         notices=(OTHER_FRAMES,) if len(heif) > 1 else (),
     )
-    if codes := heif.info.get("nclx_profile"):
-        encoding = _with_colour_codes(encoding, codes["color_primaries"], codes["transfer_characteristics"])
     return samples, encoding
 
 
-def _with_colour_codes(encoding: Encoding, primaries: int, curve: int) -> Encoding:
-    """HEIC and AVIF may name their colour space by number instead of embedding a profile."""
-    if encoding.profile or encoding.space == "grey":
-        return encoding
-    if curve in _HDR_CURVE_CODES:
-        notice = "the file is HDR; its values are taken as sRGB, without tone mapping"
-        return replace(encoding, notices=(*encoding.notices, notice))
-    if primaries in _WIDE_PRIMARIES:
-        return replace(encoding, profile=profile_with_primaries(_WIDE_PRIMARIES[primaries]))
-    return encoding
+def _with_heif_codes(info: Info) -> Info:
+    codes = info.get("nclx_profile")
+    return info | {"codes": (codes["color_primaries"], codes["transfer_characteristics"])} if codes else info

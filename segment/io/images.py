@@ -10,6 +10,7 @@ from PIL import Image, ImageFile
 
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
+from segment.base.workers import ONE_THREAD, Workers
 from segment.io.decoders import Decoded, decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
@@ -26,7 +27,7 @@ def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) ->
     >>> read_image("images/coffee.png").shape
     (400, 600, 3)
     """
-    picture = read_picture(path, max_pixels=max_pixels)
+    picture = read_picture(path, max_pixels=max_pixels, workers=Workers())
     array, counted = picture.array, picture.counted
     has_alpha = array.shape[2] in (2, 4)
     result = np.empty((*array.shape[:2], 4 if has_alpha or counted is not None else 3), array.dtype)
@@ -43,16 +44,20 @@ def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) ->
 
 
 def read_picture(
-    source: str | os.PathLike[str] | Image.Image, *, max_pixels: int = MAX_PIXELS, bands: bool = False
+    source: str | os.PathLike[str] | Image.Image,
+    *,
+    max_pixels: int = MAX_PIXELS,
+    bands: bool = False,
+    workers: Workers = ONE_THREAD,
 ) -> Picture:
     """Read a file or PIL image as upright sRGB or, with `bands`, as upright samples as they are stored."""
     if isinstance(source, Image.Image):
         with naming_failures(getattr(source, "filename", "") or "the PIL image"):
-            return interpret(*_decode_callers_image(source, max_pixels), bands=bands)
+            return interpret(*_decode_callers_image(source, max_pixels), bands=bands, workers=workers)
     if not isinstance(source, str | os.PathLike):
         raise SegmentError(f"expected a path or a PIL image, not {type(source).__name__}")
     with naming_failures(source), Path(source).open("rb") as file:
-        return interpret(*_decode_file(file, max_pixels), bands=bands)
+        return interpret(*_decode_file(file, max_pixels), bands=bands, workers=workers)
 
 
 def _decode_file(file: IO[bytes], max_pixels: int) -> Decoded:
@@ -75,7 +80,7 @@ def _decode_callers_image(image: Image.Image, max_pixels: int) -> Decoded:
     # still only a header, its file is read instead.
     if (
         isinstance(image, ImageFile.ImageFile)
-        and image.format in ("PNG", "TIFF")
+        and image.format in ("PNG", "TIFF", "AVIF")
         and image.tile
         and image.fp
         and image.tell() == 0

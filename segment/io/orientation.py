@@ -1,6 +1,5 @@
-"""EXIF orientation: finding it, and applying it without a copy."""
+"""EXIF orientation: applying it without a copy."""
 
-import struct
 from typing import Any
 
 from numpy.typing import NDArray
@@ -16,25 +15,6 @@ TURNS = {
     7: "mirrored along the other diagonal",
     8: "turned 90 degrees anticlockwise",
 }
-
-
-def exif_orientation(exif: bytes) -> int:
-    """The orientation in an EXIF block; 1 if it is absent or the block is damaged, as viewers assume.
-
-    Pillow's parser is not used because it prints warnings about damage to unrelated tags.
-    """
-    exif = exif.removeprefix(b"Exif\0\0")
-    order = "<" if exif.startswith(b"II") else ">"
-    try:
-        (directory,) = struct.unpack_from(order + "I", exif, 4)
-        (entries,) = struct.unpack_from(order + "H", exif, directory)
-        for entry in range(entries):
-            tag, kind, _, value = struct.unpack_from(order + "HHI4s", exif, directory + 2 + 12 * entry)
-            if tag == ORIENTATION_TAG:
-                return int(struct.unpack_from(order + ("I" if kind == 4 else "H"), value)[0])
-    except struct.error:
-        pass
-    return 1
 
 
 def upright(array: NDArray[Any], orientation: int) -> NDArray[Any]:

@@ -1,9 +1,8 @@
-"""Conversion from an embedded ICC profile to sRGB."""
+"""The one conversion to sRGB, by Little CMS."""
 
 import io
-import struct
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,20 +10,26 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segment.base.workers import Workers, row_spans
+from segment.io.color_tags import Colorimetry, ColorTags, profile_of
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
-_PROFILE_SPACES = {"grey": b"GRAY", "rgb": b"RGB ", "cmyk": b"CMYK"}
-_SRGB_PRIMARIES = {
-    b"rXYZ": (0.4361, 0.2225, 0.0139),
-    b"gXYZ": (0.3851, 0.7169, 0.0971),
-    b"bXYZ": (0.1431, 0.0606, 0.7141),
-}
-_SRGB_CURVE = {0.1: 0.01002, 0.5: 0.21404, 0.8: 0.60383}
-# Vendors' sRGB profiles differ from each other by less than this, and gamma 2.2 by more.
-_SRGB_TOLERANCE = 0.002
-_PIXELS_THAT_REPAY_COUNTING = 1 << 21  # a photograph has some fifty times fewer colours than that
+CLIPPED = (
+    "some colours are brighter or more vivid than sRGB can hold and were clipped, which can make different ones "
+    'alike; space="bands" (--space bands) keeps them apart'
+)
+_MODES = {"GRAY": "L", "RGB": "RGB", "CMYK": "CMYK"}
+_SPACE_MODES = {"grey": "L", "rgb": "RGB", "cmyk": "CMYK"}
+# Vendors' sRGB profiles move these by a level at most, and gamma 2.2 by several.
+_PROBES = np.array(
+    [[(30, 30, 30), (128, 128, 128), (210, 210, 210), (200, 90, 90), (90, 200, 90), (90, 90, 200)]], np.uint8
+)
+_PIXELS_THAT_REPAY_COUNTING = (
+    1 << 21
+)  # from here, converting each distinct colour once takes a third of the time
+_CLIPPING_SAMPLES, _CLIPPED_SHARE = 48, 0.01  # along each side; of those samples
+_WELL_OUTSIDE, _DARK = 0.03, 32  # of the way to mid-grey; a level below which 0 is only rounding
 
 
 @dataclass(frozen=True)
@@ -35,126 +40,97 @@ class Conversion:
     space: str
     name: str
     transform: "ImageCmsTransform"
+    hlg: Colorimetry | None = None
 
-    def to_srgb(self, samples: NDArray[Any]) -> NDArray[Any]:
-        """Convert (H, W, S) samples, colours first, to (H, W, 3), or (H, W, 1) for grey, keeping dtype."""
+    def to_srgb(self, samples: NDArray[Any], workers: Workers) -> NDArray[Any]:
+        """Convert (H, W, S) colours to (H, W, 3), or (H, W, 1) for grey, keeping the dtype."""
         if samples.dtype.kind == "f":
-            levels = np.rint(np.nan_to_num(samples) * 65535).astype(np.uint16)
-            converted = self.to_srgb(levels) / np.float32(65535)
+            levels = np.rint(np.nan_to_num(samples).clip(0, 1) * 65535).astype(np.uint16)
+            converted = self.to_srgb(levels, workers) / np.float32(65535)
             converted[np.isnan(samples).any(axis=2)] = np.nan
             return np.asarray(converted)
         if self.space == "grey":
             ramp = np.arange(np.iinfo(samples.dtype).max + 1).astype(samples.dtype)
-            return np.asarray(self._convert_exactly(ramp[None, :])[0, :, 1][samples[..., :1]])
+            return np.asarray(self._convert(ramp[None, :, None])[0, :, 1][samples])
         if (
             samples.dtype == np.uint8
             and self.space == "rgb"
             and samples[..., 0].size >= _PIXELS_THAT_REPAY_COUNTING
         ):
-            from segment.pixels.painting import (
-                recolor,
-            )  # needs the kernels, which small files need not wait for
+            from segment.pixels.painting import recolor
 
-            return recolor(samples[..., :3], self._convert_all, Workers())
-        return self._convert_all(samples)
+            return recolor(samples, partial(self._convert_in_bands, workers=workers), workers)
+        return self._convert_in_bands(samples, workers)
 
-    def _convert_all(self, samples: NDArray[Any]) -> NDArray[Any]:
-        result = np.empty((*samples.shape[:2], 4), samples.dtype)
-        convert = self._convert_bytes if samples.dtype == np.uint8 else self._convert_words
-        Workers().map(lambda rows: convert(samples[rows], result[rows]), row_spans(samples.shape))
-        return result[..., :3]
+    def clips(self, samples: NDArray[Any]) -> bool:
+        """Whether many colours lie so far outside sRGB that they would if they were a little duller."""
+        if self.space != "rgb":
+            return False
+        rows, columns = (max(1, side // _CLIPPING_SAMPLES) for side in samples.shape[:2])
+        white = 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
+        levels = np.nan_to_num(samples[::rows, ::columns] / white).clip(0, 1)
+        duller = np.rint(255 * (levels + _WELL_OUTSIDE * (0.5 - levels))).astype(np.uint8)
+        red, green, blue = np.moveaxis(self._convert(duller), 2, 0)
+        high, low = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
+        return bool(np.mean((high == 255) | ((low == 0) & (high > _DARK))) >= _CLIPPED_SHARE)
 
-    def _convert_bytes(self, samples: NDArray[Any], result: NDArray[Any]) -> None:
-        mode = self.transform.input_mode
-        if samples.shape[2] == 3:
-            source = Image.fromarray(samples).convert(mode)
-        else:
-            source = sharing_memory(np.ascontiguousarray(samples[..., :4]), mode)
-        self.transform.apply(source, sharing_memory(result, "RGBA"))
+    def _convert_in_bands(self, samples: NDArray[Any], workers: Workers) -> NDArray[Any]:
+        result = np.empty((*samples.shape[:2], 3), samples.dtype)
+        workers.map(
+            lambda rows: np.copyto(result[rows], self._convert(samples[rows])),
+            row_spans(samples.shape, 1 << 17),
+        )
+        return result
 
-    def _convert_words(self, samples: NDArray[Any], result: NDArray[Any]) -> None:
-        result[..., :3] = self._convert_exactly(samples[..., : 4 if self.space == "cmyk" else 3])
+    def _convert(self, samples: NDArray[Any]) -> NDArray[Any]:
+        # Pillow stops at 8 bits. But there imagecodecs, no quicker, would move 0.6% of the samples by a level
+        # from what Pillow's users see.
+        if samples.dtype == np.uint8 and self.space != "grey" and not self.hlg:
+            return _transformed(self.transform, samples)
+        import imagecodecs
 
-    def _convert_exactly(self, colours: NDArray[Any]) -> NDArray[Any]:
-        import imagecodecs  # Pillow's colour management stops at 8 bits.
-
+        colours = np.ascontiguousarray(self.hlg.displayed(samples) if self.hlg else samples)
         return imagecodecs.cms_transform(
-            np.ascontiguousarray(colours),
+            colours[..., 0] if self.space == "grey" else colours,
             self.profile,
             imagecodecs.cms_profile("srgb"),
             colorspace=self.space.replace("grey", "gray"),
             outcolorspace="rgb",
             planar=False,
             outplanar=False,
+            outdtype=samples.dtype,
             # The optimised form is a coarse table, several 8-bit levels out near the edge of the gamut.
             flags=imagecodecs.CMS.FLAGS.NOOPTIMIZE,
         )
 
 
-def sharing_memory(array: NDArray[Any], mode: str) -> Image.Image:
-    """A PIL image over the memory of a C-contiguous (H, W, 1 or 4) uint8 array."""
-    return Image.frombuffer(mode, (array.shape[1], array.shape[0]), array, "raw", mode, 0, 1)
+def _transformed(transform: "ImageCmsTransform", samples: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    image = Image.frombytes(transform.input_mode, samples.shape[1::-1], np.ascontiguousarray(samples))
+    return np.asarray(transform.apply(image))
 
 
 @lru_cache(maxsize=16)
-def conversion_from(profile: bytes, space: str) -> Conversion | None:
-    """The conversion for "grey", "rgb" or "cmyk" samples; None for sRGB. ValueError if it is unusable."""
-    if space != "cmyk" and _is_srgb(profile):
+def conversion_from(tags: ColorTags, space: str) -> Conversion | None:
+    """The conversion for "grey", "rgb" or "cmyk" samples; None for sRGB. ValueError if a profile is unusable."""
+    described = tags if isinstance(tags, Colorimetry) else None
+    if described and described.is_srgb:
         return None
-    if profile[16:20] != _PROFILE_SPACES[space]:
-        raise ValueError("the profile is for another colour space")
     from PIL import ImageCms
 
-    modes = {"grey": ("L", "RGB"), "rgb": ("RGBA", "RGBA"), "cmyk": ("CMYK", "RGBA")}[space]
     try:
+        profile = profile_of(tags, space == "grey") if isinstance(tags, Colorimetry) else tags
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), *modes)
+        mode = _MODES[source.profile.xcolor_space.strip()]
+        transform = ImageCms.buildTransform(source, ImageCms.createProfile("sRGB"), mode, "RGB")
         name = (source.profile.profile_description or "").strip() or "unnamed"
-    except (OSError, ImageCms.PyCMSError) as error:
+    except (OSError, KeyError, RuntimeError, ImageCms.PyCMSError) as error:
         raise ValueError("the profile is damaged") from error
-    return Conversion(profile, space, name, transform)
-
-
-@lru_cache(maxsize=4)
-def profile_with_primaries(chromaticities: tuple[float, ...]) -> bytes:
-    """A profile with sRGB's white and curve, and the given x and y of red, green and blue."""
-    import imagecodecs
-
-    levels = np.linspace(0, 1, 1024)
-    curve = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    return imagecodecs.cms_profile(
-        "rgb",
-        whitepoint=(0.3127, 0.3290, 1.0),
-        primaries=[value for x, y in np.reshape(chromaticities, (3, 2)) for value in (x, y, 1.0)],
-        transferfunction=np.rint(curve * 65535).astype(np.uint16),
+    # Names mislead, as linear profiles are called sRGB too.
+    if mode == "RGB" and space != "cmyk" and np.allclose(_transformed(transform, _PROBES), _PROBES, 0, 1):
+        return None
+    if mode != _SPACE_MODES[space]:
+        raise ValueError("the profile is for another colour space")
+    hlg = described if described and described.curve == "HLG" else None
+    return Conversion(
+        profile, space, described.source if described else f"ICC profile '{name}'", transform, hlg
     )
-
-
-def _is_srgb(profile: bytes) -> bool:
-    """Judge by primaries and curves: names mislead, as linear profiles are called sRGB too."""
-    try:
-        (count,) = struct.unpack_from(">I", profile, 128)
-        tags = {name: at for name, at, _ in struct.iter_unpack(">4sII", profile[132 : 132 + 12 * count])}
-        errors = [
-            np.frombuffer(profile, ">i4", 3, tags[name] + 8) / 65536 - primary
-            for name, primary in _SRGB_PRIMARIES.items()
-        ] + [
-            _tone_curve(profile, tags[name], np.array(list(_SRGB_CURVE))) - list(_SRGB_CURVE.values())
-            for name in (b"rTRC", b"gTRC", b"bTRC")
-        ]
-    except (struct.error, KeyError, ValueError):
-        return False
-    return b"A2B0" not in tags and bool(np.abs(errors).max() < _SRGB_TOLERANCE)
-
-
-def _tone_curve(profile: bytes, at: int, levels: NDArray[Any]) -> NDArray[Any]:
-    """Evaluate a curve above its linear toe. Only the two forms that can express sRGB are understood."""
-    kind, size = struct.unpack_from(">4s4xI", profile, at)
-    if kind == b"curv":
-        table = np.frombuffer(profile, ">u2", size, at + 12) / 65535
-        return np.asarray(np.interp(levels, np.linspace(0, 1, size), table))
-    if kind == b"para" and size >> 16 in (3, 4):
-        gamma, slope, offset = np.frombuffer(profile, ">i4", 3, at + 12) / 65536
-        with np.errstate(all="ignore"):
-            return np.asarray((slope * levels + offset) ** gamma)
-    raise ValueError("not an sRGB curve")

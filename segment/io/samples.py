@@ -11,8 +11,10 @@ from PIL import Image
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_BANDS
 from segment.base.placement import NOWHERE, Placement
+from segment.base.workers import ONE_THREAD, Workers
+from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
-from segment.io.profiles import Conversion, conversion_from
+from segment.io.profiles import CLIPPED, Conversion, conversion_from
 
 Space = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
 
@@ -53,7 +55,7 @@ class Encoding:
     palette: NDArray[np.uint8] | None = None  # (entries, 3), or (entries, 4) with alpha
     transparent_colour: int | tuple[int, ...] | None = None
     nodata: float | None = None
-    profile: bytes | None = None
+    profile: ColorTags | None = None
     orientation: int = 1
     placement: Placement = NOWHERE
     applied: tuple[str, ...] = ()  # What the decoder has already done.
@@ -106,8 +108,8 @@ class Interpreter:
             except ValueError:
                 self.notices += ("the ICC colour profile is unreadable or does not fit, and is ignored",)
         if self._conversion:
-            subject = "CMYK with ICC profile" if encoding.space == "cmyk" else "ICC profile"
-            self.applied += (f"{subject} '{self._conversion.name}' converted to sRGB",)
+            subject = "CMYK with " if encoding.space == "cmyk" else ""
+            self.applied += (f"{subject}{self._conversion.name} converted to sRGB",)
         elif encoding.space == "cmyk":
             self.applied += ("CMYK converted to RGB without a profile",)
 
@@ -133,10 +135,10 @@ class Interpreter:
             self._range = (low, high if high > low else low + max(1, abs(low)))
         self.applied += (f"{found} scaled so that {self._range[0]:g} is black and {self._range[1]:g} white",)
 
-    def picture(self, samples: NDArray[Any]) -> Picture:
+    def picture(self, samples: NDArray[Any], workers: Workers = ONE_THREAD) -> Picture:
         """Interpret (H, W, S) samples: the whole image or any part. Thread-safe; never writes to them."""
         encoding = self._encoding
-        counted = self._has_data(samples)
+        counted, notices = self._has_data(samples), list(self.notices)
         if samples.dtype == np.bool_:
             samples = (samples != 0).view(np.uint8)
         if self._bands:
@@ -144,14 +146,14 @@ class Interpreter:
             if alpha is not None:
                 counted = alpha != 0 if counted is None else counted & (alpha != 0)
         else:
-            array = self._srgb(samples)
+            array = self._srgb(samples, notices, workers)
         if counted is not None:
             counted = upright(counted, encoding.orientation)
         stored = (upright(samples, encoding.orientation), encoding) if self._bands else None
         return Picture(
             upright(array, encoding.orientation),
             self.applied,
-            self.notices,
+            tuple(notices),
             counted,
             encoding.placement,
             stored,
@@ -183,7 +185,7 @@ class Interpreter:
             alpha = opaque.astype(colours.dtype) * _white(colours)
         return colours, alpha
 
-    def _srgb(self, samples: NDArray[Any]) -> NDArray[Any]:
+    def _srgb(self, samples: NDArray[Any], notices: list[str], workers: Workers) -> NDArray[Any]:
         encoding = self._encoding
         if encoding.palette is None:
             samples = self._full_scale(samples)
@@ -198,8 +200,8 @@ class Interpreter:
             colours = np.asarray(image.convert("RGB"))
         untouched = colours is stored and encoding.palette is None
         if self._conversion:
-            # Whole pixels, padding included, can be converted without being repacked.
-            colours = self._conversion.to_srgb(samples if untouched else colours)
+            notices += [CLIPPED] * self._conversion.clips(colours)
+            colours = self._conversion.to_srgb(colours, workers)
         elif encoding.space == "cmyk":
             paper = _white(colours) - colours
             colours = _as_dtype(
@@ -225,9 +227,9 @@ class Interpreter:
         return samples
 
 
-def interpret(samples: NDArray[Any], encoding: Encoding, *, bands: bool) -> Picture:
+def interpret(samples: NDArray[Any], encoding: Encoding, *, bands: bool, workers: Workers) -> Picture:
     """The Picture of a whole image's (H, W, S) samples."""
-    return Interpreter(encoding, samples.dtype, [samples], bands).picture(samples)
+    return Interpreter(encoding, samples.dtype, [samples], bands).picture(samples, workers)
 
 
 def _white(samples: NDArray[Any]) -> int:

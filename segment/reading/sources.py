@@ -44,7 +44,7 @@ def load_pixels(
     bands, bgr = reading.bands, reading.channel_order == "bgr"
     if isinstance(source, str | os.PathLike | Image.Image):
         with journal.timed("read"):
-            source = read_picture(source, max_pixels=reading.max_pixels, bands=bands)
+            source = read_picture(source, max_pixels=reading.max_pixels, bands=bands, workers=workers)
     if isinstance(source, Picture):
         picture, bgr = source, False
     elif isinstance(source, list | tuple) or hasattr(source, "__array__"):

@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageFile, ImageOps
 
 from segment.base.errors import SegmentError
+from segment.io.color_tags import Colorimetry, profile_of
 from segment.io.images import read_image, read_picture
-from segment.io.profiles import profile_with_primaries
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 RGB = np.random.default_rng(0).integers(0, 256, (24, 40, 3), dtype=np.uint8)
 DEEP = np.random.default_rng(1).integers(0, 65536, (24, 40, 4), dtype=np.uint16)
-DISPLAY_P3 = profile_with_primaries((0.68, 0.32, 0.265, 0.69, 0.15, 0.06))
+DISPLAY_P3 = profile_of(Colorimetry.of_codes(12, 13))
 # One colour, converted with the published matrices.
 TWIN_SRGB, TWIN_P3, TWIN_ADOBE = (200, 100, 50), (187.4, 105.4, 61.7), (177.1, 99.9, 56.1)
 
@@ -327,7 +327,7 @@ for path in sys.argv[1:]:
     assert open_tiled(path, min_pixels=1) is None
     read_image(path)
 assert before == (Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES)
-assert not {"cv2", "tifffile", "imagecodecs", "pillow_heif", "PIL.ImageCms"} & set(sys.modules)
+assert not {"cv2", "tifffile", "rasterio", "pillow_heif", "PIL.ImageCms"} & set(sys.modules)
 """
     paths = [save(tmp_path / name, RGB) for name in ("a.jpg", "a.png")]
     subprocess.run([sys.executable, "-c", script, *paths], check=True)

@@ -1,0 +1,137 @@
+"""What a file says about its colours: an ICC profile, or primaries and a curve. The second becomes the first."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import SegmentError
+from segment.points.planes import Doubles
+
+Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue
+
+_D65 = (0.3127, 0.3290)
+_SRGB = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
+_P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
+_NTSC = (*_D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070)
+# By their numbers in ITU-T H.273, where 2 is "not stated".
+_PRIMARIES: dict[int, Chromaticities] = {
+    1: _SRGB,
+    2: _SRGB,
+    4: (0.310, 0.316, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08),
+    5: (*_D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06),
+    6: _NTSC,
+    7: _NTSC,
+    9: (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
+    11: (0.314, 0.351, *_P3),
+    12: (*_D65, *_P3),
+    22: (*_D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077),
+}
+_WHITE_NITS = 203  # of paper in an HDR picture (ITU-R BT.2408)
+_HLG_PEAK_NITS, _HLG_GAMMA, _HLG_LUMINANCE = 1000, 1.2, np.array([0.2627, 0.6780, 0.0593], np.float32)
+_CURVE_ENTRIES = 4081  # 16 to each 8-bit level
+# Writers put such tags in PNG files that are plain sRGB.
+_USUAL_GAMMAS, _SAME_CHROMATICITY = (2.05, 2.35), 0.01
+
+
+def _from_srgb(levels: Doubles) -> Doubles:
+    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+
+
+def _from_video(levels: Doubles) -> Doubles:
+    return np.where(levels < 0.081, levels / 4.5, ((levels + 0.099) / 1.099) ** (1 / 0.45))
+
+
+def _from_pq(levels: Doubles) -> Doubles:
+    root = levels ** (32 / 2523)
+    return (
+        (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
+        * 1e4
+        / _WHITE_NITS
+    )
+
+
+def _from_hlg(levels: Doubles) -> Doubles:
+    """The light of the scene, which a display then raises to a power."""
+    return np.where(
+        levels <= 0.5, levels**2 / 3, (np.exp((levels - 0.55991073) / 0.17883277) + 0.28466892) / 12
+    )
+
+
+_CURVES: dict[str, Callable[[Doubles], Doubles]] = {
+    "sRGB": _from_srgb,
+    "BT.709": _from_video,
+    "PQ": _from_pq,
+    "HLG": _from_hlg,
+}
+_CURVE_CODES: dict[int, str | float] = {2: "sRGB", 13: "sRGB", 4: 2.2, 5: 2.8, 8: 1.0, 16: "PQ", 18: "HLG"}
+_CURVE_CODES |= dict.fromkeys((1, 6, 11, 14, 15), "BT.709")
+
+
+class Colorimetry(NamedTuple):
+    """Primaries, and a curve by name or as a gamma. Either is None if ``source`` names one that is not known."""
+
+    source: str
+    primaries: Chromaticities | None
+    curve: str | float | None
+    is_narrow: bool = False  # black and white are 16 and 235 of 255
+
+    @classmethod
+    def of_codes(cls, primaries: int, curve: int, is_narrow: bool = False) -> "Colorimetry":
+        source = f"H.273 primaries {primaries} and curve {curve}"
+        return cls(source, _PRIMARIES.get(primaries), _CURVE_CODES.get(curve), is_narrow)
+
+    @classmethod
+    def of_png(cls, gamma: float | None, chromaticities: Chromaticities | None) -> "Colorimetry":
+        power = 1 / gamma if gamma else None
+        if not chromaticities or np.allclose(chromaticities, _SRGB, atol=_SAME_CHROMATICITY):
+            chromaticities = _SRGB
+        is_usual = power is None or (chromaticities == _SRGB and _USUAL_GAMMAS[0] < power < _USUAL_GAMMAS[1])
+        return cls("PNG gamma and primaries", chromaticities, "sRGB" if is_usual else power)
+
+    @property
+    def is_srgb(self) -> bool:
+        return self[1:] == (_SRGB, "sRGB", False)
+
+    def light(self, levels: Doubles) -> Doubles:
+        """Linear light for stored levels from 0 to 1. HDR goes beyond 1, which is white."""
+        if self.primaries is None or self.curve is None:
+            raise SegmentError(
+                f"its colours are encoded with {self.source}, which is not supported; export it as sRGB"
+            )
+        if self.is_narrow:
+            levels = ((levels * 255 - 16) / 219).clip(0, 1)
+        return _CURVES[self.curve](levels) if isinstance(self.curve, str) else levels**self.curve
+
+    def displayed(self, samples: NDArray[Any]) -> NDArray[np.uint16]:
+        """Linear 16-bit light for (H, W, 1 or 3) HLG samples. Its channels depend on each other, as no profile's do."""
+        levels = np.linspace(0, 1, np.iinfo(samples.dtype).max + 1)
+        scene = self.light(levels).astype(np.float32).take(samples)
+        luminance = scene if scene.shape[2] == 1 else (scene * _HLG_LUMINANCE).sum(axis=2, keepdims=True)
+        scene *= luminance ** (_HLG_GAMMA - 1) * (65535 * _HLG_PEAK_NITS / _WHITE_NITS)
+        return np.asarray(scene.clip(0, 65535) + 0.5, np.uint16)
+
+
+ColorTags = bytes | Colorimetry
+ADOBE_RGB = Colorimetry("Adobe RGB, as EXIF says,", (*_D65, 0.64, 0.33, 0.21, 0.71, 0.15, 0.06), 563 / 256)
+
+
+@lru_cache(maxsize=8)
+def profile_of(colors: Colorimetry, is_grey: bool = False) -> bytes:
+    """The ICC profile that says the same; for HLG, that of its ``displayed`` light."""
+    import imagecodecs
+
+    levels = np.linspace(0, 1, _CURVE_ENTRIES)
+    light = colors.light(levels)
+    assert colors.primaries is not None
+    white, *primaries = ((x, y, 1.0) for x, y in np.reshape(colors.primaries, (4, 2)))
+    return imagecodecs.cms_profile(
+        "gray" if is_grey else "rgb",
+        whitepoint=white,
+        primaries=None if is_grey else [value for primary in primaries for value in primary],
+        transferfunction=np.rint((levels if colors.curve == "HLG" else light).clip(0, 1) * 65535).astype(
+            np.uint16
+        ),
+    )
