@@ -170,9 +170,13 @@ def sample_runs(
 
 
 @kernel
-def sum_runs(planes: In2[np.float32], starts: In1[np.int64], sums: Out2[np.float64]) -> None:
-    """Write to ``sums`` (3, runs) the colour sums of runs whose first begins where ``planes`` do."""
+def sum_runs(
+    planes: In2[np.float32], starts: In1[np.int64], values: In1[np.int32], sums: Out2[np.float64]
+) -> None:
+    """Write to ``sums`` (3, runs) the colour sums of counted runs; the first run begins where ``planes`` do."""
     for run in range(len(starts) - 1):
+        if values[run] < 0:
+            continue
         red = green = blue = 0.0
         for i in range(np.uint64(starts[run] - starts[0]), np.uint64(starts[run + 1] - starts[0])):
             red, green, blue = red + planes[0, i], green + planes[1, i], blue + planes[2, i]

@@ -1,15 +1,16 @@
-"""The area, colour, centroid and box of each region, from every one of its pixels."""
+"""The area, colour, centroid and box of each label, from every one of its pixels."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.workers import Workers, row_spans
 from segment.maps.runs import Places, Runs
-from segment.pixels.pixels import Pixels
-from segment.pixels.spaces import hex_color
+from segment.pixels.pixels import Pixels, shown_planes
 from segment.points.planes import CHUNK, Doubles
 from segment_kernels.runs import sum_runs
+from segment_kernels.shapes import PIXELS, XX, XY, YY, X, Y, add_moments
 
 
 @dataclass(frozen=True)
@@ -24,45 +25,50 @@ class Region:
 
 
 def measure_regions(runs: Runs, pixels: Pixels, workers: Workers) -> list[Region]:
-    starts, labels = runs.fused()
-    counted = labels >= 0
-    owners, lengths = labels[counted].astype(np.intp), np.diff(starts)[counted]
-    rows, lefts = np.divmod(starts[:-1][counted], runs.shape[1])
-    areas = np.bincount(owners, lengths)
-    sums = [
-        *_color_sums(starts, pixels, workers)[:, counted],
-        (lefts + (lengths - 1) / 2) * lengths,
-        rows * lengths,
-    ]
-    means = np.column_stack([np.bincount(owners, values) / areas for values in sums])
-    boxes = np.zeros((4, runs.label_count), np.int64)
-    boxes[:2] = max(runs.shape)
-    np.minimum.at(boxes[0], owners, lefts)
-    np.minimum.at(boxes[1], owners, rows)
-    np.maximum.at(boxes[2], owners, lefts + lengths)
-    np.maximum.at(boxes[3], owners, rows + 1)
+    runs = runs.relabelled(np.arange(runs.label_count, dtype=np.int32), runs.label_count)
+    (sums, boxes), colors = moments(runs), np.zeros((3, runs.label_count))
+    add_colors(runs, pixels, workers, colors)
+    areas = sums[:, PIXELS]
+    columns = areas.astype(int), hex_colors(colors / areas), sums[:, [X, Y]] / areas[:, None], boxes
     return [
-        Region(
-            label,
-            int(area),
-            hex_color(mean[:3]),
-            (float(mean[3]), float(mean[4])),
-            (left, top, right, bottom),
-        )
-        for label, (area, mean, (left, top, right, bottom)) in enumerate(
-            zip(areas, means, boxes.T.tolist(), strict=True)
-        )
+        Region(label, area, color, tuple(centroid), tuple(box))
+        for label, (area, color, centroid, box) in enumerate(zip(*(c.tolist() for c in columns), strict=True))
     ]
 
 
-def _color_sums(starts: Places, pixels: Pixels, workers: Workers) -> Doubles:
-    """(3, runs)."""
+def moments(runs: Runs) -> tuple[Doubles, Places]:
+    """Each label's sums (labels, 6) and box (labels, 4), as ``add_moments`` has them."""
+    sums, boxes = np.zeros((runs.label_count, 6)), np.zeros((runs.label_count, 4), np.int64)
+    boxes[:, :2] = max(runs.shape)
+    add_moments(runs.starts, runs.labels, runs.shape[1], sums, boxes)
+    return sums, boxes
+
+
+def covariances(sums: Doubles) -> Doubles:
+    """(labels, 2, 2): of x and y over each label's area, from its ``moments``."""
+    means = sums / sums[:, [PIXELS]]
+    products = means[:, [XX, XY, XY, YY]] - means[:, [X, X, X, Y]] * means[:, [X, Y, Y, Y]]
+    return np.asarray(products.reshape(-1, 2, 2) + np.eye(2) / 12)  # a pixel is a square, not a point
+
+
+def add_colors(runs: Runs, pixels: Pixels, workers: Workers, totals: Doubles) -> None:
+    """Add to ``totals`` (3, labels) each label's red, green and blue as they are shown."""
 
     def add_up(rows: slice) -> Doubles:
         span = slice(rows.start * pixels.shape[1], rows.stop * pixels.shape[1])
-        first, last = np.searchsorted(starts, [span.start, span.stop])
-        sums = np.empty((3, last - first))
-        sum_runs(pixels.planes(span), starts[first : last + 1], sums)
+        first, last = np.searchsorted(runs.starts, [span.start, span.stop])
+        sums, planes = np.empty((3, last - first)), pixels.planes(span)
+        planes = planes if len(planes) >= 3 else shown_planes(planes, 255)
+        sum_runs(planes, runs.starts[first : last + 1], runs.labels[first:last], sums)
         return sums
 
-    return np.hstack(workers.map(add_up, row_spans(pixels.shape, 2 * CHUNK)))
+    counted = runs.labels >= 0
+    sums = np.hstack(workers.map(add_up, row_spans(pixels.shape, 2 * CHUNK)))
+    for total, channel in zip(totals, sums, strict=True):
+        np.add.at(total, runs.labels[counted], channel[counted] * (255 / pixels.shown_white))
+
+
+def hex_colors(rgb: Doubles) -> NDArray[np.str_]:
+    """The text "#rrggbb" for each column of (3, N) values."""
+    levels = np.rint(rgb.T).clip(0, 255).astype(np.uint8)
+    return np.strings.add("#", np.frombuffer(levels.tobytes().hex().encode("utf-32-le"), "<U6"))

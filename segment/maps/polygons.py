@@ -1,11 +1,12 @@
-"""Regions as polygons that follow the sides of pixels."""
+"""Regions and objects as polygons that follow the sides of pixels."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from segment.maps.runs import Ints
-from segment_kernels.rings import trace_rings
+from segment.maps.runs import Ints, Places, Runs
+from segment.points.planes import Doubles
+from segment_kernels import rings as kernels
 
 
 class Polygon(NamedTuple):
@@ -19,14 +20,42 @@ class Polygon(NamedTuple):
     holes: list[Ints]
 
 
-def trace_polygons(labels: Ints) -> list[Polygon]:
-    """One polygon for each of the 4-connected regions in (H, W) labels, in id order."""
-    framed = np.pad(labels, 1, constant_values=-1)
-    count = trace_rings(framed, np.zeros(framed.shape, np.bool_), np.empty((0, 4), np.int32))
-    corners = np.empty((count, 4), np.int32)
-    trace_rings(framed, np.zeros(framed.shape, np.bool_), corners)
-    firsts = np.flatnonzero(np.diff(corners[:, 3], prepend=-1))
-    ends = np.append(firsts[1:], count)
+class Rings(NamedTuple):
+    corners: Ints  # (N, 4): x, y, the label and the ring's number
+    firsts: Places  # (rings + 1,): each ring's first corner, then N
+
+    @property
+    def labels(self) -> Ints:
+        return self.corners[self.firsts[:-1], 2]
+
+    def lengths(self, steps: Doubles) -> Doubles:
+        """Without the staircase's excess, for a pixel whose sides are the rows of ``steps``."""
+        lengths, points = np.empty(len(self.firsts) - 1), np.empty((np.diff(self.firsts).max(initial=0), 2))
+        kernels.ring_lengths(self.corners, self.firsts, steps, points, lengths)
+        return lengths
+
+
+def rings_of(runs: Runs, junctions: bool = False) -> Rings:
+    """A label's first ring is its outer one. ``junctions`` adds the points where three labels meet."""
+    starts, labels, width = runs.starts, runs.labels, runs.shape[1]
+    above, below = np.empty((2, len(starts)), np.int32)
+    kernels.runs_at_offset(starts, -width, above)
+    kernels.runs_at_offset(starts, width, below)
+    count = 4 * int(np.count_nonzero(labels >= 0))  # only junctions can make more
+    while True:
+        corners, seen = np.empty((count, 4), np.int32), np.zeros(2 * len(starts), np.bool_)
+        count = kernels.trace_rings(starts, labels, above, below, width, junctions, seen, corners)
+        if count <= len(corners):
+            firsts = np.flatnonzero(np.diff(corners[:count, 3], prepend=-1))
+            return Rings(corners[:count], np.append(firsts, count))
+
+
+def trace_polygons(runs: Runs) -> list[Polygon]:
+    """One polygon for each label, in id order."""
+    corners, bounds = rings_of(runs, junctions=True)
+    if not len(corners):
+        return []
+    firsts, ends = bounds[:-1], bounds[1:]
     closed = np.insert(corners[:, :2], ends, corners[firsts, :2], axis=0)
     rings = np.split(closed, (ends + np.arange(1, len(ends) + 1))[:-1])
     polygons: dict[int, Polygon] = {}

@@ -12,6 +12,7 @@ from segment_kernels import runs as kernels
 
 Ints = NDArray[np.int32]
 Places = NDArray[np.int64]
+NO_LINKS = np.empty((0, 2), np.int32)
 _RUNS_PER_SPAN = 1 << 16
 
 
@@ -61,6 +62,29 @@ class Runs(NamedTuple):
         begins[np.searchsorted(self.starts, np.arange(self.shape[0]) * self.shape[1])] = True
         return self.starts[begins], self.labels[begins[:-1]]
 
+    def relabelled(self, labels: Ints, count: int) -> "Runs":
+        """The fused map, without links, in which label i has become ``labels[i]``; that may be -1."""
+        starts, fused = self._replace(labels=np.append(labels, np.int32(-1)).take(self.labels)).fused()
+        return Runs(self.shape, starts, fused, NO_LINKS, count)
+
+    def at(self, pixels: Places) -> Ints:
+        """The labels of pixels, given by their places in row order."""
+        return self.labels[np.searchsorted(self.starts, pixels, "right") - 1]
+
+    def cropped(self, top: int, left: int, height: int, width: int) -> "Runs":
+        """A window of the map, without links; its labels keep their numbers."""
+        if (height, width) == self.shape:
+            return self
+        edges = np.arange(top, top + height) * self.shape[1] + left
+        firsts = np.searchsorted(self.starts, edges, "right") - 1
+        counts = np.searchsorted(self.starts, edges + width) - firsts
+        runs = counted_up(firsts, counts)
+        starts = (self.starts[runs] - edges.repeat(counts)).clip(0) + (np.arange(height) * width).repeat(
+            counts
+        )
+        starts = np.append(starts, height * width)
+        return Runs((height, width), starts, self.labels[runs], NO_LINKS, self.label_count)
+
     def sampled(self, shape: tuple[int, int]) -> Ints:
         """The labels at the centres of a grid of another shape."""
         rows, columns = map(centres, self.shape, shape)
@@ -78,6 +102,11 @@ class Runs(NamedTuple):
         return flat.reshape(self.shape)
 
 
+def counted_up(firsts: NDArray[Any], counts: NDArray[Any]) -> Places:
+    """``range(first, first + count)`` for each pair, joined."""
+    return np.asarray(np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
+
+
 def encoded(values: NDArray[Any], top: int = 0) -> tuple[Places, Ints]:
     """The starts and values of the runs in a band (rows, W) of integers that begins at row ``top``."""
     begins = np.empty(values.shape, np.bool_)
@@ -87,12 +116,25 @@ def encoded(values: NDArray[Any], top: int = 0) -> tuple[Places, Ints]:
     return starts + top * values.shape[1], values.take(starts).astype(np.int32, copy=False)
 
 
-def connected(bands: Sequence[tuple[Places, Ints]], shape: tuple[int, int], least_area: int = 0) -> Runs:
-    """The connected pieces of equal value in ``encoded`` bands. Any under ``least_area`` joins a neighbour."""
+def connected(
+    bands: Sequence[tuple[Places, Ints]],
+    shape: tuple[int, int],
+    least_area: int = 0,
+    severed: Places | None = None,
+) -> Runs:
+    """The connected pieces of equal value in ``encoded`` bands. Any under ``least_area`` joins a neighbour.
+
+    Two runs are not connected if the first pixel of the lower one that touches the upper one is in ``severed``.
+    """
     starts = np.concatenate([*(band[0] for band in bands), np.array([shape[0] * shape[1]])])
     values = np.concatenate([band[1] for band in bands])
     links = np.empty((2 * len(values) + 1, 2), np.int32)
     links = links[: kernels.touching_runs(starts, values, shape[1], links)]
+    holding = links
+    if severed is not None:
+        meetings = np.maximum(starts[links[:, 0]] + shape[1], starts[links[:, 1]])
+        places = np.searchsorted(meetings, severed).clip(max=len(links) - 1)
+        holding = np.delete(links, places[meetings[places] == severed], axis=0)
     labels, areas = np.empty_like(values), np.empty_like(starts)
-    count = kernels.connect_runs(starts, values, links, shape[1], least_area, areas, labels)
+    count = kernels.connect_runs(starts, values, holding, shape[1], least_area, areas, labels)
     return Runs(shape, starts, labels, links, count)

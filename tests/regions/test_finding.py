@@ -198,7 +198,7 @@ def test_measures_and_pictures(photo: Any) -> None:
 def test_polygons_are_simple_and_tile_the_labels(seed: int) -> None:
     labels = pieces(random_labels(seed)).astype(np.int32)
     steps, sides = np.zeros((labels.shape[0] + 1, labels.shape[1] + 1), int), {}
-    for polygon in trace_polygons(labels):
+    for polygon in trace_polygons(connected([encoded(labels)], labels.shape)):
         for place, ring in enumerate([polygon.exterior, *polygon.holes]):
             assert (ring[0] == ring[-1]).all()
             assert len(np.unique(ring, axis=0)) == len(ring) - 1
