@@ -21,7 +21,7 @@ def runs_at_offset(starts: In1[np.int64], offset: int, found: Out1[np.int32]) ->
 
 
 @helper
-def _either_side(starts: Any, labels: Any, run: int, pixel: int, x: int, width: int) -> tuple[int, int, int]:
+def _either_side(starts: Any, labels: Any, run: Any, pixel: int, x: int, width: int) -> tuple[Any, Any, Any]:
     """The labels of the pixel before this one and of itself, -1 off the image, and the run of the former."""
     if run < 0:
         return -1, -1, run

@@ -26,7 +26,7 @@ class Rings(NamedTuple):
 
     @property
     def labels(self) -> Ints:
-        return self.corners[self.firsts[:-1], 2]
+        return self.corners[:, 2].take(self.firsts[:-1])
 
     def lengths(self, steps: Doubles) -> Doubles:
         """Without the staircase's excess, for a pixel whose sides are the rows of ``steps``."""
