@@ -67,6 +67,10 @@ class Runs(NamedTuple):
         starts, fused = self._replace(labels=np.append(labels, np.int32(-1)).take(self.labels)).fused()
         return Runs(self.shape, starts, fused, NO_LINKS, count)
 
+    def kept(self, wanted: NDArray[np.bool_]) -> "Runs":
+        """The fused map of only the wanted labels, numbered anew."""
+        return self.relabelled(np.where(wanted, wanted.cumsum(dtype=np.int32) - 1, -1), int(wanted.sum()))
+
     def at(self, pixels: Places) -> Ints:
         """The labels of pixels, given by their places in row order."""
         return self.labels[np.searchsorted(self.starts, pixels, "right") - 1]

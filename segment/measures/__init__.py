@@ -1,0 +1,1 @@
+"""Objects, zones and real units, from plain labels, names and pixels."""
