@@ -12,6 +12,7 @@ import pytest
 from scenes import ROOT
 from segment import fit_model, segment_image
 from segment.base.settings import METHODS
+from segment.base.workers import cpu_quota
 
 
 def fingerprint(image, **options):
@@ -89,3 +90,54 @@ def test_help_imports_nothing_heavy():
     code += "; print(*sys.modules)"
     modules = python(code).communicate()[0].split()
     assert "segment.cli" in modules and not {"numba", "numpy", "PIL", "cv2"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: os.truncate(path, 0),
+        lambda path: os.truncate(path, 40),
+        lambda path: (path.unlink(), path.mkdir()),
+    ],
+)
+def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, damage):
+    code = "import numpy as np; from segment_kernels.classify import interleave"
+    code += "; rows = np.zeros((1, 1), 'f4'); interleave(rows + 7, rows); print(rows)"
+    python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate()
+    for suffix in ("nbc", "nbi"):
+        (cached,) = tmp_path.rglob(f"*.{suffix}")
+        damage(cached)
+        assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("[[7.]]\n", "")
+
+
+@pytest.mark.parametrize("module", ["click", "numpy", "numba", "segment.commands.run"])
+def test_ctrl_c_during_start_up(module):
+    code = f"""
+import os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(lambda event, given: event == "import" and given[0] == {module!r} and os.kill(os.getpid(), 2))
+sys.argv[1:] = "palette", {str(ROOT / "images" / "coffee.png")!r}
+from segment.__main__ import start
+start()
+"""
+    process = python(code)
+    assert "Traceback" not in process.communicate()[1] and process.returncode == 130
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({}, None),
+        ({"cpu.max": "max 100000"}, None),
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"a/cpu.max": "300000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "50000", "cpu/cpu.cfs_period_us": "100000"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, None),
+    ],
+)
+def test_a_cpu_quota_is_found(tmp_path, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": "0::/a/b"}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert cpu_quota(tmp_path) == cores

@@ -131,7 +131,16 @@ class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
     """Numba's cache, less the 0.1 to 0.3 s of readying its compiler, which cached kernels do not need."""
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        return self._load_overload(signature, target_context)
+        try:
+            return self._load_overload(signature, target_context)
+        except Exception:  # a file that is cut short, or held by another process, is as good as none
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # a full disk loses the cache entry, not the kernel
+            super().save_overload(signature, compiled)
 
 
 def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any, ...]) -> Any:
@@ -143,8 +152,7 @@ def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any,
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(variant)
     with suppress(RuntimeError):  # no writable folder: compile in every process
         dispatcher._cache = _QuickCache(variant)
-    with suppress(OSError):  # a full disk loses the cache entry, not the kernel
-        dispatcher.compile(signature)
+    dispatcher.compile(signature)
     dispatcher.disable_compile()
     _loading_seconds += time.perf_counter() - started
     return dispatcher

@@ -16,6 +16,10 @@ class UnknownOption(SegmentError, TypeError):
     """A refusal of a keyword that the call does not take."""
 
 
+class TooLargeForFormat(SegmentError):
+    """A picture that a kind of file cannot hold."""
+
+
 class UsageError(InvalidValue):
     """A refusal of the way a job was asked for, not of one of its inputs."""
 

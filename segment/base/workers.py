@@ -1,8 +1,12 @@
 """Threads for one call. They end with it, so forking is safe, and results never depend on how many ran."""
 
+import math
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -10,7 +14,23 @@ Outcome = TypeVar("Outcome")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, cpu_quota() or cores)
+
+
+@cache
+def cpu_quota(root: Path = Path("/")) -> int | None:
+    """The cores' worth of time that a container or a service is allowed, by cgroups of either version."""
+    mount, quotas = root / "sys/fs/cgroup", []
+    listings = [[mount / "cpu.max"], [mount / "cpu/cpu.cfs_quota_us", mount / "cpu/cpu.cfs_period_us"]]
+    with suppress(OSError, IndexError):
+        group = Path((root / "proc/self/cgroup").read_text().split("0::/")[1].strip())
+        listings += [[mount / folder / "cpu.max"] for folder in (group, *group.parents)]
+    for files in listings:
+        with suppress(OSError, ValueError):  # "max" is no limit
+            allowed, period = (int(word) for file in files for word in file.read_text().split())
+            quotas += [math.ceil(allowed / period)] * (allowed > 0)
+    return min(quotas, default=None)
 
 
 def spans(size: int, length: int) -> list[slice]:

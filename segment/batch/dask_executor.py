@@ -52,8 +52,10 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         raise SegmentError(
             'a scheduler needs the extra "dask": in the project\'s folder, run pip install ".[dask]"'
         ) from None
-    for noisy in ("distributed.client", "tornado.application", "asyncio"):
-        logging.getLogger(noisy).setLevel(logging.CRITICAL)  # their failures are reported as ours
+    for noisy in ("distributed", "distributed.client", "tornado.application", "asyncio"):
+        logging.getLogger(noisy).setLevel(
+            logging.CRITICAL
+        )  # they log tracebacks for what is reported as ours
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

@@ -7,8 +7,9 @@ from typing import IO
 
 from segment.batch.fingerprints import stamp
 from segment.batch.inputs import Input
-from segment.batch.ledger import Ledger, Record
+from segment.batch.ledger import Ledger
 from segment.batch.outputs import Outputs
+from segment.batch.records import Record
 from segment.reports.gallery import Gallery
 from segment.reports.summary import Summary
 from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
@@ -23,7 +24,7 @@ class FolderTables:
         self._ledger, self._images = ledger, images
         own = replace(ledger, command=_RECORD)
         own.open()
-        record = own.read(_RECORD) or Record(_RECORD)
+        record = own.read(_RECORD)
         self.has_gallery = (
             len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
         )

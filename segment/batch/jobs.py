@@ -3,7 +3,7 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,8 +20,9 @@ from segment.base.settings import Fitting, Guides, Labelling, Merging, Reading, 
 from segment.base.workers import Workers
 from segment.batch.fingerprints import fingerprint, stamp
 from segment.batch.inputs import Input, absolute
-from segment.batch.ledger import Ledger, Record
+from segment.batch.ledger import Ledger
 from segment.batch.outputs import Outputs
+from segment.batch.records import Record
 from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
 from segment.classes.model import ColorModel
 from segment.pixels.pixels import Pixels
@@ -29,6 +30,7 @@ from segment.reading.sources import load_pixels
 from segment.reports.summary import Summary, digest
 
 RESULTS_VERSION = 2  # raise it when the same input and options give other results, so that they are redone
+_CHANGED = "the image has changed since it was last segmented, so its results were made anew"
 
 
 class Interrupted(Exception):
@@ -80,23 +82,25 @@ class Job(ABC):
     def produce(self, task: Task) -> Summary: ...
 
 
-def describe(value: Any) -> Any:
+def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
     """An option's value as JSON; pictures held in memory are described by a digest."""
     if isinstance(value, os.PathLike):
-        return os.fspath(value)
+        return path(value)
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
         array = np.ascontiguousarray(value)
         return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):
-        return {key: describe(item) for key, item in value.items()}
-    return [describe(item) for item in value] if isinstance(value, list | tuple) else value
+        return {key: describe(item, path) for key, item in value.items()}
+    return [describe(item, path) for item in value] if isinstance(value, list | tuple) else value
 
 
-def described(request: Request, *stages: type) -> dict[str, Any]:
+def described(request: Request, *stages: type, path: Callable[[Any], Any] = os.fspath) -> dict[str, Any]:
     """Those stages' options that can change a result, as JSON."""
-    return {name: describe(value) for name, value in request.values(*stages).items() if name != "max_pixels"}
+    return {
+        name: describe(value, path) for name, value in request.values(*stages).items() if name != "max_pixels"
+    }
 
 
 def for_workers(request: Request, threads: int) -> Request:
@@ -131,7 +135,7 @@ def run_job(
             except ExecutorLost:
                 raise
             except Exception as error:  # its worker was lost
-                summary = _failure(image, error)
+                summary = _failure(image, error, job.request.guides, ledger)
                 if ledger is not None:
                     _record_failure(ledger, image, summary)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
@@ -147,7 +151,7 @@ def _perform(
         if ledger is None:
             return job.produce(task)
         needed = [path for path in (task.mask, job.request.guides.scribbles) if isinstance(path, Path)]
-        earlier = ledger.read(image.name) or Record(image.name)
+        earlier = ledger.read(image.name)
         record = _record_for(image, digest([settings, *map(fingerprint, needed)]), earlier, force)
         is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
         if is_current:
@@ -164,18 +168,25 @@ def _perform(
         summary = job.produce(replace(task, outputs=outputs))
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
         outputs.finish()
+        if earlier.summary and earlier.content not in ("", record.content):
+            summary = replace(summary, notices=[*summary.notices, _CHANGED])
     except Interrupted:
         raise
     except Exception as error:
-        summary = _failure(image, error)
+        summary = _failure(image, error, job.request.guides, ledger)
         if ledger is not None:
             _record_failure(ledger, image, summary, outputs)
     return summary
 
 
-def _failure(image: Input, error: Exception) -> Summary:
-    # Tables and galleries get passed on, so they name the image as its row does, not by its full path.
-    return Summary(image.name, reason(error).replace(image.path, image.name))
+def _failure(image: Input, error: Exception, guides: Guides, ledger: Ledger | None) -> Summary:
+    # Tables and galleries get passed on, so they name files as their rows do, and not by full paths.
+    text = reason(error).replace(image.path, image.name)
+    folders = [path.parent for path in vars(guides).values() if isinstance(path, Path)]
+    folders += [Path(image.path).parent, *([ledger.folder] if ledger else [])]
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return Summary(image.name, text)
 
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
@@ -189,19 +200,20 @@ def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Re
         and not force
     ):
         raise SegmentError(
-            f"the folder has results by this name for {earlier.source}; choose another folder, or use --force"
+            "the folder has results by this name for another file; choose another folder, or use --force"
         )
-    return Record(image.name, image.path, stamped, content, settings)
+    return Record(image.name, image.path, stamped, content, settings, is_damaged=earlier.is_damaged)
 
 
 def _record_failure(ledger: Ledger, image: Input, summary: Summary, outputs: Outputs | None = None) -> None:
     """Earlier results stay, unless the image has changed or some of them have been replaced already."""
     with suppress(SegmentError):  # on a full disk, the caller still hears of the failure
-        record = ledger.read(image.name) or Record(image.name, image.path)
+        record = ledger.read(image.name)
+        record.source = record.source or image.path
         changed = (
             outputs and record.source == image.path and outputs.record.content not in ("", record.content)
         )
         if outputs and (outputs.begun or changed):
             outputs.discard()
-            record = Record(image.name, image.path, files=outputs.record.files)
+            record = Record(image.name, image.path, files=outputs.record.files, is_damaged=record.is_damaged)
         ledger.write(replace(record, error=summary.error))

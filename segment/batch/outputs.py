@@ -2,15 +2,18 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from segment.base.errors import SegmentError
+from segment.base.errors import SegmentError, TooLargeForFormat
 from segment.batch.fingerprints import fingerprint, fingerprint_of_bytes
-from segment.batch.ledger import Ledger, Record
+from segment.batch.ledger import Ledger
+from segment.batch.records import Record
 from segment.io.atomic import replacing
+
+Content = bytes | Iterator[bytes | memoryview]
 
 
 class Outputs:
@@ -39,41 +42,54 @@ class Outputs:
         for relative in files:
             path = self._path(relative)
             if relative not in known:
-                if os.path.lexists(path):
+                if not os.path.lexists(path) or (self.record.is_damaged and self._force):
+                    continue
+                if self.record.is_damaged:
                     raise SegmentError(
-                        f"{path} is in the way and is not from an earlier run; move it, or choose another folder"
+                        f"the record of what earlier runs wrote is damaged, so {path} may be yours; "
+                        "use --force to replace it"
                     )
-            elif self._is_needed(path):
+                raise SegmentError(
+                    f"{path} is in the way and is not from an earlier run; move it, or choose another folder"
+                )
+            if self._is_needed(path):
                 raise SegmentError(
                     f"{path} is needed by this run, which would replace it; choose another folder"
                 )
-            elif not self._force and _was_edited(path, known[relative]):
+            if not self._force and _was_edited(path, known[relative]):
                 raise SegmentError(
                     f"{path} has been edited since it was written; move it, or use --force to replace it"
                 )
         self._claimed = files
 
-    def write(self, relative: str, data: bytes | Iterator[bytes | memoryview]) -> None:
+    def write(self, relative: str, data: Content) -> None:
         if not isinstance(data, bytes):
             with self.writing(relative) as path, path.open("wb") as file:
                 file.writelines(data)
             return
         with replacing(self._path(relative), self._ledger.staging) as partial:
             partial.write_bytes(data)
-            self._begin()
-        self.record.files[relative] = fingerprint_of_bytes(data) or fingerprint(self._path(relative))
+            self._announce(relative, mark := fingerprint_of_bytes(data) or fingerprint(partial))
+        self.record.files[relative] = mark
+
+    def write_if_possible(self, relative: str, make: Callable[[], Content], notices: list[str]) -> None:
+        """Leave out, with a notice, a picture that its format cannot hold."""
+        try:
+            self.write(relative, make())
+        except TooLargeForFormat as error:
+            notices.append(f"{relative} was not written: {error}")
 
     @contextmanager
     def writing(self, relative: str) -> Iterator[Path]:
         """A path for a file that is written in pieces."""
         with replacing(self._path(relative), self._ledger.staging) as partial:
             yield partial
-            self._begin()
-        self.record.files[relative] = fingerprint(self._path(relative))
+            self._announce(relative, mark := fingerprint(partial))
+        self.record.files[relative] = mark
 
     def finish(self) -> None:
         """Make the record say that the files are whole."""
-        self._remove(self._outdated.keys() - self._claimed)
+        self._remove(self._outdated.keys() - self.record.files)
         self._ledger.write(self.record)
 
     def discard(self) -> None:
@@ -81,13 +97,14 @@ class Outputs:
         self._outdated, self.record.files = self._outdated | self.record.files, {}
         self._remove(list(self._outdated))
 
-    def _begin(self) -> None:
+    def _announce(self, relative: str, mark: str) -> None:
         with self._lock:
             if not self.begun:
-                files = self._outdated | self.record.files | dict.fromkeys(self._claimed, "")
+                files = self._outdated | self.record.files
                 self._ledger.write(replace(self.record, settings="", files=files, summary={}))
                 self.begun = True
                 self._remove(self._outdated.keys() - self._claimed)
+            self._ledger.announce(self.record.name, relative, mark)
 
     def _remove(self, files: Collection[str]) -> None:
         for relative in files:
@@ -106,5 +123,5 @@ class Outputs:
 
 
 def _was_edited(path: str, written: str) -> bool:
-    """A file that is missing, or that a killed run did not get to describe, holds no work of the user's."""
-    return bool(written) and fingerprint(path) not in ("", written)
+    """A file that is missing, or of which no fingerprint is known, holds no work of the user's."""
+    return bool(written) and fingerprint(path) not in ("", *written.split())

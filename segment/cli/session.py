@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from segment.base.errors import SegmentError, UsageError
+from segment.base.interrupts import INTERRUPTED, raising_when_interrupted
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
     from segment.batch.scheduling import Schedule
-
-_INTERRUPTED = 130
 
 
 @contextmanager
@@ -25,7 +24,7 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
 
     watcher = TerminalWatcher()
     try:
-        with ExitStack() as stack:
+        with raising_when_interrupted(), ExitStack() as stack:
             stack.callback(watcher.close)
             stack.enter_context(
                 on_first_compile(
@@ -45,6 +44,6 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
         raise click.ClickException(printable(str(error))) from error
     except KeyboardInterrupt:
         click.echo("\nStopped. The same command goes on from here.", err=True)
-        sys.exit(_INTERRUPTED)
+        sys.exit(INTERRUPTED)
     if watcher.failures:
         sys.exit(1)

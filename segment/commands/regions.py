@@ -44,9 +44,11 @@ class RegionsJob(Job):
         files = {f"regions/{image.name}.{suffix}": make for suffix, make in makers.items()}
         with journal.timed("write"):
             outputs.claim(list(files))
-            workers.map(lambda path: outputs.write(path, files[path]()), list(files))
+            workers.map(
+                lambda path: outputs.write_if_possible(path, files[path], journal.notices), list(files)
+            )
         height, width = found.labels.shape
-        details = {"regions": count, "files": list(files)}
+        details = {"regions": count, "files": [path for path in files if path in outputs.record.files]}
         return Summary(
             image.name,
             width=width,

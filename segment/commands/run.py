@@ -1,8 +1,10 @@
 """The job of ``segment run`` and ``segment palette``: fit or apply a model, and write the files asked for."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from segment.base.errors import InvalidValue
@@ -120,7 +122,7 @@ class SegmentJob(Job):
             finished = Finished(result, summary, self._reported_options, task.workers)
             for path, kind in files_for(self.kinds, summary.file).items():
                 with task.journal.timed("write"):
-                    task.outputs.write(path, kind.write(finished))
+                    task.outputs.write_if_possible(path, partial(kind.write, finished), summary.notices)
         return summary
 
     def _with(self, model: ColorModel) -> "SegmentJob":
@@ -187,6 +189,6 @@ class SegmentJob(Job):
         return layers
 
     def _reported_options(self) -> dict[str, Any]:
-        options = described(self.request, Fitting, Guides, Reading, Labelling).items()
+        options = described(self.request, Fitting, Guides, Reading, Labelling, path=os.path.basename).items()
         used = {name: value for name, value in options if not (self.model and name in _DEFINE_CLASSES)}
         return used | {"exclude_class": self.exclude}

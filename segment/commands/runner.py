@@ -1,6 +1,5 @@
 """The one way in which a command goes over its files."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
@@ -55,8 +54,7 @@ def run_command(
     with ExitStack() as stack:
         if output is not None:
             ledger = Ledger(absolute(output), job.command)
-            ledger.open()
-            stack.callback(ledger.sweep, time.time())
+            stack.enter_context(ledger.held())
             job = stack.enter_context(job.over_folder(images, ledger, schedule, force))
         result = BatchResult(ledger.folder if ledger else None, list(job.notices), job.model)
         for summary in stack.enter_context(closing(run_job(job, images, ledger, schedule, force))):

@@ -10,7 +10,8 @@ from segment.base.settings import Fitting, Guides, Merging, Reading
 from segment.batch.fingerprints import fingerprint, stamp
 from segment.batch.inputs import Input
 from segment.batch.jobs import described
-from segment.batch.ledger import Ledger, Record
+from segment.batch.ledger import Ledger
+from segment.batch.records import Record
 from segment.batch.scheduling import Schedule
 from segment.classes.model import ColorModel, load_model
 from segment.commands.fit import pooled_model
@@ -57,9 +58,9 @@ def shared_model(
     models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
     models.open()
     earlier = models.read(SHARED_MODEL)
-    if path.exists() and earlier and earlier.settings == settings and not force:
+    if path.exists() and earlier.settings == settings and not force:
         return load_model(path)
-    if path.exists() and not earlier:
+    if path.exists() and earlier == Record(SHARED_MODEL):
         raise SegmentError(
             f"{path} is not from an earlier run; use it with --model, or choose another folder"
         )
@@ -71,7 +72,7 @@ def shared_model(
         if kept != model_id(model):
             aside = path.replace(path.with_name(f"model-{kept}.json"))
             schedule.watcher.notice(f"the shared model is new; the earlier one is kept as {aside.name}")
-    models.write(Record(SHARED_MODEL))
+    models.write(Record(SHARED_MODEL, files={SHARED_MODEL: ""}))
     model.save(path)
     models.write(Record(SHARED_MODEL, settings=settings))
     return model

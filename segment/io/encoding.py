@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import Image
 
-from segment.base.errors import SegmentError
+from segment.base.errors import TooLargeForFormat
 from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
@@ -30,13 +30,13 @@ def plain_png(array: NDArray[Any]) -> bytes:
         array = cv2.cvtColor(array, cv2.COLOR_RGB2BGR if array.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
     succeeded, data = cv2.imencode(".png", array)
     if not succeeded:
-        raise SegmentError(f"a picture of shape {array.shape} is too large for a PNG file")
+        raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a PNG file")
     return data.tobytes()
 
 
 def jpeg(array: Bytes, quality: int = 90) -> bytes:
     if max(array.shape) > 65500:
-        raise SegmentError(f"a picture of shape {array.shape} is too large for a JPEG file")
+        raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a JPEG file")
     import imagecodecs  # unlike Pillow, it neither copies the array nor holds the GIL
 
     return bytes(imagecodecs.jpeg8_encode(array, level=quality))

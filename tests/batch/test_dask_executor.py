@@ -1,4 +1,5 @@
 import json
+import logging
 import socket
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import pytest
 from distributed import Client
 
 from scenes import files_in, save
+from segment.batch.dask_executor import dask_executor
+from segment.batch.scheduling import ExecutorLost, outcome_of
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -61,6 +64,25 @@ def test_a_lost_scheduler_ends_the_command(cli, coffee, cluster):
     done = subprocess.run(command, capture_output=True, text=True, timeout=40)
     assert done.returncode == 1 and "were lost" in done.stderr and "Traceback" not in done.stderr
     assert Path("there/classes.csv").exists()
+
+
+def test_tasks_sent_to_a_scheduler_that_has_just_died_log_nothing(cluster, caplog, monkeypatch):
+    address, (scheduler, *_) = cluster
+    monkeypatch.setattr(logging.getLogger("distributed"), "handlers", [caplog.handler])
+    with dask_executor(address) as (executor, _):
+        executor.submit(abs, 1).result()
+        # While its loop is held up, the client cannot notice the death.
+        held, released = threading.Event(), threading.Event()
+        executor._client.loop.add_callback(lambda: (held.set(), released.wait(20)))
+        held.wait(20)
+        scheduler.kill()
+        scheduler.wait()
+        futures = [executor.submit(abs, i) for i in range(4)]
+        released.set()
+        for future in futures:
+            with pytest.raises(ExecutorLost):
+                outcome_of(future)
+    assert "Traceback" not in caplog.text
 
 
 def test_a_cluster_gives_the_local_outputs_even_if_a_worker_dies(cli, coffee, cluster):

@@ -1,0 +1,82 @@
+"""What an output folder remembers of one image, and reading that back from a file that may be damaged."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from segment.base.errors import SegmentError
+from segment.reports.summary import Summary
+
+FORMAT = 1
+_CLASS_ROW = {"id": int, "name": str, "color": str, "pixels": int, "share": float | None, "status": str}
+
+
+@dataclass
+class Record:
+    name: str
+    source: str = ""
+    stamp: list[int] = field(default_factory=list)  # of the source: spares reading it for its fingerprint
+    content: str = ""  # the source's fingerprint
+    settings: str = ""  # a digest of everything else that decides the result; empty until the files are whole
+    kinds: list[str] = field(default_factory=list)
+    files: dict[str, str] = field(
+        default_factory=dict
+    )  # each file's possible fingerprints, with spaces between
+    summary: dict[str, Any] = field(default_factory=dict)
+    error: str | None = None  # why the latest attempt failed
+    is_damaged: bool = False  # so files of its own may be missing from ``files``
+    format: int = FORMAT
+
+
+def parse_record(lines: list[bytes]) -> Record | None:
+    """The last whole record, with the files that later lines announce, each as ``[file, fingerprint]``."""
+    announced = []
+    for line in reversed(lines):
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            stored = json.loads(line)
+            if _fits(stored, list[str]):
+                file, mark = stored
+                announced.append((file, mark))
+                continue
+            if stored["format"] > FORMAT:
+                raise SegmentError(
+                    "the folder was written by a newer colorseg; upgrade, or choose another folder"
+                )
+            record = Record(**stored)
+            if _is_sound(record) and (not record.summary or _is_sound_summary(Summary(**record.summary))):
+                for file, mark in announced:
+                    record.files[file] = f"{record.files.get(file, '')} {mark}".strip()
+                # A folder may come from anyone, and these files get deleted.
+                record.files = {file: marks for file, marks in record.files.items() if _stays_inside(file)}
+                return record
+    return None
+
+
+def _is_sound(made: Record | Summary) -> bool:
+    return all(_fits(getattr(made, declared.name), declared.type) for declared in fields(made))
+
+
+def _is_sound_summary(summary: Summary) -> bool:
+    return _is_sound(summary) and all(
+        _fits(row[key], kind) for row in summary.classes for key, kind in _CLASS_ROW.items()
+    )
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    """Whether a JSON value is of the annotated type."""
+    if kind is Any or type(value) is kind or (kind is float and type(value) is int):
+        return True
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return any(_fits(value, part) for part in parts)
+    if origin is not type(value):
+        return False
+    return all(_fits(item, parts[-1]) for item in (value.values() if origin is dict else value))
+
+
+def _stays_inside(file: str) -> bool:
+    parts = file.replace(os.sep, "/").split("/")
+    return parts[0][:1].isalpha() and ".." not in parts
