@@ -26,7 +26,14 @@ from segment.base.settings import (
 )
 from segment.base.workers import Workers
 from segment.classes.making import IDLE_BESIDE_CLASSES, ONE_IMAGE, make_model, model_of_pixels
-from segment.classes.model import ColorModel, Segmentation, apply_model, require_counted
+from segment.classes.model import (
+    IDLE_ON_ITS_OWN_FIT,
+    ColorModel,
+    Segmentation,
+    apply_given_model,
+    apply_model,
+    require_counted,
+)
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
 from segment.pixels.histogram import Histogram, HistogramPool
@@ -36,7 +43,9 @@ from segment.regions.finding import Regions, regions_of
 
 
 def _begin(request: Request, image: ImageSource) -> tuple[Pixels, Workers, Journal]:
-    idle = idle_on(image) if request.guides.classes is None else {}  # examples may be arrays
+    idle = (
+        idle_on(image) | IDLE_ON_ITS_OWN_FIT if request.guides.classes is None else {}
+    )  # examples may be arrays
     workers, journal = Workers(request.running.threads), Journal(request.idle_notices(**idle))
     return load_pixels(image, request.reading, workers, journal, request.guides.mask), workers, journal
 
@@ -69,6 +78,7 @@ def segment_image(
     reject_unfamiliar: bool = Labelling.reject_unfamiliar,
     smooth: float = Labelling.smooth,
     min_area: int = Labelling.min_area,
+    match_light: bool = Labelling.match_light,
     threads: int | None = None,
 ) -> Segmentation:
     """Fit k classes to every pixel of an image, and label the pixels.
@@ -88,7 +98,8 @@ def segment_image(
     request = Request.of(locals())
     pixels, workers, journal = _begin(request, image)
     model = model_of_pixels(request, pixels, workers, journal)
-    return require_counted(apply_model(model, pixels, request.labelling, workers, journal))
+    apply = apply_model if classes is None else apply_given_model
+    return require_counted(apply(model, pixels, request.labelling, workers, journal))
 
 
 @public

@@ -76,6 +76,7 @@ def segment_files(
     reject_unfamiliar: bool = Labelling.reject_unfamiliar,
     smooth: float = Labelling.smooth,
     min_area: int = Labelling.min_area,
+    match_light: bool = Labelling.match_light,
     threads: int | None = None,
 ) -> BatchResult:
     """Do what ``segment run`` does: segment files and folders into an output folder, with one table for all.
@@ -145,6 +146,7 @@ def fit_files(
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
     max_pixels: int = Reading.max_pixels,
+    match_light: bool = Labelling.match_light,
     threads: int | None = None,
 ) -> ColorModel:
     """Like ``fit_model`` for files and folders: they are read side by side, and large TIFF files are streamed.

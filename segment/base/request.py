@@ -75,6 +75,8 @@ class Request:
         fitting, method = self.fitting, self.fitting.method
         if self.reading.ignore is None:
             yield "ignore_distance", "without ignore"
+        if self.reading.bands:
+            yield "match_light", "on bands, whose values need not be light"
         for name in ("classes", "scribbles"):
             if getattr(self.guides, name) is not None:
                 yield "k method init max_k draws representatives", f"beside {name}, which define the classes"

@@ -16,12 +16,15 @@ from segment.base.workers import Workers
 from segment.batch.jobs import Interrupted, Task
 from segment.batch.scheduling import in_order
 from segment.classes.color_evidence import ColorTable
+from segment.classes.light import LightMeter
 from segment.classes.model import ColorModel, Segmentation, apply_model
 from segment.classes.result import palette_of
 from segment.io.images import Picture
 from segment.io.tiles import TiledImage, TiledWriter, open_tiled
 from segment.pixels.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
+from segment.pixels.sampling import SamplePart, joined, sample_part
+from segment.points.planes import Planes
 from segment.reading.ids import ids_of
 from segment.reading.masks import MaskRule, check_mask_shape, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
@@ -60,6 +63,8 @@ class Stream:
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
         self._mask = self._open_mask(task.mask, stack)
         task.journal.notices.extend(tiled.notices)
+        self._meter: LightMeter | None = None  # once there is one, every tile is matched by it
+        self._sampled: list[SamplePart] | None = None  # while a pass is to gather the sample
 
     def refuse(self, what: str) -> NoReturn:
         raise SegmentError(
@@ -67,9 +72,26 @@ class Stream:
             f"or raise --stream-pixels above {self.shape[0] * self.shape[1]:,}"
         )
 
+    def sample(self) -> Planes:
+        """The pixels by which the light is measured, in a pass of their own."""
+        self._expect(1)
+        self._sampled = []
+        self._pass(lambda *tile: None, lambda window, nothing: None)
+        sample, self._sampled = joined(self._sampled), None
+        return sample
+
+    def measure_light(self, model: ColorModel, match_light: bool) -> None:
+        """Once for the whole image, so that tiles have no seams: now if it is to be undone, else in ``label``."""
+        if self._reading.bands:
+            return
+        if match_light:
+            self._meter = LightMeter(model, self.sample(), is_matched=True)
+        else:
+            self._sampled = []
+
     def histogram(self, noise: float | None, passes: int = 1) -> Histogram:
         """Count the colours. ``passes`` says how many the progress should expect in all."""
-        self._total *= passes
+        self._expect(passes - 1)
 
         def count(picture: Picture, pixels: Pixels, journal: Journal, window: "Window") -> Histogram:
             with journal.timed("histogram"):
@@ -145,7 +167,15 @@ class Stream:
         workers, journal = self._task.workers, self._task.journal
         picture = Picture(array, self._tiled.applied, (), counted)
         pixels = load_pixels(picture, Reading(bands=self._reading.bands), workers, journal)
-        return apply_model(model, pixels, labelling, workers, journal)
+        result = apply_model(model, self._matched(pixels), labelling, workers, journal)
+        result.meter = LightMeter(model, joined(self._sampled), False) if self._sampled else self._meter
+        return result
+
+    def _matched(self, pixels: Pixels) -> Pixels:
+        return self._meter.matched(pixels, _ONE_THREAD) if self._meter else pixels
+
+    def _expect(self, more_passes: int) -> None:
+        self._total += more_passes * self._tiles((0, 0, *self.shape))
 
     def _pass(
         self,
@@ -160,7 +190,9 @@ class Stream:
             with journal.timed("read"):
                 picture, mask = self._tiled.read(window), self._mask(window)
             pixels = load_pixels(picture, self._reading, _ONE_THREAD, journal, mask)
-            return work(picture, pixels, journal, window), journal
+            if self._sampled is not None:
+                self._sampled.append(sample_part(pixels, window[:2], self.shape))
+            return work(picture, self._matched(pixels), journal, window), journal
 
         stages: Counter[str] = Counter()
         whole = Journal()

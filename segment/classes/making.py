@@ -13,7 +13,7 @@ from segment.pixels.pixels import Pixels
 from segment.reading.marks import read_marks
 
 ONE_IMAGE = "scribbles mark one image, so give exactly one; the model can then segment any number"
-IDLE_BESIDE_CLASSES = {"mask": "beside classes, because no image is read"}
+IDLE_BESIDE_CLASSES = dict.fromkeys(("mask", "match_light"), "beside classes, because no image is read")
 
 
 def make_model(

@@ -9,6 +9,7 @@ from segment.base.workers import Workers
 from segment.classes.color_evidence import ColorTable
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
+from segment.classes.light import LightMeter
 from segment.classes.model_file import read_classes, write_classes
 from segment.classes.result import LabelledImage
 from segment.pixels.pixels import Pixels
@@ -16,6 +17,7 @@ from segment.reading.sources import NOTHING_COUNTED, ImageSource, idle_on, load_
 from segment_kernels.classify import UNCOUNTED
 
 IDLE_BESIDE_A_MODEL = {"seed": "when a model is given"}
+IDLE_ON_ITS_OWN_FIT = {"match_light": "unless the model is given, shared or made of named classes"}
 
 
 class ColorModel(ClassSet):
@@ -38,6 +40,7 @@ class ColorModel(ClassSet):
         reject_unfamiliar: bool = Labelling.reject_unfamiliar,
         smooth: float = Labelling.smooth,
         min_area: int = Labelling.min_area,
+        match_light: bool = Labelling.match_light,
         seed: int = Fitting.seed,
         threads: int | None = None,
     ) -> "Segmentation":
@@ -55,7 +58,7 @@ class ColorModel(ClassSet):
             Journal(request.idle_notices(**IDLE_BESIDE_A_MODEL, **idle_on(image))),
         )
         pixels = load_pixels(image, request.reading, workers, journal, mask)
-        return require_counted(apply_model(self, pixels, request.labelling, workers, journal))
+        return require_counted(apply_given_model(self, pixels, request.labelling, workers, journal))
 
     def save(self, path: PathLike) -> None:
         """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""
@@ -71,6 +74,19 @@ class Segmentation(LabelledImage):
 def load_model(path: PathLike) -> ColorModel:
     """Read the model that ``ColorModel.save`` or ``segment fit`` wrote to ``path``, in any release up to this."""
     return ColorModel(**vars(read_classes(path)))
+
+
+def apply_given_model(
+    model: ColorModel, pixels: Pixels, labelling: Labelling, workers: Workers, journal: Journal
+) -> Segmentation:
+    """``apply_model`` for a model that was made of other images, perhaps in other light."""
+    meter = LightMeter(model, pixels, labelling.match_light)
+    if labelling.match_light:
+        with journal.timed("labelling"):
+            pixels = meter.matched(pixels, workers)
+    result = apply_model(model, pixels, labelling, workers, journal)
+    result.meter = meter
+    return result
 
 
 def apply_model(

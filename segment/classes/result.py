@@ -12,6 +12,7 @@ from segment.base.journal import Journal
 from segment.base.workers import Workers
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
+from segment.classes.light import LightMeter
 from segment.pixels.painting import label_counts, paint_colors
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes, Planes
@@ -52,6 +53,8 @@ def palette_of(model: ClassSet) -> Bytes:
 class LabelledImage:
     """All of a ``Segmentation`` but the knowledge that its model can label other images."""
 
+    meter: LightMeter | None = None  # unless the model was fitted to this very image
+
     def __init__(
         self,
         labels: Bytes,
@@ -62,7 +65,7 @@ class LabelledImage:
         journal: Journal,
     ) -> None:
         self.labels, self.model = labels, model
-        self.timings, self.notices = journal.timings, journal.notices
+        self.timings = journal.timings
         self.evidence, self.unfamiliar_pixels = evidence, unfamiliar
         self.journal, self._threads = journal, threads
 
@@ -87,6 +90,19 @@ class LabelledImage:
     def unfamiliar(self) -> float:
         """The share of counted pixels whose colour is far from every component."""
         return self.unfamiliar_pixels / int(self.counts[:UNCOUNTED].sum())
+
+    @property
+    def light(self) -> float | None:
+        """The image's exposure against the model's, in stops: -1 is half the light. None for bands."""
+        if self.model.space == "bands":
+            return None
+        return self.meter.light.exposure if self.meter else 0.0
+
+    @cached_property
+    def notices(self) -> list[str]:
+        """Anything unexpected, such as light that is not the model's."""
+        self.journal.notices.extend(self.meter.notices() if self.meter else ())
+        return self.journal.notices
 
     def probabilities(self, class_id: int | str | None = None) -> Planes:
         """(H, W, classes) float32, or the (H, W) map of one class, by id or name. Uncounted pixels have 0."""

@@ -39,7 +39,9 @@ def _listed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     callback=_listed,
     help="Values of k.  [default: 3,6]",
 )
-@parameters.library_options(Fitting, Reading, Labelling, also=("mask",), without=("k", "method", "init"))
+@parameters.library_options(
+    Fitting, Reading, Labelling, also=("mask",), without=("k", "method", "init", "match_light")
+)
 @parameters.as_json
 def compare(
     photo: str, output: str, method: tuple[Method, ...], k: tuple[Any, ...], as_json: bool, **options: Any

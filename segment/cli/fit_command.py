@@ -17,7 +17,7 @@ from segment.cli.session import session
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write."
 )
-@parameters.library_options(Fitting, Guides, Reading)
+@parameters.library_options(Fitting, Guides, Reading, also=("match_light",))
 @parameters.stacked(parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json)
 def fit(
     inputs: tuple[str, ...],

@@ -46,9 +46,7 @@ def print_table(rows: Sequence[Sequence[str]], colors: Sequence[str] = ()) -> No
 
 
 def print_classes(summary: Summary) -> None:
-    say(
-        f"{summary.file}: {summary.width} x {summary.height} pixels, {percentage(summary.unfamiliar)} unfamiliar"
-    )
+    say(f"{summary.file}: {summary.width} x {summary.height} pixels, {summary.facts}")
     rows = [
         (str(row["id"]), row["color"], percentage(row["share"]), f"{row['pixels']:,}", row["name"])
         for row in summary.classes

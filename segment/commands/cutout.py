@@ -38,9 +38,8 @@ class CutoutJob(Job):
         return summary_of(
             image.name,
             pixels.shape,
-            result.model,
+            result,
             result.counts,
             result.unfamiliar_pixels,
             self.request.labelling,
-            journal,
         )

@@ -12,10 +12,15 @@ from segment.batch.inputs import Input
 from segment.batch.jobs import Task, for_workers
 from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
 from segment.batch.streaming import open_stream
+from segment.classes.light import LightMeter
 from segment.classes.making import ONE_IMAGE, make_model
 from segment.classes.model import ColorModel
 from segment.pixels.histogram import Histogram, HistogramPool
-from segment.pixels.pixels import Pixels
+from segment.pixels.pixels import Pixels, centres
+from segment.pixels.sampling import sample_of
+from segment.points.planes import Planes
+
+_REFERENCE_IMAGES = 31
 
 
 class NothingToFit(SegmentError):
@@ -32,7 +37,9 @@ def pooled_model(images: list[Input], request: Request, schedule: Schedule, stre
 
     def histogram() -> Histogram:
         pool, shared_out = HistogramPool(), for_workers(request, schedule.threads_for(len(images)))
-        count = partial(_count, shared_out, stream_pixels, schedule.local_watcher)
+        is_matched = request.labelling.match_light and not request.reading.bands
+        reference = _reference(images, shared_out, schedule, stream_pixels) if is_matched else None
+        count = partial(_count, shared_out, reference, stream_pixels, schedule.local_watcher)
         schedule.watcher.begin("fit", len(images))
         with closing(schedule.run(count, images)) as futures:
             for image, future in futures:
@@ -55,10 +62,45 @@ def pooled_model(images: list[Input], request: Request, schedule: Schedule, stre
     return replace(model, notices=(*model.notices, *failures))
 
 
+def _reference(
+    images: list[Input], request: Request, schedule: Schedule, stream_pixels: int
+) -> ColorModel | None:
+    """A model in the light to which all the images are brought, from some that are spread over the list."""
+    from segment.classes.common_light import common_light
+
+    chosen = [images[place] for place in centres(len(images), min(len(images), _REFERENCE_IMAGES))]
+    samples = []
+    schedule.watcher.begin("light", len(chosen))
+    with closing(
+        schedule.run(partial(_sample, request, stream_pixels, schedule.local_watcher), chosen)
+    ) as futures:
+        for image, future in futures:
+            try:
+                samples.append(outcome_of(future))
+            except ExecutorLost:
+                raise
+            except Exception:  # it fails again when it is counted, and is reported then
+                pass
+            schedule.watcher.finished(image.name, None, [])
+    return common_light(samples, Workers(request.running.threads))
+
+
+def _sample(request: Request, stream_pixels: int, watcher: Watcher | None, image: Input) -> Planes:
+    task = Task.of(image, request, watcher)
+    with open_stream(task, request.reading, stream_pixels) as stream:
+        return stream.sample() if stream else sample_of(task.pixels(request.reading))
+
+
 def _count(
-    request: Request, stream_pixels: int, watcher: Watcher | None, image: Input
+    request: Request, reference: ColorModel | None, stream_pixels: int, watcher: Watcher | None, image: Input
 ) -> tuple[Histogram, list[str]]:
     task, reading, noise = Task.of(image, request, watcher), request.reading, request.fitting.noise
     with open_stream(task, reading, stream_pixels) as stream:
-        histogram = stream.histogram(noise) if stream else task.pixels(reading).histogram(task.workers, noise)
-    return histogram, task.journal.notices
+        if stream:
+            if reference:
+                stream.measure_light(reference, match_light=True)
+            return stream.histogram(noise), task.journal.notices
+    pixels = task.pixels(reading)
+    if reference:
+        pixels = LightMeter(reference, pixels, is_matched=True).matched(pixels, task.workers)
+    return pixels.histogram(task.workers, noise), task.journal.notices

@@ -19,8 +19,10 @@ from segment.batch.streaming import Stream, open_stream
 from segment.classes.making import make_model, model_of_pixels
 from segment.classes.model import (
     IDLE_BESIDE_A_MODEL,
+    IDLE_ON_ITS_OWN_FIT,
     ColorModel,
     Segmentation,
+    apply_given_model,
     apply_model,
     load_model,
     require_counted,
@@ -61,9 +63,9 @@ class SegmentJob(Job):
         startup_seconds: float = 0.0,
     ) -> "SegmentJob":
         """The job for a command's arguments, with its model if that is known beforehand."""
-        notices = idle_in_files(request, **({} if model is None else IDLE_BESIDE_A_MODEL))
         if model is None:
             model = known_model(request)
+            notices = idle_in_files(request, **({} if model or shared else IDLE_ON_ITS_OWN_FIT))
         else:
             for name in (
                 ["shared"] if shared else [name for name in request.chosen if name in _DEFINE_CLASSES]
@@ -72,6 +74,7 @@ class SegmentJob(Job):
                     f"a saved model already fixes the classes, so {name} has no meaning beside it"
                 )
             model = model if isinstance(model, ColorModel) else load_model(model)
+            notices = idle_in_files(request.in_space(model.space), **IDLE_BESIDE_A_MODEL)
         exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
         job = cls(
             request,
@@ -134,9 +137,10 @@ class SegmentJob(Job):
         workers, journal, outputs = task.workers, task.journal, task.outputs
         pixels = task.pixels(self.request.reading)
         model = self.model or model_of_pixels(self.request, pixels, workers, journal)
-        result = require_counted(apply_model(model, pixels, self.request.labelling, workers, journal))
+        apply = apply_given_model if self.model else apply_model
+        result = require_counted(apply(model, pixels, self.request.labelling, workers, journal))
         with journal.timed("labelling"):
-            summary = self._summary(task, pixels.shape, model, result.counts, result.unfamiliar_pixels)
+            summary = self._summary(task, pixels.shape, result, result.counts, result.unfamiliar_pixels)
         if outputs is None:
             return result, summary
         layers, palette = self._claim(task, model, ".png"), palette_of(model)
@@ -167,19 +171,20 @@ class SegmentJob(Job):
         model = self.model or make_model(
             request, lambda: stream.refuse("scribbles"), count, task.workers, task.journal
         )
+        if self.model:
+            stream.measure_light(model, request.labelling.match_light)
         shown = any(kind.shows_image for kind in files_for(self.kinds, "").values())
         counts, unfamiliar, reduced = stream.label(
             model, request.labelling, histogram, self._claim(task, model, ".tif"), shown
         )
-        return reduced, self._summary(task, stream.shape, model, counts, unfamiliar)
+        with task.journal.timed("labelling"):
+            return reduced, self._summary(task, stream.shape, reduced, counts, unfamiliar)
 
     def _summary(
-        self, task: Task, shape: tuple[int, int], model: ColorModel, counts: Any, unfamiliar: int
+        self, task: Task, shape: tuple[int, int], result: Segmentation, counts: Any, unfamiliar: int
     ) -> Summary:
         labelling = self.request.labelling
-        return summary_of(
-            task.image.name, shape, model, counts, unfamiliar, labelling, task.journal, self.exclude
-        )
+        return summary_of(task.image.name, shape, result, counts, unfamiliar, labelling, self.exclude)
 
     def _claim(self, task: Task, model: ColorModel, suffix: str) -> list[Layer]:
         if task.outputs is None:

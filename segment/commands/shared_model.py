@@ -52,6 +52,8 @@ def shared_model(
     fitting = {
         name: value for name, value in options if name in _ALWAYS_DIGESTED or not is_default(name, value)
     }
+    if request.labelling.match_light:
+        fitting["match_light"] = True
     guides = request.guides
     sources = [fitting, fingerprint(guides.scribbles), [_stamps(image, guides.mask) for image in images]]
     settings = model_id(named) if named else digest(sources)

@@ -13,10 +13,11 @@ from segment.classes.model import Segmentation
 from segment.points.planes import Bytes
 from segment.reports.preview import Preview
 from segment.reports.summary import STAGES, Summary, in_stage_order
-from segment.reports.text import duration, percentage, printable
+from segment.reports.text import duration, percentage, printable, stops
 
 THUMBNAIL_SIDE = 160
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
+_ODD_STOPS = 0.5
 _LINKED_KINDS = ("overview", "segmented", "overlay", "reports")
 
 
@@ -78,9 +79,14 @@ def _card(summary: Summary, paths: list[str]) -> str:
         legend += f'<span><i style="{paint}"></i>{_text(row["name"])} {share}</span>'
     unfamiliar = summary.unfamiliar or 0.0
     facts = [f'<span class="{"odd" if unfamiliar > _STANDS_OUT else ""}">{unfamiliar:.1%} unfamiliar</span>']
+    if summary.light is not None:
+        facts.append(
+            f'<span class="{"odd" if abs(summary.light) >= _ODD_STOPS else ""}">{stops(summary.light)}</span>'
+        )
     facts += [f'<a href="{link}">{kind}</a>' for kind, link in links.items()]
     notices = "".join(f"<p>{_text(notice)}</p>" for notice in summary.notices)
     return (
-        f'<article data-unfamiliar="{unfamiliar:.6f}"><h2>{_text(summary.file)}</h2><figure>{picture}</figure>'
+        f'<article data-unfamiliar="{unfamiliar:.6f}" data-light="{abs(summary.light or 0)}">'
+        f"<h2>{_text(summary.file)}</h2><figure>{picture}</figure>"
         f'<div class="bar">{bar}</div><p>{legend}</p><p>{" ".join(facts)}</p>{notices}</article>\n'
     )

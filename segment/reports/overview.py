@@ -36,7 +36,7 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
     sheet.text(
         _MARGIN,
         48,
-        f"{summary.width} x {summary.height} pixels, {facts}, {percentage(summary.unfamiliar)} unfamiliar",
+        f"{summary.width} x {summary.height} pixels, {facts}, {summary.facts}",
         color=FAINT,
     )
     sheet.picture(_MARGIN, 76, large.photo())

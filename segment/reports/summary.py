@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-from segment.base.journal import Journal
 from segment.base.settings import Labelling
-from segment.classes.model import ColorModel
+from segment.classes.model import ColorModel, Segmentation
 from segment.classes.model_file import model_document
 from segment.classes.result import tally
+from segment.reports.text import percentage, stops
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
 STAGES = {
@@ -46,6 +46,7 @@ class Summary:
     height: int = 0
     classes: list[dict[str, Any]] = field(default_factory=list)
     unfamiliar: float | None = None
+    light: float | None = None
     model: str = ""
     iterations: dict[str, int] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)
@@ -55,6 +56,11 @@ class Summary:
     @property
     def megapixels(self) -> float:
         return self.width * self.height / 1e6
+
+    @property
+    def facts(self) -> str:
+        """How well the model suits the image, in a few words."""
+        return f"{percentage(self.unfamiliar)} unfamiliar" + (f", {stops(self.light)}" if self.light else "")
 
 
 def in_stage_order(timings: Mapping[str, float]) -> dict[str, float]:
@@ -101,22 +107,25 @@ def _class_rows(
 def summary_of(
     name: str,
     shape: tuple[int, int],
-    model: ColorModel,
+    result: Segmentation,
     counts: NDArray[np.int64],
     unfamiliar: int,
     labelling: Labelling,
-    journal: Journal,
     exclude: Collection[str] = (),
 ) -> Summary:
-    """From the pixels with each label and the unfamiliar ones. Its timings go on following the journal's."""
+    """From the pixels with each label and the unfamiliar ones: ``result`` may be of a reduced copy.
+
+    The timings go on following the result's.
+    """
     return Summary(
         name,
         width=shape[1],
         height=shape[0],
-        classes=_class_rows(model, counts, exclude, labelling),
+        classes=_class_rows(result.model, counts, exclude, labelling),
         unfamiliar=unfamiliar / int(counts[:UNCOUNTED].sum()),
-        timings=journal.timings,
-        notices=journal.notices,
+        light=result.light and round(result.light, 2) + 0.0,  # the sum turns -0.0 into 0.0
+        timings=result.timings,
+        notices=result.notices,
     )
 
 
@@ -136,6 +145,7 @@ def report_of(
         "notices": summary.notices,
         "classes": summary.classes,
         "unfamiliar": summary.unfamiliar,
+        "light": summary.light,
         "convergence": {"converged": mixture.converged, **mixture.details, "history": mixture.history},
         "model": {"id": summary.model, **{key: document[key] for key in ("space", "settings", "classes")}},
         "timings": in_stage_order(summary.timings),

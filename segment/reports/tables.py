@@ -7,7 +7,18 @@ from typing import IO, Any
 
 from segment.reports.summary import STAGES, Summary
 
-CLASS_COLUMNS = ("file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model")
+CLASS_COLUMNS = (
+    "file",
+    "class_id",
+    "name",
+    "color",
+    "pixels",
+    "share",
+    "status",
+    "unfamiliar",
+    "model",
+    "light",
+)
 TIMING_COLUMNS = ("file", "megapixels", *STAGES, "total")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -33,9 +44,9 @@ def _fraction(value: float | None) -> float | None:
 def class_rows(summary: Summary) -> Iterator[Sequence[Any]]:
     for row in summary.classes:
         values = row["id"], row["name"], row["color"], row["pixels"], _fraction(row["share"]), row["status"]
-        yield summary.file, *values, _fraction(summary.unfamiliar), summary.model
+        yield summary.file, *values, _fraction(summary.unfamiliar), summary.model, summary.light
     if summary.error:
-        yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None
+        yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None, None
 
 
 def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:

@@ -16,3 +16,7 @@ def duration(seconds: float) -> str:
 
 def percentage(share: float | None) -> str:
     return "-" if share is None else f"{share:.1%}"
+
+
+def stops(light: float) -> str:
+    return f"light {round(light, 1) + 0.0:+.1f} stops"

@@ -18,11 +18,12 @@ OPTIONS = {
     segment_image: FITTING | {*options_of(Labelling)},
     segment_files: FITTING | {*options_of(Labelling)},
     fit_model: FITTING,
-    fit_files: FITTING,
+    fit_files: {"match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
     segment.find_regions: APPLYING | {*options_of(Merging)},
-    segment.cut_out: (FITTING | {*options_of(Labelling)}) - {"k", "method", "init", "classes", "smooth"},
+    segment.cut_out: (FITTING | {*options_of(Labelling)})
+    - {"k", "method", "init", "classes", "smooth", "match_light"},
 }
 IMAGE = stripes([RED, BLUE], noise=3)
 CLASSES = {"a": "red", "b": "blue"}

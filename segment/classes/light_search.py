@@ -1,0 +1,126 @@
+"""The gains in linear RGB under which a mixture finds a sample of colours likeliest.
+
+The classes' weights are fitted to the sample as well, so that more of a dark class is not taken for less light.
+The constants were tuned on the training photographs of BSDS500.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.mixtures.mixture import Mixture
+from segment.pixels.relighting import exposed
+from segment.pixels.spaces import USUAL_NOISE, convert
+from segment.points.planes import Doubles, Planes
+from segment_kernels.exposure import CLIPPED, log_stretch, refit_shares
+
+_FEW, _MORE = 256, 1024  # of the sample: to find the way, and to judge what was found
+_CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
+_STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
+_BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
+_SHARE_ROUNDS = 3
+_STRAYS = 0.05  # the share of colours that the model need not explain
+# Where the image leaves the gains open, less is likelier, and a change of exposure likelier than a cast.
+_PRIOR = 0.1 * np.linalg.inv(3.0**2 + np.eye(3))
+# In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
+_LEAST_GAIN, _GAIN_PER_SURPRISE, _CLEAR_GAIN = 0.18, 0.4, 0.45
+_NUDGE = 0.002
+_NUDGES = np.vstack([np.zeros(3), np.eye(3) * _NUDGE])
+_STRIDES = np.array([[0.4], [1], [2.5], [6]])
+_MOST_STEPS = 12
+
+
+class _Geometry(NamedTuple):
+    curves: Doubles  # for ``log_stretch``
+    volume: float  # of all colours
+
+
+_GEOMETRY = {
+    "lab": _Geometry(
+        np.array([[1 / 116, a, b, 4 / 29, 6 / 29, -2] for a, b in [(1 / 500, 0), (0, 0), (0, -1 / 200)]]), 1e6
+    ),
+    "rgb": _Geometry(np.array([[*row, 0.055 * 255, 0.095 * 255, -1.4] for row in np.eye(3)]), 256.0**3),
+}
+
+
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles) -> Doubles:
+    """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
+
+    If the ``start`` is 0, so are they, unless the evidence is clear.
+    """
+    blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
+    blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
+    rough, fine = (
+        _Likelihood(sample[:, :_FEW], blurred, space),
+        _Likelihood(sample[:, :_MORE], mixture, space),
+    )
+    stops = rough.climb(rough.best(np.vstack([start, _STARTS])), tolerance=1e-2)
+    stops = fine.climb(fine.best(np.array([start, stops])), tolerance=3e-3)
+    if not start.any() and not (stops.any() and fine.is_clear(stops)):
+        return start
+    return _Likelihood(sample, mixture, space).climb(stops, tolerance=1e-4)
+
+
+class _Likelihood:
+    """The log-likelihood of a sample under trials: rows (G, 3) of the stops by which it is brightened."""
+
+    def __init__(self, sample: Planes, mixture: Mixture, space: str) -> None:
+        self._sample, self._mixture, self._space = np.ascontiguousarray(sample), mixture, space
+        self._priors = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
+        self._unclipped = (sample <= CLIPPED).astype(np.float32)
+        self._is_grey = bool((sample[0] == sample[1:]).all())
+        self._stretch = self._placed(np.zeros((1, 3)))[1]
+
+    def best(self, trials: Doubles) -> Doubles:
+        found: Doubles = trials[_means(self._scores(trials)[0], trials).argmax()]
+        return found
+
+    def climb(self, stops: Doubles, tolerance: float) -> Doubles:
+        """Newton's steps, with the curvature that the pixels' slopes imply (Berndt, Hall, Hall and Hausman)."""
+        for _ in range(_MOST_STEPS):
+            scores = self._scores(stops + _NUDGES)[0]
+            slopes = (scores[1:] - scores[0]).astype(np.float64) / _NUDGE
+            slope = slopes.mean(axis=1) - _PRIOR @ stops
+            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + _PRIOR, slope)
+            if slope @ step / 2 < tolerance:
+                break
+            trials = stops + _STRIDES * step
+            values = _means(self._scores(trials)[0], trials)
+            if not values.max() > _means(scores[:1], stops[None])[0]:
+                break
+            stops = trials[values.argmax()]
+        return stops
+
+    def is_clear(self, stops: Doubles) -> bool:
+        """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
+        trials = np.array([np.zeros(3), stops])
+        scores, (_, shares) = self._scores(trials)
+        same, other = _means(scores, trials)
+        surprise = shares @ np.log(shares / self._priors)
+        return bool(other - same > min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN))
+
+    def _placed(self, trials: Doubles) -> tuple[Planes, Planes]:
+        planes = convert(exposed(self._sample, trials), self._space)
+        stretch = np.empty((len(trials), self._sample.shape[1]), np.float32)
+        log_stretch(planes, _GEOMETRY[self._space].curves, stretch.ravel())
+        return planes, stretch
+
+    def _scores(self, trials: Doubles) -> tuple[Planes, Doubles]:
+        """(G, N): each pixel's log-likelihood over that of a stray; and the (G, classes) fitted shares."""
+        planes, jacobian = self._placed(trials)
+        # Without the Jacobian, the best light would squeeze every colour into the tightest component.
+        jacobian += trials.astype(np.float32) @ self._unclipped - self._stretch
+        if self._is_grey:  # it stretches along one axis of the three
+            jacobian /= 3
+        jacobian += math.log2(_GEOMETRY[self._space].volume / _STRAYS)
+        soft = self._mixture.classify(planes, planes.shape[1], soft=True).soft
+        scores, shares = np.empty_like(jacobian), np.empty((len(trials), len(self._priors)))
+        refit_shares(soft, jacobian.ravel(), self._priors, _SHARE_ROUNDS, shares, scores)
+        return scores, shares
+
+
+def _means(scores: Planes, trials: Doubles) -> Doubles:
+    """(G,): the mean log-likelihood of each trial, with the prior."""
+    means: Doubles = scores.mean(axis=1, dtype=np.float64) - (trials @ _PRIOR * trials).sum(axis=1) / 2
+    return means
