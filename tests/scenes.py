@@ -17,6 +17,16 @@ def stripes(colors, widths=None, height=20, noise=0.0, seed=0):
     return image.round().clip(0, 255).astype(np.uint8)
 
 
+def under_light(image, stops, white=np.uint8(255)):  # noqa: B008
+    """An 8-bit image with so many stops more light, in all channels or in each; in the type and range of ``white``."""
+    values = image / 255
+    linear = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92) * np.exp2(stops)
+    values = (
+        np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, linear * 12.92).clip(0, 1) * white
+    )
+    return (values if white.dtype.kind == "f" else values.round()).astype(white.dtype)
+
+
 def blobs(k=3, channels=3, size=600, seed=0, spread=1.0):
     """Correlated Gaussian clouds, and their centres."""
     rng = np.random.default_rng(seed)
