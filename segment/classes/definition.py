@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
@@ -12,6 +12,10 @@ from segment.classes.color_evidence import ColorEvidence, ColorTable
 from segment.classes.evidence import Evidence
 from segment.mixtures.mixture import Mixture
 from segment.pixels.pixels import Pixels
+
+if TYPE_CHECKING:
+    from segment.classes.scores import Score
+    from segment.texture.experts import Experts
 
 _DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
 
@@ -26,10 +30,16 @@ class ClassSet:
     colors: tuple[str, ...]
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     notices: tuple[str, ...] = field(default=(), repr=False)
+    # The rest come from labelled images.
+    accuracy: "Score | None" = field(default=None, repr=False)
+    label_keys: tuple[tuple[int | str, ...], ...] = field(default=(), repr=False)  # each class's values there
+    experts: "Experts | None" = field(default=None, repr=False)  # they label in place of the mixture
 
     def margin(self, labelling: Labelling) -> int | None:
         """How many pixels around a part of an image its labels depend on; None if they depend on all of it."""
-        return None if labelling.whole_image_option else 0
+        if labelling.whole_image_option:
+            return None
+        return 0 if self.experts is None else self.experts.reach
 
     def evidence(
         self, pixels: Pixels, labelling: Labelling, workers: Workers, table: ColorTable | None = None
@@ -37,11 +47,16 @@ class ClassSet:
         """``table`` has the labels of the pixels' colours, if those are known already."""
         if self.space == "bands":
             self._check_bands(pixels)
+        own = None
+        if self.experts is not None:
+            from segment.classes.texture_evidence import TextureEvidence
+
+            own = TextureEvidence.of(pixels, self.mixture, self.space, self.experts, workers)
         if not labelling.smooth:
-            return ColorEvidence(pixels, self.mixture, self.space, table)
+            return own or ColorEvidence(pixels, self.mixture, self.space, table)
         from segment.classes.smoothing import SmoothEvidence
 
-        return SmoothEvidence(pixels, self.mixture, self.space, labelling.smooth, workers)
+        return SmoothEvidence(pixels, self.mixture, self.space, labelling.smooth, workers, own)
 
     def _check_bands(self, pixels: Pixels) -> None:
         if pixels.channels != (bands := self.mixture.means.shape[1]):

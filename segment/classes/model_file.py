@@ -1,4 +1,4 @@
-"""Models as JSON files that people can read, and in which they can rename and recolour classes."""
+"""Models as JSON files that people can read, and in which they can rename, recolour and merge classes."""
 
 import json
 import os
@@ -36,7 +36,7 @@ def _entries(gaussians: Mixture | Blends) -> list[dict[str, Any]]:
 
 def _format_of(model: ClassSet) -> int:
     """The oldest format whose readers label as the model does."""
-    return FORMAT if model.mixture.blends else 1
+    return FORMAT if model.mixture.blends or model.experts or model.label_keys else 1
 
 
 def model_document(model: ClassSet) -> dict[str, Any]:
@@ -54,7 +54,7 @@ def model_document(model: ClassSet) -> dict[str, Any]:
         for label, (name, color) in enumerate(zip(model.names, model.colors, strict=True))
     ]
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
-    return {
+    document = {
         "kind": KIND,
         "format": _format_of(model),
         "space": model.space,
@@ -62,6 +62,11 @@ def model_document(model: ClassSet) -> dict[str, Any]:
         "settings": model.settings,
         "fit": fit,
     }
+    if model.experts or model.label_keys:
+        from segment.classes.learnt_file import add_learnt
+
+        add_learnt(model, document)
+    return document
 
 
 def readable_json(document: Any) -> str:
@@ -171,21 +176,25 @@ def _model_from(document: Any) -> ClassSet:
         )
     space = RULES["space"].checked("space", document.get("space"))
     classes = _field(document, "classes", list, "the file")
-    listed = [_field(entry, "components", list, f"class {label}") for label, entry in enumerate(classes)]
+    merged: dict[str, list[tuple[str, Any]]] = {}  # entries of one name are one class, in the first's colour
+    for label, entry in enumerate(classes):
+        merged.setdefault(_field(entry, "name", str, f"class {label}"), []).append((f"class {label}", entry))
+    listed = [
+        [(where, one) for where, entry in parts for one in _field(entry, "components", list, where)]
+        for parts in merged.values()
+    ]
     if len(classes) > MAX_CLASSES or sum(map(len, listed)) > _MOST_COMPONENTS:
         raise SegmentError(f"a model has at most {MAX_CLASSES} classes and {_MOST_COMPONENTS} components")
-    channels = CHANNELS.get(space) or len(_field(listed[0][0], "mean", list, "a component")[:MAX_BANDS])
-    entries = [(f"class {label}", entry) for label, some in enumerate(listed) for entry in some]
+    channels = CHANNELS.get(space) or len(_field(listed[0][0][1], "mean", list, "a component")[:MAX_BANDS])
+    entries = [entry for some in listed for entry in some]
     components = [_component(entry, where, channels) for where, entry in entries]
     weights, means, covariances = map(np.array, zip(*components, strict=True))
     if abs(weights.sum() - 1) > 1e-9:  # someone has removed a class, or favoured one
         weights = weights / weights.sum()
-    owners = np.repeat(np.arange(len(classes)), [len(some) for some in listed])
-    names = checked_names(
-        [_field(entry, "name", str, f"class {label}") for label, entry in enumerate(classes)]
-    )
+    owners = np.repeat(np.arange(len(listed)), [len(some) for some in listed])
+    names = checked_names(list(merged))
     colors = parse_colors(
-        [_field(entry, "color", str, f"class {label}") for label, entry in enumerate(classes)], "rgb"
+        [_field(entry, "color", str, where) for (where, entry), *_ in merged.values()], "rgb"
     )
     try:
         fit, settings = document.get("fit", {}), dict(document.get("settings", {}))
@@ -196,10 +205,20 @@ def _model_from(document: Any) -> ClassSet:
         )
     except (AttributeError, TypeError, ValueError):
         raise SegmentError('its "fit" or "settings" record is damaged; it may be removed') from None
+    if len(merged) < len(classes):
+        record[2].pop("components", None)  # they have changed places
+    learnt = {}
+    if "texture" in document or any("label_values" in entry for entry in classes):
+        from segment.classes.learnt_file import read_learnt
+
+        learnt = read_learnt(
+            document, [[entry for _, entry in parts] for parts in merged.values()], names, channels
+        )
     return ClassSet(
         Mixture(weights, means, covariances, owners, *record, blends=_blends(entries, channels)),
         space,
         names,
         tuple(map(hex_color, colors)),
         settings,
+        **learnt,
     )

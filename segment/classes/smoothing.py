@@ -37,22 +37,32 @@ _LEAST_STRENGTH = 1e-6  # keeps the constants that it scales within float32
 
 
 class SmoothEvidence(SpatialEvidence):
-    """A pixel's own probabilities, tempered, times the votes of the nearby cells that look like it."""
+    """A pixel's own probabilities, tempered, times the votes of the nearby cells that look like it.
+
+    The pixel's own are the mixture's, unless other evidence is given as ``own``.
+    """
 
     def __init__(
-        self, pixels: Pixels, mixture: Mixture, space: str, strength: float, workers: Workers
+        self,
+        pixels: Pixels,
+        mixture: Mixture,
+        space: str,
+        strength: float,
+        workers: Workers,
+        own: SpatialEvidence | None = None,
     ) -> None:
         super().__init__(pixels, mixture, space)
+        self._own = own
         strength = max(strength, _LEAST_STRENGTH)
         deviations = np.sqrt(np.einsum("k,kdd->d", mixture.weights, mixture.covariances)).astype(np.float32)
         cells = self._cells(workers)
-        own, colors = cells.planes[: self.classes], cells.planes[self.classes :]
+        alone, colors = cells.planes[: self.classes], cells.planes[self.classes :]
         links = Links.between(
             colors / (deviations[:, None, None] * np.float32(_EDGE * strength)),
             cells.counted,
             _REACH * strength * math.sqrt(cells.coverage.size),
         )
-        agreed = _agree(own, cells.coverage, links)
+        agreed = _agree(alone, cells.coverage, links)
         self._voters = Voters(colors, agreed * cells.counted, deviations * _TOLERANCE, side=2)
         # Towards strength 0 the pixel's own probabilities take over entirely.
         weak = min(strength, 1.0)
@@ -60,11 +70,15 @@ class SmoothEvidence(SpatialEvidence):
 
     def weigh(self, span: slice) -> tuple[Planes, Bytes]:
         size, colors = span.stop - span.start, self.colors(span)
-        verdict = self.mixture.classify(colors, size, soft=True)
+        if self._own is None:
+            verdict = self.mixture.classify(colors, size, soft=True)
+            own, unfamiliar = verdict.soft[:-1], verdict.unfamiliar
+        else:
+            own, unfamiliar = self._own.weigh(span)
         votes = self._voters.votes(colors, span, self.pixels.shape)
-        weigh_votes(verdict.soft[:-1], self._power, self._floor, votes)
+        weigh_votes(own, self._power, self._floor, votes)
         normalise(colors[0, : padded(size)], 0.0, votes)
-        return votes, verdict.unfamiliar
+        return votes, unfamiliar
 
     def probabilities(self, span: slice) -> Planes:
         return self.weigh(span)[0]
@@ -73,14 +87,19 @@ class SmoothEvidence(SpatialEvidence):
         """Each cell's mean probabilities and then its mean colour, from a few of its pixels."""
         sample = self.pixels
         shape = shape_within(sample.shape, _CELLS * _SAMPLES_PER_CELL)
+        rows, columns = map(centres, sample.shape, shape)
         if shape != sample.shape:
-            rows, columns = map(centres, sample.shape, shape)
             sample = sample.take(rows[:, None], columns)
+        given = None if self._own is None else self._own.sampled(rows, columns).reshape(self.classes, -1)
 
         def probabilities_and_colors(span: slice) -> Planes:
             colors = convert(planes_with_slack(sample, span), self.space)
-            soft = self.mixture.classify(colors, colors.shape[1], soft=True).soft
-            return np.concatenate([soft[:-1], colors])
+            if given is None:
+                soft = self.mixture.classify(colors, colors.shape[1], soft=True).soft[:-1]
+            else:
+                soft = given.take(span.start + np.arange(colors.shape[1]), axis=1, mode="clip")
+                soft[:, np.isnan(colors[0])] = 0
+            return np.concatenate([soft, colors])
 
         planes = self.classes + self.mixture.means.shape[1]
         return reduce_planes(probabilities_and_colors, planes, shape, shape_within(shape, _CELLS), workers)

@@ -39,6 +39,17 @@ def test_classes_can_be_renamed_in_any_editor(tmp_path, encoding):
     assert load_model(path).names == ("Grün [\n1]", "other")
 
 
+def test_classes_of_one_name_merge(coffee, tmp_path):
+    model, path = fit_model(coffee, 4), tmp_path / "model.json"
+    model.save(path)
+    path.write_text(path.read_text().replace("class 3", "class 1"))
+    merged = load_model(path)
+    assert merged.names == model.names[:3] and merged.colors == model.colors[:3]
+    before, after = model.segment(coffee).probabilities(), merged.segment(coffee).probabilities()
+    assert np.allclose(after[..., 1], before[..., 1] + before[..., 3], atol=1e-5)
+    assert np.allclose(after[..., [0, 2]], before[..., [0, 2]], atol=1e-5)
+
+
 def edited(change):
     document = json.loads(FORMAT_1.read_text())
     change(document, document["classes"][0], document["classes"][0]["components"][0])
@@ -56,7 +67,6 @@ def edited(change):
         (lambda: edited(lambda file, *_: file.update(format=3)), "upgrade"),
         (lambda: edited(lambda file, *_: file.update(space="hsv")), "space"),
         (lambda: edited(lambda file, *_: file.update(fit=3)), "damaged"),
-        (lambda: edited(lambda _, entry, __: entry.update(name="other")), "two classes"),
         (lambda: edited(lambda _, entry, __: entry.update(name=7)), "name"),
         (lambda: edited(lambda _, entry, __: entry.update(color="#12")), "not a colour"),
         (lambda: edited(lambda *parts: parts[2].update(weight=-1)), "weight"),

@@ -1,0 +1,156 @@
+"""Networks of one hidden layer: their scores, and their training. Samples are columns, as in planes.
+
+The last input is 1, and so is the last hidden unit, so their weights are the biases. Rows come in fours,
+and columns in BLOCKs.
+"""
+
+import numpy as np
+
+from segment_kernels.compiler import In1, In2, In3, Out2, Out3, helper, kernel
+from segment_kernels.elementary import exp2
+from segment_kernels.lanes import WIDTH, load, registers, splat, sqrt, store, total, where
+
+ROWS = 4
+BLOCK = ROWS * WIDTH
+_LOG2_E = 1.4426950408889634
+_MOMENTUM, _MEMORY = 0.9, 0.99
+
+
+@helper
+def _multiply(
+    weights: In2[np.float32],
+    inputs: In2[np.float32],
+    source: int,
+    least: float,
+    out: Out2[np.float32],
+    target: int,
+) -> None:
+    """``maximum(weights @ inputs, least)`` for the BLOCK of columns at ``source``, into that at ``target``."""
+    sums = registers()
+    for row in range(0, len(weights), ROWS):
+        for i in range(ROWS * ROWS):
+            sums[i] = splat(0.0)
+        for inner in range(weights.shape[1]):
+            for i in range(ROWS):
+                weight = splat(weights[np.uint64(row + i), np.uint64(inner)])
+                for j in range(ROWS):
+                    sums[i * ROWS + j] += weight * load(inputs, (inner, source + j * WIDTH))
+        for i in range(ROWS):
+            for j in range(ROWS):
+                value = sums[i * ROWS + j]
+                store(out, (row + i, target + j * WIDTH), where(value > least, value, least))
+
+
+@kernel
+def forward(
+    inputs: In2[np.float32],
+    first: In2[np.float32],
+    second: In2[np.float32],
+    hidden: Out2[np.float32],
+    scores: Out2[np.float32],
+) -> None:
+    """``scores = second @ maximum(first @ inputs, 0)``. ``hidden`` (len(first), BLOCK) is scratch space."""
+    for column in range(0, scores.shape[1], BLOCK):
+        _multiply(first, inputs, column, 0.0, hidden, 0)
+        _multiply(second, hidden, 0, -np.inf, scores, column)
+
+
+@helper
+def _correlate(errors: In2[np.float32], inputs: In2[np.float32], out: Out2[np.float32]) -> None:
+    """``out = errors @ inputs.T``, in as many rows as ``out`` has."""
+    sums = registers()
+    for row in range(0, len(out), ROWS):
+        for inner in range(0, len(inputs), ROWS):
+            for i in range(ROWS * ROWS):
+                sums[i] = splat(0.0)
+            for column in range(0, inputs.shape[1], WIDTH):
+                for i in range(ROWS):
+                    error = load(errors, (row + i, column))
+                    for j in range(ROWS):
+                        sums[i * ROWS + j] += error * load(inputs, (inner + j, column))
+            for i in range(ROWS):
+                for j in range(ROWS):
+                    out[np.uint64(row + i), np.uint64(inner + j)] = total(sums[i * ROWS + j])
+
+
+@helper
+def _softmax(scores: Out2[np.float32], classes: int) -> None:
+    for column in range(0, scores.shape[1], WIDTH):
+        largest, mass = load(scores, (0, column)), splat(0.0)
+        for label in range(1, classes):
+            score = load(scores, (label, column))
+            largest = where(score > largest, score, largest)
+        for label in range(classes):
+            odds = exp2((load(scores, (label, column)) - largest) * _LOG2_E)
+            store(scores, (label, column), odds)
+            mass += odds
+        for label in range(classes):
+            store(scores, (label, column), load(scores, (label, column)) / mass)
+
+
+@kernel
+def to_probabilities(colors: In1[np.float32], scores: Out2[np.float32]) -> None:
+    """The softmax of each column of ``scores`` (classes, N), in place; 0 where ``colors`` (N,) is NaN."""
+    _softmax(scores, len(scores))
+    for label in range(len(scores)):
+        for column in range(0, scores.shape[1], WIDTH):
+            color = load(colors, column)
+            store(scores, (label, column), where(color == color, load(scores, (label, column)), 0.0))
+
+
+@helper
+def _step(weights: Out2[np.float32], state: Out3[np.float32], rate: float, decay: float) -> None:
+    """Adam with decoupled decay. ``state`` holds the gradient, its running mean and its running square."""
+    for row in range(len(weights)):
+        for start in range(0, weights.shape[1], WIDTH):
+            at = row, start
+            gradient = load(state[0], at)
+            mean = load(state[1], at) * _MOMENTUM + gradient * (1 - _MOMENTUM)
+            square = load(state[2], at) * _MEMORY + (gradient * gradient + 1e-12) * (1 - _MEMORY)
+            store(state[1], at, where(mean * mean > 1e-30, mean, 0.0))  # denormals are slow
+            store(state[2], at, square)
+            store(weights, at, load(weights, at) * (1 - rate * decay) - mean * rate / sqrt(square))
+
+
+@kernel
+def train(
+    batches: In3[np.float32],
+    targets: In3[np.float32],
+    order: In1[np.int64],
+    rates: In1[np.float64],
+    decay: float,
+    first: Out2[np.float32],
+    second: Out2[np.float32],
+    first_state: Out3[np.float32],
+    second_state: Out3[np.float32],
+    hidden: Out2[np.float32],
+    errors: Out2[np.float32],
+) -> None:
+    """Lower the cross-entropy by one step for each batch in ``order``, at those ``rates``.
+
+    ``batches`` is (B, inputs, N) and ``targets`` (B, classes, N). The layers ``first`` (units, inputs) and
+    ``second`` (classes rounded up, units) have whole vectors in a row; their states (3, ...) start at 0.
+    ``hidden`` (units, N) and ``errors`` (len(second), N) are scratch space.
+    """
+    classes, units = targets.shape[1], len(first)
+    for step in range(len(order)):
+        inputs, wanted = batches[order[step]], targets[order[step]]
+        for column in range(0, hidden.shape[1], BLOCK):
+            _multiply(first, inputs, column, 0.0, hidden, column)
+            hidden[units - 1, column : column + BLOCK] = 1
+            _multiply(second, hidden, column, -np.inf, errors, column)
+        _softmax(errors, classes)
+        for label in range(classes):
+            for column in range(0, errors.shape[1], WIDTH):
+                store(errors, (label, column), load(errors, (label, column)) - load(wanted, (label, column)))
+        errors[classes:] = 0
+        _correlate(errors, hidden, second_state[0])
+        for unit in range(units):
+            for column in range(0, errors.shape[1], WIDTH):
+                blame = splat(0.0)
+                for label in range(classes):
+                    blame += load(errors, (label, column)) * second[label, unit]
+                store(hidden, (unit, column), where(load(hidden, (unit, column)) > 0.0, blame, 0.0))
+        _correlate(hidden, inputs, first_state[0])
+        _step(first, first_state, rates[step], decay)
+        _step(second, second_state, rates[step], decay)

@@ -1,0 +1,115 @@
+"""The parts of a model file that learning from labels adds. What belongs to a class lies in its entry."""
+
+import re
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import SegmentError
+from segment.classes.definition import ClassSet
+from segment.classes.scores import Score
+from segment.points.planes import Planes
+from segment.reading.legend import Keys
+from segment.texture.experts import Experts, rows_seen
+from segment.texture.network import Network
+from segment.texture.surroundings import FEATURES
+from segment_kernels.networks import ROWS
+
+_NETWORKS = ("squares", "pixels")
+_MOST_UNITS = 1024
+_LARGEST_WEIGHT = 1e20
+_DAMAGE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
+
+
+def _short(weights: Planes) -> Any:
+    """As lists, with no more digits than float32 needs."""
+    return weights.astype(str).astype(np.float64).tolist()
+
+
+def add_learnt(model: ClassSet, document: dict[str, Any]) -> None:
+    entries = document["classes"]
+    for entry, keys in zip(entries, model.label_keys, strict=False):
+        entry["label_values"] = list(keys)
+    if (score := model.accuracy) is not None:
+        document["accuracy"] = {
+            "mean_iou": score.mean_iou,
+            "share_error": score.share_error,
+            "label_values": [list(keys) for keys in model.label_keys],
+            "images": list(score.images),
+            "tables": score.tables.tolist(),
+        }
+    if (experts := model.experts) is not None:
+        networks = dict(zip(_NETWORKS, (experts.of_squares, experts.of_pixels), strict=True))
+        for output, owner in enumerate(experts.owners):
+            weights = {name: _short(network.second[output]) for name, network in networks.items()}
+            entries[owner].setdefault("outputs", []).append(weights)
+        hidden = {name: _short(network.first) for name, network in networks.items()}
+        document["texture"] = {"features": FEATURES, "sides": list(experts.sides), **hidden}
+
+
+def read_learnt(
+    document: dict[str, Any], classes: list[list[Any]], names: tuple[str, ...], channels: int
+) -> dict[str, Any]:
+    """Those fields of a ``ClassSet``. ``classes`` has the entries that make up each class."""
+    keys = _keys(classes)
+    try:
+        accuracy = _accuracy(document.get("accuracy"), keys, names)
+    except _DAMAGE:
+        raise SegmentError('its "accuracy" record is damaged; it may be removed') from None
+    try:
+        experts = _experts(document["texture"], classes, channels) if "texture" in document else None
+    except SegmentError:
+        raise
+    except _DAMAGE:
+        raise SegmentError(
+            'its "texture", or the "outputs" that each class needs with it, are damaged; fit it again'
+        ) from None
+    return {"label_keys": keys, "accuracy": accuracy, "experts": experts}
+
+
+def _keys(classes: list[list[Any]]) -> Keys:
+    def is_key(key: Any) -> bool:
+        return type(key) is int or (isinstance(key, str) and bool(re.fullmatch("#[0-9a-f]{6}", key)))
+
+    lists = [[entry.get("label_values", []) for entry in entries] for entries in classes]
+    if not all(isinstance(keys, list) and all(map(is_key, keys)) for some in lists for keys in some):
+        raise SegmentError('"label_values" must list whole numbers, or colours like "#00ff7f"')
+    merged = tuple(tuple(key for keys in some for key in keys) for some in lists)
+    return merged if all(merged) else ()
+
+
+def _accuracy(record: Any, keys: Keys, names: tuple[str, ...]) -> Score | None:
+    """None once classes have been merged, moved or removed, because it is no longer theirs."""
+    if record is None or tuple(map(tuple, record["label_values"])) != keys:
+        return None
+    images, tables = tuple(map(str, record["images"])), np.array(record["tables"], np.int64)
+    if tables.shape != (len(images), len(names), len(names) + 1) or tables.sum(axis=(1, 2)).min() <= 0:
+        raise ValueError
+    return Score(names, images, tables, tuple(range(len(names))))
+
+
+def _experts(record: Any, classes: list[list[Any]], channels: int) -> Experts:
+    if record["features"] != FEATURES:
+        raise SegmentError("its texture is of a kind that this release does not know; upgrade colorseg")
+    outputs = [[output for entry in entries for output in entry["outputs"]] for entries in classes]
+    networks = []
+    for name, rows in zip(_NETWORKS, rows_seen(channels), strict=True):
+        first = _weights(record[name], len(rows) + 1)
+        if len(first) % ROWS or not all(outputs):
+            raise ValueError
+        networks.append(Network(first, _weights([one[name] for some in outputs for one in some], len(first))))
+    least, most = map(int, record["sides"])
+    owners = np.repeat(np.arange(len(classes)), list(map(len, outputs)))
+    return Experts(networks[0], networks[1], owners, (least, most))
+
+
+def _weights(rows: Any, columns: int) -> Planes:
+    weights: NDArray[np.float64] = np.array(rows, np.float64)
+    if (
+        weights.shape[1:] != (columns,)
+        or len(weights) > _MOST_UNITS
+        or not abs(weights).max() < _LARGEST_WEIGHT
+    ):
+        raise ValueError
+    return weights.astype(np.float32)

@@ -1,0 +1,39 @@
+"""Evidence from each pixel's colour and its surroundings, by the networks of a learnt model."""
+
+from segment.base.workers import Workers
+from segment.classes.evidence import SpatialEvidence
+from segment.mixtures.mixture import Mixture
+from segment.pixels.pixels import Pixels
+from segment.points.planes import Bytes, Planes
+from segment.texture.experts import Experts
+from segment.texture.surroundings import Surroundings
+
+_PIXELS_AT_A_TIME = 16_000  # their features and scores stay in the L2 cache
+
+
+class TextureEvidence(SpatialEvidence):
+    """The mixture only says which colours are unfamiliar. ``surroundings`` may be kept for another model."""
+
+    def __init__(
+        self, pixels: Pixels, mixture: Mixture, experts: Experts, surroundings: Surroundings, workers: Workers
+    ) -> None:
+        super().__init__(pixels, mixture, surroundings.space)
+        self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
+        self._experts, self._surroundings = experts, surroundings
+        self._square_scores = experts.square_scores(surroundings, workers)
+
+    @classmethod
+    def of(
+        cls, pixels: Pixels, mixture: Mixture, space: str, experts: Experts, workers: Workers
+    ) -> "TextureEvidence":
+        return cls(pixels, mixture, experts, Surroundings(pixels, space, workers), workers)
+
+    def weigh(self, span: slice) -> tuple[Planes, Bytes]:
+        colors = self.colors(span)
+        return self._of(colors, span), self.mixture.classify(colors, span.stop - span.start).unfamiliar
+
+    def probabilities(self, span: slice) -> Planes:
+        return self._of(self.colors(span), span)
+
+    def _of(self, colors: Planes, span: slice) -> Planes:
+        return self._experts.probabilities(colors, span, self._surroundings, self._square_scores)

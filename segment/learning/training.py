@@ -1,0 +1,201 @@
+"""From the samples of labelled images to a model, and its accuracy on each image when that is left out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.settings import Fitting
+from segment.base.workers import ONE_THREAD, Workers
+from segment.classes.fitting import shown_colors
+from segment.classes.model import ColorModel
+from segment.classes.scores import Counts, Score
+from segment.classes.scoring import names_for
+from segment.learning.sampling import Samples
+from segment.mixtures.methods import fit_rows
+from segment.mixtures.mixture import Mixture
+from segment.pixels.spaces import default_noise, hex_color
+from segment.points.planes import Doubles, Planes, planes_of
+from segment.reading.legend import Legend, legend_of
+from segment.texture.experts import Experts
+from segment.texture.teaching import DRAWS, relit, taught
+
+_MOST_SAMPLES = 400_000  # of all images together
+_PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
+_COMPONENTS = 4  # of each class
+_DRAWS_PER_MIXTURE = 2048
+_NEVER = 1e-30  # the weight of a class that nothing is labelled as
+
+
+class _Pool(NamedTuple):
+    """The labelled samples of some images."""
+
+    rows: Planes
+    labels: NDArray[np.int64]
+    weights: Doubles  # the pixels that each stands for
+
+    @classmethod
+    def of(cls, samples: Samples, legend: Legend) -> "_Pool":
+        labels = np.repeat(np.array(legend.table(samples.values), np.int64), samples.counts)
+        weights, kept = np.repeat(samples.areas / samples.counts, samples.counts), labels >= 0
+        return cls(samples.rows.compress(kept, axis=1), labels[kept], weights[kept])
+
+
+def bounded(each: Iterable[Samples]) -> list[Samples]:
+    """The images' samples, thinned alike so that any number of images fit in memory."""
+    kept: list[Samples] = []
+    share, total = 1.0, 0
+    for samples in each:
+        kept.append(samples.thinned(share) if share < 1 else samples)
+        total += kept[-1].rows.shape[1]
+        if total > _MOST_SAMPLES + 2 * len(kept) * len(samples.values):
+            kept, share = [earlier.thinned(0.5) for earlier in kept], share / 2
+            total = sum(earlier.rows.shape[1] for earlier in kept)
+    return kept
+
+
+class Course:
+    """What there is to learn from. The same samples and options always give the same model."""
+
+    def __init__(self, each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting) -> None:
+        given, self._fitting = bounded(each), fitting
+        if not given:
+            raise InvalidValue("there is no image to learn from")
+        values = (value for samples in given for value in samples.values)
+        self._legend = legend = legend_of(values, None if names is None else len(names))
+        self._names = names_for(legend, names)
+        pools = [_Pool.of(samples, legend) for samples in given]
+        self._images = [samples for samples, pool in zip(given, pools, strict=True) if len(pool.labels)]
+        self._notices = [
+            *legend.notices,
+            *(
+                f"no pixel of {samples.image} is labelled"
+                for samples, pool in zip(given, pools, strict=True)
+                if not len(pool.labels)
+            ),
+        ]
+        if len({(samples.channels, samples.white) for samples in given}) > 1:
+            raise InvalidValue("the images differ in their bands or depth, and bands are compared as stored")
+        self._channels = given[0].channels
+        self._pools = [pool for pool in pools if len(pool.labels)]
+        self._all = _Pool(*(np.concatenate(parts, axis=-1) for parts in zip(*pools, strict=True)))
+        self._sources = np.repeat(np.arange(len(self._pools)), [len(pool.labels) for pool in self._pools])
+        areas = self._areas(self._all.weights)
+        if np.count_nonzero(areas) < 2:
+            raise InvalidValue("the labels hold only one class; label at least two, such as plant and soil")
+        self._notices += [
+            f"no pixel is labelled as {name}, so it will never be found"
+            for name, area in zip(self._names, areas, strict=True)
+            if not area
+        ]
+        self._has_texture = len(self._all.rows) > self._channels
+
+    def model(self, workers: Workers) -> ColorModel:
+        """The model of all the images, as yet without its accuracy."""
+        weights, fitting = self._all.weights, self._fitting
+        settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
+        settings |= {"images": len(self._images), "pixels": round(weights.sum())}
+        return ColorModel(
+            self._mixture(weights, workers),
+            fitting.space,
+            self._names,
+            self._colors(),
+            settings | ({"white": self._images[0].white} if fitting.space == "bands" else {}),
+            tuple(self._notices),
+            experts=self._experts(weights, self._images, workers) if self._has_texture else None,
+            label_keys=self._legend.keys,
+        )
+
+    def accuracy(self, workers: Workers) -> Score | None:
+        """Each image's samples, judged by a model of the other images."""
+        if len(self._images) < 2:
+            return None
+        tables = np.array(workers.map(self._left_out, range(len(self._images))))
+        images = tuple(samples.image for samples in self._images)
+        return Score(self._names, images, tables, tuple(range(len(self._names))))
+
+    def _left_out(self, image: int) -> Counts:
+        weights, pool, classes = (
+            self._all.weights * (self._sources != image),
+            self._pools[image],
+            len(self._names),
+        )
+        if self._has_texture:
+            experts = self._experts(weights, self._images[:image] + self._images[image + 1 :], ONE_THREAD)
+            found = experts.of_samples(pool.rows, self._channels).argmax(axis=0)
+        else:
+            mixture = self._mixture(weights, ONE_THREAD)
+            found = mixture.classify(planes_of(pool.rows.T), len(pool.labels)).labels
+        table = np.bincount(pool.labels * (classes + 1) + found, pool.weights, classes * (classes + 1))
+        # Rounding the running sums keeps each class's pixels exact.
+        running = np.rint(table.reshape(classes, -1).cumsum(axis=1)).astype(np.int64)
+        return np.asarray(np.diff(running, prepend=0))
+
+    def _areas(self, weights: Doubles) -> Doubles:
+        return np.bincount(self._all.labels, weights, len(self._names)).astype(np.float64)
+
+    def _priors(self, weights: Doubles) -> Doubles:
+        priors = self._areas(weights) ** _PRIOR_POWER
+        return np.asarray(priors / priors.sum())
+
+    def _draw(self, chances: Doubles, count: int, random: np.random.Generator) -> NDArray[np.intp]:
+        """That many samples, each as often as its chance says, in random order."""
+        running = chances.cumsum()
+        drawn = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+        return random.permutation(drawn)
+
+    def _experts(self, weights: Doubles, images: list[Samples], workers: Workers) -> Experts:
+        labels, fitting, random = self._all.labels, self._fitting, np.random.default_rng(self._fitting.seed)
+        chances = weights * (self._priors(weights) / np.maximum(self._areas(weights), 1))[labels]
+        drawn = self._draw(chances, DRAWS, random)
+        rows = relit(self._all.rows.take(drawn, axis=1), self._channels, fitting.space, random)
+        targets = (labels[drawn] == np.arange(len(self._names))[:, None]).astype(np.float32)
+        coverage = weights.sum() / sum(samples.shape[0] * samples.shape[1] for samples in images)
+        sides = [max(samples.shape) for samples in images]
+        return taught(
+            rows, targets, self._channels, coverage, (min(sides), max(sides)), fitting.seed, workers
+        )
+
+    def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
+        """Of the colours. Where it does the labelling itself, it is fitted under changed light too."""
+        colors, fitting, priors = self._all.rows[: self._channels], self._fitting, self._priors(weights)
+        contrast = float(np.sqrt(colors[:, weights > 0].var(axis=1, dtype=np.float64).sum()))
+        noise = default_noise(fitting.space, contrast) if fitting.noise is None else fitting.noise
+        options = replace(fitting, k=_COMPONENTS, method="gmm", noise=noise, init="kmeans++", restarts=1)
+
+        def fit(label: int) -> Mixture:
+            if not priors[label]:
+                return Mixture.of_spheres(np.full((1, self._channels), colors.mean()), max(noise, 1e-6) ** 2)
+            random = np.random.default_rng([fitting.seed, label])
+            rows = colors[:, self._draw(weights * (self._all.labels == label), _DRAWS_PER_MIXTURE, random)]
+            rows = rows if self._has_texture else relit(rows, self._channels, fitting.space, random)
+            return fit_rows(rows.T, None, options, ONE_THREAD, Journal())
+
+        parts = workers.map(fit, range(len(priors)))
+        return Mixture(
+            np.concatenate(
+                [part.weights * (prior or _NEVER) for part, prior in zip(parts, priors, strict=True)]
+            ),
+            np.concatenate([part.means for part in parts]),
+            np.concatenate([part.covariances for part in parts]),
+            np.repeat(np.arange(len(parts)), [len(part.weights) for part in parts]),
+        )
+
+    def _colors(self) -> tuple[str, ...]:
+        """Each class's mean colour."""
+        sums = np.zeros((len(self._names) + 1, self._images[0].stored_means.shape[1]))
+        for samples in self._images:
+            np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
+        means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
+        return tuple(map(hex_color, shown_colors(means, self._images[0].white)))
+
+
+def learn(
+    each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting, workers: Workers
+) -> ColorModel:
+    course = Course(each, names, fitting)
+    return replace(course.model(workers), accuracy=course.accuracy(workers))

@@ -1,0 +1,1 @@
+"""What surrounds each pixel, and the small networks that read classes from it."""

@@ -1,0 +1,93 @@
+"""The two networks of a learnt model, whose scores add: one for each square of 4 pixels, one for each pixel."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.workers import Workers, spans
+from segment.points.planes import Planes, padded
+from segment.texture.network import Network, blank_inputs
+from segment.texture.surroundings import LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
+from segment_kernels.networks import to_probabilities
+
+PIXEL_LEVELS: tuple[int, ...] = (2, 5)  # what the pixel's network sees besides its colour
+_SQUARES_AT_A_TIME = 4000
+# The ratio of longer sides beyond which an image is unlike the ones that were learnt from.
+_OTHER_RESOLUTION = 2.0
+
+
+def rows_seen(channels: int) -> tuple[list[int], list[int]]:
+    """Which rows of a sample, its colour and then its surroundings, the squares' and the pixels' networks take."""
+    levels = [0] * channels + [level for level in LEVELS for _ in kinds_of(channels, [level])]
+    seen = [row for row, level in enumerate(levels) if level in (0, *PIXEL_LEVELS)]
+    return list(range(channels, len(levels))), seen
+
+
+class Experts(NamedTuple):
+    """``owners`` gives each output's class: classes that were merged have several."""
+
+    of_squares: Network
+    of_pixels: Network
+    owners: NDArray[np.int64]
+    sides: tuple[int, int]  # the least and the greatest longer side of the training images
+
+    @property
+    def reach(self) -> int:
+        """How far away a pixel can still change a probability."""
+        return REACH
+
+    def square_scores(self, surroundings: Surroundings, workers: Workers) -> Planes:
+        """(outputs, h, w) for a whole image."""
+        height, width = surroundings.levels[LEVELS[0]].shape[1:]
+        scores = np.empty((len(self.owners), height * width), np.float32)
+
+        def fill(span: slice) -> None:
+            size = span.stop - span.start
+            inputs = blank_inputs(self.of_squares.first.shape[1] - 1, size)
+            surroundings.fill(LEVELS, SQUARE, span, inputs)
+            scores[:, span] = self.of_squares.scores(inputs)[:, :size]
+
+        workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
+        return scores.reshape(-1, height, width)
+
+    def probabilities(
+        self, colors: Planes, span: slice, surroundings: Surroundings, square_scores: Planes
+    ) -> Planes:
+        """(classes, the span's length rounded up) for a span of pixels with those colours."""
+        size, channels = span.stop - span.start, len(colors)
+        inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
+        inputs[:channels, :size] = colors[:, :size]
+        surroundings.fill(PIXEL_LEVELS, 1, span, inputs[channels:])
+        scores = self.of_pixels.scores(inputs)
+        around = np.empty_like(scores)
+        enlarge(square_scores, SQUARE, surroundings.shape[1], span, around)
+        around[:, size:] = 0
+        return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)])
+
+    def of_samples(self, samples: Planes, channels: int) -> Planes:
+        """(classes, N) probabilities for (rows, N) samples."""
+        size = samples.shape[1]
+        scores = np.zeros((len(self.owners), padded(size)), np.float32)
+        for network, rows in zip((self.of_squares, self.of_pixels), rows_seen(channels), strict=True):
+            inputs = blank_inputs(len(rows), size)
+            inputs[:-1, :size] = samples[rows]
+            scores += network.scores(inputs)[:, : padded(size)]
+        return self._softened(np.zeros(padded(size), np.float32), scores)[:, :size]
+
+    def resolution_notices(self, shape: tuple[int, int]) -> list[str]:
+        least, most = self.sides
+        if least / _OTHER_RESOLUTION < max(shape) < most * _OTHER_RESOLUTION:
+            return []
+        learnt = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        return [
+            f"the image is {max(shape):,} pixels long, but the model learnt texture at a resolution of {learnt}; "
+            "that is fine if things are as many pixels across in both, and otherwise resize the image"
+        ]
+
+    def _softened(self, colors: Planes, scores: Planes) -> Planes:
+        to_probabilities(colors, scores)
+        classes = int(self.owners.max()) + 1
+        if classes == len(scores):
+            return scores
+        return np.stack([scores[self.owners == label].sum(axis=0) for label in range(classes)])

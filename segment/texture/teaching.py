@@ -1,0 +1,114 @@
+"""Training the experts so that they hold on other images, although they see only a few.
+
+The samples are shown under changed light, and their surroundings blurred by noise: with a handful of images,
+surroundings would otherwise tell the images apart instead of the classes.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.base.workers import Workers
+from segment.points.planes import Doubles, Planes
+from segment.texture.experts import Experts, rows_seen
+from segment.texture.network import BATCH, Network
+from segment.texture.surroundings import BLACK_OFFSET, kinds_of
+
+DRAWS = 64 * BATCH
+# Standard deviations of the changes, as logarithms of factors. In Lab they act on the cube root of the light.
+_EXPOSURE, _GAMMA, _SATURATION, _SHARPNESS = 0.12, 0.25, 0.25, 0.2
+_WHITE_BALANCE = 0.04  # of a* and b*, as a share of the lightness
+_HUE = 0.1
+_BAND_GAIN, _BAND_BALANCE = 0.15, 0.03
+_MID_GREY = 70.0
+_COLOR_NOISE = 0.1  # like all the noise, in standard deviations of the feature
+
+
+class _Lesson(NamedTuple):
+    networks: int
+    units: int
+    steps: int
+    say: float  # its part of the scores
+
+
+_SQUARES = _Lesson(2, 32, 500, 0.6)
+_PIXELS = _Lesson(1, 16, 400, 0.4)
+# The noise in the surroundings. Strokes never touch a border, so they need more than full masks.
+_NOISE_OF_MASKS, _NOISE_OF_STROKES = 0.5, 0.9
+
+
+def relit(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
+    """(rows, N) samples, each as another camera might have shown it."""
+    kinds = np.array(["color"] * channels + kinds_of(channels))[: len(samples)]
+
+    def change(deviation: float, *shape: int) -> Planes:
+        return random.standard_normal((*shape, samples.shape[1]), np.float32) * np.float32(deviation)
+
+    changed = samples.copy()
+    colors = samples[kinds == "color"].reshape(-1, channels, samples.shape[1])
+    if space == "lab":
+        exposure, gamma = change(_EXPOSURE), change(_GAMMA)
+        lightness = ((colors[:, 0] + BLACK_OFFSET) / _MID_GREY) ** np.exp(gamma) * (
+            np.exp(exposure) * _MID_GREY
+        )
+        chroma = colors[:, 1:] + colors[:, :0:-1] * (change(_HUE) * np.array([[1], [-1]], np.float32))
+        colors[:, 1:] = chroma * np.exp(exposure + change(_SATURATION))
+        colors[:, 1:] += lightness[:, None] * change(_WHITE_BALANCE, 2)
+        colors[:, 0] = lightness - BLACK_OFFSET
+        exposure += gamma
+    else:
+        exposure = change(_BAND_GAIN)
+        colors *= np.exp(exposure + change(_BAND_BALANCE, channels))
+    changed[kinds == "color"] = colors.reshape(-1, samples.shape[1])
+    changed[kinds == "contrast"] += exposure + change(_SHARPNESS)
+    return changed
+
+
+def taught(
+    samples: Planes,
+    targets: Planes,
+    channels: int,
+    coverage: float,
+    sides: tuple[int, int],
+    seed: int,
+    workers: Workers,
+) -> Experts:
+    """From (rows, DRAWS) shuffled samples and their (classes, DRAWS) targets. ``coverage`` is the labelled share."""
+    kinds = np.array(["color"] * channels + kinds_of(channels))
+    noise = _NOISE_OF_STROKES + (_NOISE_OF_MASKS - _NOISE_OF_STROKES) * coverage
+    lessons, seen = (_SQUARES, _PIXELS), rows_seen(channels)
+
+    def teach(job: tuple[int, int]) -> Network:
+        lesson, rows, random = lessons[job[0]], seen[job[0]], np.random.default_rng([seed, *job])
+        features, change = _standardised(samples[rows], np.flatnonzero(kinds[rows] == "color"), channels)
+        widths = np.where(np.arange(len(rows)) < channels, _COLOR_NOISE, noise)[:, None] * 12**0.5
+        features += (random.random(features.shape, np.float32) - np.float32(0.5)) * widths.astype(np.float32)
+        return Network.trained(features, targets, lesson.units, lesson.steps, random).after(change)
+
+    jobs = [(which, copy) for which, lesson in enumerate(lessons) for copy in range(lesson.networks)]
+    networks = workers.map(teach, jobs)
+    of_squares = Network.summed(networks[: _SQUARES.networks], _SQUARES.say / _SQUARES.networks)
+    of_pixels = Network.summed(networks[_SQUARES.networks :], _PIXELS.say / _PIXELS.networks)
+    return Experts(of_squares, of_pixels, np.arange(len(targets)), sides)
+
+
+def _standardised(features: Planes, colors: np.ndarray, channels: int) -> tuple[Planes, Doubles]:
+    """In place: wider colours become differences from the finest, then all get mean 0 and deviation 1.
+
+    The matrix does the same to features that are followed by a 1.
+    """
+    change = np.eye(len(features) + 1)
+    wider, finest = colors[channels:], np.resize(colors[:channels], len(colors) - channels)
+    features[wider] -= features[finest]
+    change[wider, finest] = -1
+    means = features.mean(axis=1, keepdims=True)
+    features -= means
+    deviations = np.sqrt(np.square(features).mean(axis=1, keepdims=True))
+    # A feature that hardly varies, as in flat drawings, must not be magnified.
+    deviations[colors] = np.maximum(deviations[colors], 0.01 * deviations[:channels].max() or 1)
+    others = np.setdiff1d(np.arange(len(features)), colors)
+    deviations[others] = np.maximum(deviations[others], 0.05)
+    features /= deviations
+    change[:-1, -1:] = -means
+    change[:-1] /= deviations
+    return features, change
