@@ -13,6 +13,7 @@ from segment.base.workers import Workers
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
 from segment.classes.light import LightMeter
+from segment.maps.outlines import distinct_palette, draw_outlines
 from segment.pixels.painting import label_counts, paint_colors
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes, Planes
@@ -48,6 +49,13 @@ def palette_of(model: ClassSet) -> Bytes:
     palette[: len(model.colors)] = [rgb_of(color) for color in model.colors]
     palette[UNSURE] = rgb_of(UNSURE_COLOR)
     return palette
+
+
+def overlay_of(photo: Bytes, labels: Bytes, workers: Workers) -> Bytes:
+    """Tint and outline the classes on the photo itself, in colours by id: their own would hide a wrong label."""
+    palette = distinct_palette(UNCOUNTED)
+    palette[UNSURE] = rgb_of(UNSURE_COLOR)
+    return draw_outlines(photo, labels, palette, workers)
 
 
 class LabelledImage:
@@ -123,6 +131,11 @@ class LabelledImage:
     def render(self) -> Bytes:
         """(H, W, 3) uint8 RGB: each pixel in its class's colour, magenta if unsure, black if not counted."""
         return paint_colors(self.labels, palette_of(self.model), Workers(self._threads))
+
+    def overlay(self) -> Bytes:
+        """(H, W, 3) uint8 RGB: the photograph, with each class tinted and outlined in a colour that stands out."""
+        workers = Workers(self._threads)
+        return overlay_of(self.evidence.pixels.rgb(workers), self.labels, workers)
 
     def _class_id(self, wanted: int | str) -> int:
         names = self.model.names

@@ -13,7 +13,7 @@ from segment.points.planes import Bytes
 # In turn, each far from those before it, and from the magenta of unsure pixels.
 _DISTINCT = (
     *("#0050ff", "#ffe600", "#ff1e00", "#00f0ff", "#00c828", "#ffffff"),
-    *("#7800c8", "#ff9100", "#ffa0c8", "#006e64", "#96b4ff", "#6e2800"),
+    *("#640096", "#ff9100", "#ffa0c8", "#006e64", "#96b4ff", "#6e2800"),
 )
 _SIDE_PER_LINE_PIXEL = 1000  # lines thicken with the photograph, so that they show on a screen
 _BIT_MASKS = np.array([[0, 0, 0], [255, 255, 255]], np.uint8)
@@ -30,7 +30,9 @@ def distinct_palette(count: int) -> Bytes:
     return np.resize(np.array(list(map(rgb_of, _DISTINCT)), np.uint8), (count, 3))
 
 
-def draw_outlines(photo: Bytes, labels: NDArray[Any], palette: Bytes, workers: Workers, tint: bool = True) -> Bytes:
+def draw_outlines(
+    photo: Bytes, labels: NDArray[Any], palette: Bytes, workers: Workers, tint: bool = True
+) -> Bytes:
     """Line the inside of each patch of (H, W) labels with its row of ``palette``, on the (H, W, 3) photo itself.
 
     With ``tint``, the rest of the patch is a quarter that colour. Labels beyond the palette, and negative ones,
@@ -64,4 +66,7 @@ def _borders(labels: NDArray[Any], thickness: int) -> NDArray[np.bool_]:
 
 def _copy_where(chosen: NDArray[np.bool_], source: Bytes, target: Bytes) -> None:
     """By bits, which is many times faster than NumPy's masked copy of three channels."""
-    target ^= (target ^ source) & paint_colors(chosen.view(np.uint8), _BIT_MASKS, _ONE_THREAD)
+    if chosen.all():
+        target[:] = source
+    else:
+        target ^= (target ^ source) & paint_colors(chosen.view(np.uint8), _BIT_MASKS, _ONE_THREAD)

@@ -9,6 +9,7 @@ from segment.base.journal import Journal
 from segment.base.settings import Merging
 from segment.base.workers import Workers
 from segment.maps.measuring import Region, measure_regions
+from segment.maps.outlines import draw_outlines
 from segment.maps.polygons import Polygon, trace_polygons
 from segment.maps.runs import Runs
 from segment.pixels.painting import paint_colors
@@ -17,7 +18,6 @@ from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes
 
 OUTLINE_COLOR = "#ffff00"
-_SIDE_PER_OUTLINE_PIXEL = 1000  # outlines thicken with the photograph, so that they show on a screen
 
 
 class Regions:
@@ -45,16 +45,11 @@ class Regions:
 
     def outlines(self) -> Bytes:
         """(H, W, 3) uint8 RGB: the photograph, with the boundaries between regions in yellow."""
-        import cv2
-
-        labels, picture = self.labels, self.pixels.rgb(Workers(self._threads))
-        lines = np.zeros(labels.shape, np.bool_)
-        lines[:, :-1] = labels[:, :-1] != labels[:, 1:]
-        lines[:-1] |= labels[:-1] != labels[1:]
-        thickness = max(1, round(max(labels.shape) / _SIDE_PER_OUTLINE_PIXEL))
-        thickened = cv2.dilate(lines.view(np.uint8), np.ones((thickness, thickness), np.uint8))
-        picture.reshape(-1, 3)[np.flatnonzero(thickened.view(np.bool_))] = rgb_of(OUTLINE_COLOR)
-        return picture
+        workers, yellow = (
+            Workers(self._threads),
+            np.tile(np.array(rgb_of(OUTLINE_COLOR), np.uint8), (self._runs.label_count, 1)),
+        )
+        return draw_outlines(self.pixels.rgb(workers), self.labels, yellow, workers, tint=False)
 
     def polygons(self) -> list[Polygon]:
         """Each region's exterior and holes, in id order. Together they tile the counted pixels exactly."""

@@ -10,10 +10,12 @@ from urllib.parse import quote
 import numpy as np
 
 from segment.classes.model import Segmentation
+from segment.maps.outlines import distinct_color
 from segment.points.planes import Bytes
 from segment.reports.preview import Preview
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage, printable, stops
+from segment_kernels.classify import UNSURE
 
 THUMBNAIL_SIDE = 160
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
@@ -22,9 +24,7 @@ _LINKED_KINDS = ("overview", "segmented", "overlay", "reports")
 
 
 def thumbnail(result: Segmentation) -> Bytes:
-    """The photograph and its segmentation, side by side."""
-    preview = Preview(result, THUMBNAIL_SIDE, THUMBNAIL_SIDE)
-    return np.hstack([preview.photo(), preview.segmentation()])
+    return np.hstack(Preview(result, THUMBNAIL_SIDE, THUMBNAIL_SIDE).views())
 
 
 class Gallery:
@@ -76,7 +76,10 @@ def _card(summary: Summary, paths: list[str]) -> str:
         paint = f"background:{escape(row['color'])}"
         share = percentage(row["share"]) if row["status"] == "ok" else "excluded"
         bar += f'<i style="{paint};flex:{row["share"] or 0:.4f}"></i>'
-        legend += f'<span><i style="{paint}"></i>{_text(row["name"])} {share}</span>'
+        outline = row["color"] if row["id"] == UNSURE else distinct_color(row["id"])
+        legend += (
+            f'<span><i style="{paint};border-color:{escape(outline)}"></i>{_text(row["name"])} {share}</span>'
+        )
     unfamiliar = summary.unfamiliar or 0.0
     facts = [f'<span class="{"odd" if unfamiliar > _STANDS_OUT else ""}">{unfamiliar:.1%} unfamiliar</span>']
     if summary.light is not None:

@@ -72,14 +72,6 @@ def _probabilities(result: Segmentation, class_ids: range, workers: Workers) -> 
         return [values.view for values in result.evidence.grey_maps(class_ids, workers)]
 
 
-def _overlay(image: Finished) -> bytes:
-    """The photograph and the class colours, half and half."""
-    photo, colors = image.result.evidence.pixels.rgb(image.workers), image.result.render()
-    photo >>= 1
-    photo += colors >> 1
-    return jpeg(photo)
-
-
 def _raw(image: Finished) -> Iterator[bytes | memoryview]:
     """The probabilities as a .npy file, a chunk at a time: all at once they can outgrow the memory."""
     evidence, header = image.result.evidence, io.BytesIO()
@@ -114,7 +106,7 @@ OUTPUTS: dict[str, MapKind | FileKind] = {
     "confidence": MapKind("confidence/{name}", _confidence),
     "masks": MapKind("masks/{name}.{id}", _masks, per_class=True),
     "probabilities": MapKind("probabilities/{name}.{id}", _probabilities, per_class=True),
-    "overlay": FileKind("overlay/{name}.jpg", _overlay, streams=False),
+    "overlay": FileKind("overlay/{name}.jpg", lambda image: jpeg(image.result.overlay()), streams=False),
     "raw": FileKind("raw/{name}.npy", _raw, streams=False),
     "thumbnail": FileKind("thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80)),
     "overview": FileKind("overview/{name}.png", _overview),

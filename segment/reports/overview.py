@@ -1,8 +1,9 @@
-"""One sheet for an image: photograph, segmentation, probability maps, classes, convergence and timing."""
+"""One sheet for an image: photograph, segmentation, outlines, probability maps, classes, convergence and timing."""
 
 from PIL import Image
 
 from segment.classes.model import Segmentation
+from segment.maps.outlines import distinct_color
 from segment.mixtures.mixture import Mixture
 from segment.points.planes import Bytes
 from segment.reports.preview import Preview, fitted
@@ -18,8 +19,8 @@ _MOST_CLASSES_SHOWN, _MOST_COLUMNS = 24, 8
 def overview(result: Segmentation, summary: Summary) -> Bytes:
     """``result`` may be of a reduced copy; the figures come from ``summary``."""
     model, shape = result.model, result.labels.shape
-    half = (_INNER - _GAP) // 2
-    large = Preview(result, half, 480)
+    view_width = (_INNER - 2 * _GAP) // 3
+    large = Preview(result, view_width, 480)
     shown = min(len(model.names), _MOST_CLASSES_SHOWN)
     columns = max(4, -(-shown // -(-shown // _MOST_COLUMNS)))
     cell = (_INNER + _GAP) // columns
@@ -39,8 +40,8 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
         f"{summary.width} x {summary.height} pixels, {facts}, {summary.facts}",
         color=FAINT,
     )
-    sheet.picture(_MARGIN, 76, large.photo())
-    sheet.picture(_MARGIN + half + _GAP, 76, large.segmentation())
+    for place, view in enumerate(large.views()):
+        sheet.picture(_MARGIN + place * (view_width + _GAP), 76, view)
 
     of_classes = "each class" if shown == classes else f"the first {shown} of {classes} classes"
     sheet.text(_MARGIN, maps_top - _HEADING, f"Probability of {of_classes} (white is certain)", 16)
@@ -50,7 +51,8 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
         left, top = _MARGIN + label % columns * cell, maps_top + label // columns * (map_height + 32)
         sheet.picture(left, top, Image.fromarray(values).reduce(2))
         sheet.block(Box(left, top + map_height + 7, 12, 12), model.colors[label])
-        sheet.text(left + 18, top + map_height + 5, model.names[label], room=cell - _GAP - 18)
+        sheet.block(Box(left + 12, top + map_height + 7, 12, 12), distinct_color(label))
+        sheet.text(left + 30, top + map_height + 5, model.names[label], room=cell - _GAP - 30)
 
     third = (_INNER - 4 * _GAP) // 3
     lefts = [_MARGIN + place * (third + 2 * _GAP) for place in range(3)]

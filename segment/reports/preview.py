@@ -3,7 +3,7 @@
 from segment.base.workers import Workers
 from segment.classes.evidence import grey_levels
 from segment.classes.model import Segmentation
-from segment.classes.result import palette_of
+from segment.classes.result import overlay_of, palette_of
 from segment.pixels.painting import paint_colors
 from segment.pixels.pixels import centres
 from segment.points.planes import Bytes
@@ -26,6 +26,11 @@ class Preview:
         self._rows, self._columns = map(centres, shape, fitted(shape, width, height))
         self.labels = result.labels.take(self._rows, axis=0).take(self._columns, axis=1)
         self.pixels = result.evidence.pixels.take(self._rows[:, None], self._columns)
+
+    def views(self) -> list[Bytes]:
+        """The photograph, its pixels in their classes' colours, and the classes outlined on it."""
+        photo = self.photo()
+        return [photo, self.segmentation(), overlay_of(photo.copy(), self.labels, Workers(1))]
 
     def photo(self) -> Bytes:
         photo = self.pixels.rgb(Workers(1))

@@ -17,7 +17,9 @@ def test_outlines_match_a_naive_drawing(shape, thickness, tint):
     photo, palette = rng.integers(0, 256, (*shape, 3), np.uint8), distinct_palette(4)
     cross = np.zeros((2 * thickness + 1,) * 2, bool)
     cross[thickness] = cross[:, thickness] = True
-    high, low = (f(labels, footprint=cross, mode="nearest") for f in (ndimage.maximum_filter, ndimage.minimum_filter))
+    high, low = (
+        f(labels, footprint=cross, mode="nearest") for f in (ndimage.maximum_filter, ndimage.minimum_filter)
+    )
     colors, is_drawn = palette[labels % 4], np.isin(labels, range(4))[..., None]
     expected = np.where((high != low)[..., None], colors, 0.75 * photo + 0.25 * colors if tint else photo)
     drawn = draw_outlines(photo.copy(), labels, palette, Workers(3), tint)
@@ -34,7 +36,10 @@ def test_classes_of_like_colours_are_told_apart_in_every_view(cli):
     for name in ("in/a.png", "in/b.png"):
         save(name, image)
     cli("run", "in", "-k", 2, "--save", "overlay")
-    saved = picture("segment-output/overlay/a.png.jpg"), picture("segment-output/thumbnails/a.png.jpg")[:, 320:]
+    saved = (
+        picture("segment-output/overlay/a.png.jpg"),
+        picture("segment-output/thumbnails/a.png.jpg")[:, 320:],
+    )
     for view in (segment_image(image, 2).overlay(), *saved):
         left, right = view[80, [40, 120]].astype(int)
         assert view.shape == image.shape and np.abs(left - right).min() > 40
