@@ -7,5 +7,5 @@ LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".btf", ".webp", ".avif"}
-    | {".heic", ".heif", ".hif", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm"}
+    | {".heic", ".heif", ".hif", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".svs", ".ndpi"}
 )

@@ -13,7 +13,7 @@ class Placement:
     `transform` is in GDAL's order: with t for it, the pixel corner (column, row) of the upright image lies at
     x = t[0] + column * t[1] + row * t[2] and y = t[3] + column * t[4] + row * t[5], in the units of `crs` (WKT).
     `pixel_metres` is a pixel's width and height by a slide's or microscope's own metadata, never by a print resolution.
-    An unrectified scene has `control_points` (row, column, x, y, z) in `crs`, or GDAL's `rpcs`, in place of a transform.
+    An unrectified scene has no transform, but `control_points` (row, column, x, y, z) in `crs`, or GDAL's `rpcs`.
     """
 
     transform: Transform | None = None

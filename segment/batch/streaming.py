@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,9 @@ from segment.classes.light import LightMeter
 from segment.classes.model import ColorModel, Segmentation, apply_model
 from segment.classes.result import palette_of
 from segment.io.images import Picture
-from segment.io.tiles import TiledImage, TiledWriter, open_tiled
+from segment.io.samples import Window
+from segment.io.tiled_maps import TiledWriter, encode_tiles
+from segment.io.tiles import TiledImage, open_tiled
 from segment.pixels.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
 from segment.pixels.sampling import SamplePart, joined, sample_part
@@ -30,9 +32,6 @@ from segment.reading.masks import MaskRule, check_mask_shape, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
 from segment.reports.layers import Layer, layer_groups
 from segment_kernels.classify import UNCOUNTED
-
-if TYPE_CHECKING:
-    from segment.io.tiff import Window
 
 Outcome = TypeVar("Outcome")
 
@@ -45,6 +44,7 @@ class _Labelled(NamedTuple):
     counts: NDArray[np.int64]
     unfamiliar: int
     encoded: list[list[bytes]]  # the tiles of each layer
+    mask: list[bytes]  # and those of the mask band, if any layer has one
     sample: Picture
 
 
@@ -62,6 +62,8 @@ class Stream:
         self.shape, self._task, self._reading, self._tiled = tiled.shape, task, reading, tiled
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
         self._mask = self._open_mask(task.mask, stack)
+        with task.journal.timed("read"):
+            tiled.find_levels(mask=self._mask)
         task.journal.notices.extend(tiled.notices)
         self._meter: LightMeter | None = None  # once there is one, every tile is matched by it
         self._sampled: list[SamplePart] | None = None  # while a pass is to gather the sample
@@ -93,7 +95,7 @@ class Stream:
         """Count the colours. ``passes`` says how many the progress should expect in all."""
         self._expect(passes - 1)
 
-        def count(picture: Picture, pixels: Pixels, journal: Journal, window: "Window") -> Histogram:
+        def count(picture: Picture, pixels: Pixels, journal: Journal, window: Window) -> Histogram:
             with journal.timed("histogram"):
                 return pixels.histogram(_ONE_THREAD, noise)
 
@@ -122,28 +124,36 @@ class Stream:
         unfamiliar = table.unfamiliar if table else 0
         counts = np.zeros(256, np.int64)
         writers: dict[Layer, TiledWriter] = {}
+        masked = [
+            layer
+            for layer in layers
+            if self._tiled.placement.is_georeferenced and not layer.kind.holds_labels
+        ]
         samples: dict[int, list[Picture]] = {}
 
-        def label(picture: Picture, pixels: Pixels, journal: Journal, window: "Window") -> _Labelled:
+        def label(picture: Picture, pixels: Pixels, journal: Journal, window: Window) -> _Labelled:
             with journal.timed("labelling"):
                 result = apply_model(model, pixels, labelling, _ONE_THREAD, journal, table)
                 found = result.counts
             with journal.timed("write"):
                 groups = layer_groups(result, layers, _ONE_THREAD)
                 encoded = {
-                    layer: writers[layer].encode(values()) for group in groups for layer, values in group
+                    layer: encode_tiles(values(), self._tiled) for group in groups for layer, values in group
                 }
+                mask = encode_tiles(result.labels != UNCOUNTED, self._tiled) if masked else []
             grid = slice(-window[0] % step, None, step), slice(-window[1] % step, None, step)
             sample = Picture(picture.array[grid].copy(), counted=result.labels[grid] != UNCOUNTED)
-            return _Labelled(found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], sample)
+            return _Labelled(
+                found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], mask, sample
+            )
 
-        def gather(window: "Window", labelled: _Labelled) -> None:
+        def gather(window: Window, labelled: _Labelled) -> None:
             nonlocal unfamiliar
             counts[:] += labelled.counts
             unfamiliar += labelled.unfamiliar
             samples.setdefault(window[0], []).append(labelled.sample)
             for writer, tiles in zip(writers.values(), labelled.encoded, strict=True):
-                writer.write(window, tiles)
+                writer.write(window, tiles, labelled.mask)
 
         with ExitStack() as stack:
             for layer in layers:
@@ -152,7 +162,7 @@ class Stream:
                 palette = palette_of(model) if layer.kind.has_palette else None
                 nodata = UNCOUNTED if layer.kind.holds_labels else None
                 writers[layer] = stack.enter_context(
-                    TiledWriter(path, self._tiled, palette=palette, nodata=nodata)
+                    TiledWriter(path, self._tiled, palette=palette, nodata=nodata, masked=layer in masked)
                 )
             self._pass(label, gather)
             if not counts[:UNCOUNTED].any():
@@ -179,13 +189,13 @@ class Stream:
 
     def _pass(
         self,
-        work: Callable[[Picture, Pixels, Journal, "Window"], Outcome],
-        gather: Callable[["Window", Outcome], None],
+        work: Callable[[Picture, Pixels, Journal, Window], Outcome],
+        gather: Callable[[Window, Outcome], None],
     ) -> None:
         """Work on each window in threads, and gather the outcomes in order."""
         task = self._task
 
-        def read_and_work(window: "Window") -> tuple[Outcome, Journal]:
+        def read_and_work(window: Window) -> tuple[Outcome, Journal]:
             journal = Journal()
             with journal.timed("read"):
                 picture, mask = self._tiled.read(window), self._mask(window)
@@ -213,11 +223,11 @@ class Stream:
         for stage, seconds in stages.items():
             task.journal.add(stage, sum(whole.timings.values()) * seconds / stages.total())
 
-    def _tiles(self, window: "Window") -> int:
+    def _tiles(self, window: Window) -> int:
         rows, columns = self._tiled.tile_shape
         return -(-window[2] // rows) * -(-window[3] // columns)
 
-    def _open_mask(self, mask: Any, stack: ExitStack) -> Callable[["Window"], Any]:
+    def _open_mask(self, mask: Any, stack: ExitStack) -> Callable[[Window], Any]:
         if mask is None:
             return lambda window: None
         tiled = open_tiled(mask, bands=True, min_pixels=0) if isinstance(mask, str | os.PathLike) else None

@@ -1,6 +1,8 @@
 """Reading an image file, or a PIL image, into memory."""
 
 import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,12 +13,16 @@ from PIL import Image, ImageFile
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
 from segment.base.workers import ONE_THREAD, Workers
-from segment.io.decoders import Decoded, decode, decode_pil
+from segment.io.decoders import decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
-from segment.io.samples import Picture, interpret
+from segment.io.samples import Encoding, Interpreter, Picture
+from segment.io.sidecars import GDAL_DRIVERS, sidecars_of
+from segment.pixels.ranges import ValueRange, find_levels
 
 __all__ = ["Picture", "read_image", "read_picture"]
+
+_Stored = tuple[NDArray[Any], Encoding, NDArray[np.bool_] | None]  # and which pixels have data
 
 
 def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
@@ -49,45 +55,73 @@ def read_picture(
     max_pixels: int = MAX_PIXELS,
     bands: bool = False,
     workers: Workers = ONE_THREAD,
+    value_range: ValueRange | None = None,
+    model_range: ValueRange | None = None,
+    masks: Callable[[tuple[int, ...]], Sequence[NDArray[Any]]] = lambda shape: (),
 ) -> Picture:
-    """Read a file or PIL image as upright sRGB or, with `bands`, as upright samples as they are stored."""
-    if isinstance(source, Image.Image):
-        with naming_failures(getattr(source, "filename", "") or "the PIL image"):
-            return interpret(*_decode_callers_image(source, max_pixels), bands=bands, workers=workers)
-    if not isinstance(source, str | os.PathLike):
+    """Read a file or PIL image as upright sRGB or, with `bands`, as upright samples as they are stored.
+
+    `masks` gives the user's own for an (H, W) shape. What they leave out plays no part in finding the range.
+    """
+    if not isinstance(source, str | os.PathLike | Image.Image):
         raise SegmentError(f"expected a path or a PIL image, not {type(source).__name__}")
-    with naming_failures(source), Path(source).open("rb") as file:
-        return interpret(*_decode_file(file, max_pixels), bands=bands, workers=workers)
+    name = getattr(source, "filename", "") or "the PIL image" if isinstance(source, Image.Image) else source
+    with naming_failures(name):
+        if isinstance(source, Image.Image):
+            samples, encoding, has_data = _decode_callers_image(source, max_pixels, bands)
+        else:
+            with Path(source).open("rb") as file:
+                samples, encoding, has_data = _decode_file(file, Path(source), max_pixels, bands)
+        interpreter = Interpreter(encoding, samples.dtype, bands)
+        if not interpreter.needs_levels:
+            return interpreter.picture(samples, has_data, None, workers)
+    whole = interpreter.part(samples, has_data)
+    whole = whole._replace(masks=[*whole.masks, *masks(whole.values.shape[:2])])
+    with naming_failures(name):
+        levels = find_levels(lambda: [whole], whole.values.shape, value_range, model_range)
+        return interpreter.picture(samples, has_data, levels, workers)
 
 
-def _decode_file(file: IO[bytes], max_pixels: int) -> Decoded:
+def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: bool) -> _Stored:
     format_name = identify(file)
     if format_name is None:
         raise unknown_format(file)
     if format_name != "TIFF":
-        return decode(file, format_name, max_pixels)
+        return _with_sidecars(*decode(file, format_name, max_pixels), path, format_name)
     from segment.io.tiff import TiffRaster
 
-    raster = TiffRaster(file)
+    raster = TiffRaster(file, path, bands)
     height, width = raster.shape
     check_size(width, height, max_pixels)
     raster.check_layout()
-    return raster.samples((0, 0, height, width)), raster.encoding
+    samples, has_data = raster.read((0, 0, height, width))
+    return samples, raster.encoding, has_data
 
 
-def _decode_callers_image(image: Image.Image, max_pixels: int) -> Decoded:
+def _with_sidecars(samples: NDArray[Any], encoding: Encoding, path: Path | None, format_name: str) -> _Stored:
+    if path is None or format_name not in GDAL_DRIVERS or not sidecars_of(path):
+        return samples, encoding, None
+    from segment.io.georeference import Georeference
+
+    found = Georeference(path, format_name, encoding.orientation)
+    encoding = replace(encoding, placement=found.placement, applied=encoding.applied + found.applied)
+    return samples, encoding, found.has_data((0, 0, samples.shape[0], samples.shape[1]))
+
+
+def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _Stored:
     # Loading through Pillow loses 16-bit colour and scrambles some turned TIFFs, so while the image is
     # still only a header, its file is read instead.
-    if (
-        isinstance(image, ImageFile.ImageFile)
-        and image.format in ("PNG", "TIFF", "AVIF")
-        and image.tile
-        and image.fp
-        and image.tell() == 0
-    ):
+    if not (isinstance(image, ImageFile.ImageFile) and image.tile and image.fp and image.tell() == 0):
+        return *decode_pil(image, max_pixels), None
+    path = (
+        Path(os.fsdecode(image.filename)) if image.filename and os.access(image.filename, os.R_OK) else None
+    )
+    if image.format in ("PNG", "TIFF", "AVIF"):
         position = image.fp.tell()
         try:
-            return _decode_file(image.fp, max_pixels)
+            return _decode_file(image.fp, path, max_pixels, bands)
         finally:
             image.fp.seek(position)
-    return decode_pil(image, max_pixels)
+    samples, encoding = decode_pil(image, max_pixels)
+    # A JPEG in draft mode is no longer the size that its sidecars describe.
+    return _with_sidecars(samples, encoding, None if image.decoderconfig else path, image.format or "")

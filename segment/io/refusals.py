@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from segment.base.errors import SegmentError
+from segment.base.errors import InvalidValue, SegmentError
 
 # Without a handler, Python prints these libraries' warnings. An application's own handlers still get them.
 for _library in ("tifffile", "imagecodecs"):
@@ -19,7 +19,8 @@ def naming_failures(path: str | os.PathLike[str], action: str = "read") -> Itera
         yield
     except Exception as error:  # Decoders raise nearly every built-in type on damaged data.
         name = os.fsdecode(path).encode(errors="backslashreplace").decode()
-        raise SegmentError(f"cannot {action} {name}: {_cause(error)}") from error
+        refusal = InvalidValue if isinstance(error, InvalidValue) else SegmentError
+        raise refusal(f"cannot {action} {name}: {_cause(error)}") from error
 
 
 def _cause(error: Exception) -> str:

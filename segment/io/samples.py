@@ -1,6 +1,5 @@
 """From a decoder's samples to a Picture. Every format, in memory or streamed, passes through here."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,14 +14,12 @@ from segment.base.workers import ONE_THREAD, Workers
 from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import CLIPPED, Conversion, conversion_from
+from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
+Window = tuple[int, int, int, int]  # top, left, height, width
 Space = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
 
 OTHER_FRAMES = "the file holds several frames or pages; only the first is used"
-# Resampling and gamut mapping push floats that are meant as 0 to 1 about this far.
-_OVERSHOOT = (-0.5, 2.0)
-# Floats that peak below this are taken for measurements, not for dark 8-bit levels.
-_LEAST_PEAK_LEVEL = 16
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,7 @@ class Picture:
     counted: NDArray[np.bool_] | None = None
     placement: Placement = NOWHERE  # Of the whole image, even if this is a part.
     stored: "tuple[NDArray[Any], Encoding] | None" = None  # For bands: all the samples, upright.
+    levels: Levels | None = None  # What became 0 and 1, if the samples had no white of their own.
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,6 @@ class Encoding:
     bits: int | None = None  # Given when the samples may not fill their dtype.
     palette: NDArray[np.uint8] | None = None  # (entries, 3), or (entries, 4) with alpha
     transparent_colour: int | tuple[int, ...] | None = None
-    nodata: float | None = None
     profile: ColorTags | None = None
     orientation: int = 1
     placement: Placement = NOWHERE
@@ -63,15 +60,12 @@ class Encoding:
 
 
 class Interpreter:
-    """Settles once how an image's samples become a Picture, so that all of its parts are treated alike.
+    """Settles once how an image's samples become a Picture, so that all of its parts are treated alike."""
 
-    `parts` covers the whole image. It is consumed only for dtypes that have no natural white level.
-    """
-
-    def __init__(self, encoding: Encoding, dtype: np.dtype[Any], parts: Iterable[NDArray[Any]], bands: bool):
+    def __init__(self, encoding: Encoding, dtype: np.dtype[Any], bands: bool):
         self._encoding = encoding
         self._bands = bands
-        self._range: tuple[float, float] | None = None
+        self.needs_levels = not (bands or has_own_white(dtype)) and encoding.palette is None
         self._conversion: Conversion | None = None
         self.applied = encoding.applied
         self.notices = encoding.notices
@@ -81,10 +75,6 @@ class Interpreter:
             raise SegmentError(f"it has {encoding.channels} bands, and at most {MAX_BANDS} can be segmented")
         if not bands:
             self._plan_colour()
-            if dtype not in (np.bool_, np.uint8, np.uint16) and encoding.palette is None:
-                self._plan_range(dtype, parts)
-        if encoding.nodata is not None:
-            self.applied += (f"no-data value {encoding.nodata:g} not counted",)
         if encoding.orientation in TURNS:
             self.applied += (f"EXIF orientation {encoding.orientation}: {TURNS[encoding.orientation]}",)
 
@@ -113,32 +103,25 @@ class Interpreter:
         elif encoding.space == "cmyk":
             self.applied += ("CMYK converted to RGB without a profile",)
 
-    def _plan_range(self, dtype: np.dtype[Any], parts: Iterable[NDArray[Any]]) -> None:
-        low, high = np.inf, -np.inf
-        for part in parts:
-            colours = part[..., : self._encoding.channels]
-            valid = np.isfinite(colours)
-            if (has_data := self._has_data(part)) is not None:
-                valid &= has_data[..., None]
-            if (values := colours[valid]).size:
-                low, high = min(low, float(values.min())), max(high, float(values.max()))
-        floating = dtype.kind == "f"
-        found = f"{dtype.name} values from {low:g} to {high:g}"
-        if low > high or (floating and _OVERSHOOT[0] <= low and high <= _OVERSHOOT[1]):
-            self._range = (0, 1)
-            if low < 0 or high > 1:
-                self.applied += (f"{found} clipped to 0 to 1",)
-            return
-        if low >= 0 and high <= 65535 and (high >= _LEAST_PEAK_LEVEL or not floating):
-            self._range = (0, 255 if high <= 255 else 65535)
-        else:
-            self._range = (low, high if high > low else low + max(1, abs(low)))
-        self.applied += (f"{found} scaled so that {self._range[0]:g} is black and {self._range[1]:g} white",)
+    def part(self, samples: NDArray[Any], has_data: NDArray[np.bool_] | None) -> Part:
+        """The samples as the range rule takes them, upright."""
+        encoding = self._encoding
+        masks = [] if has_data is None else [has_data]
+        masks += [] if encoding.alpha is None else [samples[..., encoding.alpha]]
+        colours = upright(samples[..., : encoding.channels], encoding.orientation)
+        return Part(colours, [upright(mask, encoding.orientation) for mask in masks])
 
-    def picture(self, samples: NDArray[Any], workers: Workers = ONE_THREAD) -> Picture:
+    def picture(
+        self,
+        samples: NDArray[Any],
+        has_data: NDArray[np.bool_] | None,
+        levels: Levels | None,
+        workers: Workers = ONE_THREAD,
+    ) -> Picture:
         """Interpret (H, W, S) samples: the whole image or any part. Thread-safe; never writes to them."""
         encoding = self._encoding
-        counted, notices = self._has_data(samples), list(self.notices)
+        counted, notices = has_data, [*self.notices, *(levels.notices if levels else ())]
+        applied = self.applied + (levels.describe(samples.dtype) if levels else ())
         if samples.dtype == np.bool_:
             samples = (samples != 0).view(np.uint8)
         if self._bands:
@@ -146,32 +129,19 @@ class Interpreter:
             if alpha is not None:
                 counted = alpha != 0 if counted is None else counted & (alpha != 0)
         else:
-            array = self._srgb(samples, notices, workers)
+            array = self._srgb(samples, levels, notices, workers)
         if counted is not None:
             counted = upright(counted, encoding.orientation)
         stored = (upright(samples, encoding.orientation), encoding) if self._bands else None
         return Picture(
             upright(array, encoding.orientation),
-            self.applied,
+            applied,
             tuple(notices),
             counted,
             encoding.placement,
             stored,
+            levels,
         )
-
-    def _has_data(self, samples: NDArray[Any]) -> NDArray[np.bool_] | None:
-        nodata = self._encoding.nodata
-        if nodata is None:
-            return None
-        colours = samples[..., : self._encoding.channels]
-        with np.errstate(over="ignore"):
-            present = ~np.isnan(colours) if np.isnan(nodata) else colours != nodata
-        # Pure red has two bands at a no-data value of 0, whereas -9999 or NaN spoils a pixel from one band.
-        combine = np.logical_or if nodata >= 0 else np.logical_and
-        has_data: NDArray[np.bool_] = present[..., 0].copy()
-        for band in range(1, colours.shape[2]):
-            combine(has_data, present[..., band], out=has_data)
-        return has_data
 
     def _colours_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         encoding = self._encoding
@@ -185,10 +155,12 @@ class Interpreter:
             alpha = opaque.astype(colours.dtype) * _white(colours)
         return colours, alpha
 
-    def _srgb(self, samples: NDArray[Any], notices: list[str], workers: Workers) -> NDArray[Any]:
+    def _srgb(
+        self, samples: NDArray[Any], levels: Levels | None, notices: list[str], workers: Workers
+    ) -> NDArray[Any]:
         encoding = self._encoding
         if encoding.palette is None:
-            samples = self._full_scale(samples)
+            samples = self._full_scale(samples, levels)
         stored, alpha = self._colours_and_alpha(samples)
         colours = stored
         if encoding.premultiplied and alpha is not None:
@@ -211,25 +183,17 @@ class Interpreter:
             return samples[..., : encoding.channels + 1]
         return colours if alpha is None else np.dstack([colours, alpha])
 
-    def _full_scale(self, samples: NDArray[Any]) -> NDArray[Any]:
+    def _full_scale(self, samples: NDArray[Any], levels: Levels | None) -> NDArray[Any]:
         encoding = self._encoding
-        if self._range:
-            black, white = self._range
-            with np.errstate(over="ignore", invalid="ignore"):
-                exact = samples.astype(np.promote_types(samples.dtype, np.float32), copy=False)
-                scaled = ((exact - black) / (white - black)).astype(np.float32, copy=False)
-                if encoding.alpha is not None:
-                    scaled[..., encoding.alpha] = exact[..., encoding.alpha] / _white(samples)
-            return np.clip(scaled, 0, 1, out=scaled)  # type: ignore[no-any-return]
+        if levels:
+            scaled = to_unit(samples, levels.range)
+            if encoding.alpha is not None:
+                scaled[..., encoding.alpha] = to_unit(samples[..., encoding.alpha], (0, _white(samples)))
+            return scaled
         if encoding.bits and encoding.bits < 8 * samples.itemsize:
-            levels = _as_dtype(np.linspace(0, _white(samples), 1 << encoding.bits), samples.dtype)
-            return levels.take(samples, mode="clip")
+            steps = _as_dtype(np.linspace(0, _white(samples), 1 << encoding.bits), samples.dtype)
+            return steps.take(samples, mode="clip")
         return samples
-
-
-def interpret(samples: NDArray[Any], encoding: Encoding, *, bands: bool, workers: Workers) -> Picture:
-    """The Picture of a whole image's (H, W, S) samples."""
-    return Interpreter(encoding, samples.dtype, [samples], bands).picture(samples, workers)
 
 
 def _white(samples: NDArray[Any]) -> int:

@@ -1,56 +1,66 @@
-"""The first page of a TIFF, read one rectangle at a time."""
+"""The picture in a TIFF, read one rectangle at a time."""
 
+import io
 import itertools
 import math
+import re
 import threading
 from collections.abc import Iterator
-from typing import IO, Any
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION
 
 from segment.base.errors import SegmentError
+from segment.base.placement import NOWHERE
+from segment.io import tiff_encoding
+from segment.io.microscopy import choose_pages, pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
-from segment.io.samples import OTHER_FRAMES, Encoding, Space
+from segment.io.samples import OTHER_FRAMES, Encoding, Window
+from segment.io.sidecars import sidecars_of
 
-Window = tuple[int, int, int, int]  # top, left, height, width
+if TYPE_CHECKING:
+    from segment.io.georeference import Georeference
 
 NODATA_TAG = 42113
+_GDAL_METADATA_TAG = 42112
 _PROFILE_TAG = 34675
-_SPACES: dict[int, tuple[Space, int]] = {
-    PHOTOMETRIC.MINISWHITE: ("inverted grey", 1),
-    PHOTOMETRIC.MINISBLACK: ("grey", 1),
-    PHOTOMETRIC.RGB: ("rgb", 3),
-    PHOTOMETRIC.PALETTE: ("palette", 1),
-    PHOTOMETRIC.SEPARATED: ("cmyk", 4),
-    PHOTOMETRIC.YCBCR: ("YCbCr", 3),
-    PHOTOMETRIC.CIELAB: ("LAB", 3),
-}
-_JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
-_PAGES_INSPECTED = 32
+# Pixel scale, tie points, transformation, the three GeoKey tags, and rational polynomial coefficients.
+_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+_PRIMARIES = ["red", "green", "blue"]
+_PATCHES_A_SIDE, _PATCH_SIDE = 5, 64  # of the places where a fourth band is looked at
+_HEADER_BYTES = 64
+_NOT_ALPHA = "the fourth band is tagged as alpha, but holds measurements such as infrared; "
 
 
 class TiffRaster:
-    """Stored samples, by window. A segment is one tile or strip. The caller owns the file."""
+    """Stored samples, by window. A segment is one tile or strip. The caller owns the file.
 
-    def __init__(self, file: IO[bytes]) -> None:
+    GDAL is asked about a file that has its tags, a mask or sidecars. It also decodes those with a no-data value,
+    whose mask needs the samples anyway, and the encodings that tifffile would get wrong.
+    """
+
+    def __init__(self, file: IO[bytes], path: Path | None, bands: bool) -> None:
         self._file = file
         self._file_lock = threading.Lock()
         # tifffile would otherwise open the companion files that microscope metadata names.
-        self._tiff = tifffile.TiffFile(file, name="image.tif", is_ome=False)
+        name = path.name if path else "image.tif"
+        self._tiff = tifffile.TiffFile(file, name=name, _multifile=False, is_mmstack=False, is_ndtiff=False)
         if not self._tiff.pages:
             raise SegmentError("the TIFF is truncated or holds no image")
-        self.page = page = self._tiff.pages.first
-        if page.dtype is None:
-            raise SegmentError(f"its {page.bitspersample}-bit samples are of an unsupported type")
-        self.dtype: np.dtype[Any] = page.dtype
+        self._pages = choose_pages(self._tiff)
+        self.page = page = self._pages.first
+        tiff_encoding.check_encoding(page)
+        self.dtype: np.dtype[Any] = np.dtype(page.dtype)
         self.shape = (page.imagelength, page.imagewidth)
         self.segment_shape = (
             (page.tilelength, page.tilewidth) if page.is_tiled else (page.rowsperstrip, page.imagewidth)
         )
-        self._planes, _, _, _, self._plane_samples = page.shaped
+        self._planes, self._plane_samples = page.shaped[0] * self._pages.channels, page.shaped[4]
         # The rows of such strips lie at known offsets, so that even one giant strip can be read in parts.
         self.has_plain_rows = (
             not page.is_tiled
@@ -59,55 +69,92 @@ class TiffRaster:
             and not page.is_subsampled
         )
         self._decode = page.decode
-        self._order, self.encoding = self._read_encoding()
+        self._orientation = int(page.tags.valueof(ORIENTATION_TAG, 1))
+        self._gdal: Georeference | None = None
+        self._decoder: Georeference | None = None
+        self._order: list[int] | None = None
+        self._ask_gdal(path)
+        self.encoding = self._read_encoding(bands)
 
-    def _read_encoding(self) -> tuple[list[int] | None, Encoding]:
-        """The encoding, and the order to put the samples in if alpha lies among the bands."""
-        page, count = self.page, self.page.samplesperpixel
-        if page.photometric not in _SPACES:
-            kind = getattr(page.photometric, "name", page.photometric)
-            raise SegmentError(f"TIFF colour type {kind} is not supported; export it as RGB")
-        space, channels = _SPACES[page.photometric]
-        if space == "YCbCr" and page.compression in _JPEG and self._planes == 1:
-            space = "rgb"
-        if space in ("YCbCr", "LAB") and self.dtype != np.uint8:
-            raise SegmentError(f"{space} TIFF is supported only at 8 bits; export it as RGB")
-        extras = list(page.extrasamples)
-        if not extras and (space, count) == ("rgb", 4):  # Older writers, OpenCV too, leave alpha undeclared.
-            extras = [EXTRASAMPLE.UNASSALPHA]
-        declared = [at for at, kind in enumerate(extras, count - len(extras)) if kind and at > 0]
-        alpha = declared[0] if declared else None
+    def _ask_gdal(self, path: Path | None) -> None:
+        page, pages = self.page, self._pages
+        is_needed, has_sidecars = tiff_encoding.needs_gdal(page), bool(path and sidecars_of(path))
+        has_gaps = pages.has_mask or NODATA_TAG in page.tags
+        has_tags = any(code in page.tags for code in (*_GEOTIFF_TAGS, _GDAL_METADATA_TAG))
+        if not (is_needed or has_sidecars or has_gaps or has_tags):
+            return
+        from segment.io.georeference import Georeference
+
+        is_whole = pages.channels == 1 and page.offset == self._tiff.pages.first.offset
+        if is_whole and page.compression in tiff_encoding.GDAL_CODECS:
+            source = path if path and _is_utf8(path) else self._read(0, self._tiff.filehandle.size)
+            self._gdal = gdal = Georeference(source, "TIFF", self._orientation)
+            if is_needed or (gdal.has_no_data_value and tiff_encoding.gdal_keeps_samples(page)):
+                self._decoder, self.dtype = gdal, gdal.dtype
+        elif is_needed or has_sidecars or has_gaps or self._orientation != 1:
+            layout = f"{tiff_encoding.name_of(page.compression)} compression" + " in pages" * (not is_whole)
+            raise SegmentError(
+                f"GDAL cannot read its masks, sidecars or samples with {layout}; save it as one page with Deflate"
+            )
+        else:  # GDAL cannot read the file, but it can read a pixel that has the same tags.
+            twin = io.BytesIO()
+            tifffile.imwrite(twin, np.zeros((1, 1), np.uint8), extratags=geotiff_tags(page))
+            self._gdal = Georeference(twin.getvalue(), "TIFF", 1)
+
+    def _read_encoding(self, bands: bool) -> Encoding:
+        page, gdal, count = self.page, self._gdal, self._planes * self._plane_samples
+        space, channels = tiff_encoding.decoded_space(page, bool(self._decoder), self._first_bytes)
+        alpha, premultiplied = tiff_encoding.declared_alpha(page)
+        roles = (
+            gdal.roles if gdal and len(gdal.roles) == count and tiff_encoding.gdal_keeps_samples(page) else []
+        )
+        if "alpha" in roles[1:]:
+            alpha = roles.index("alpha", 1)
         colours = [at for at in range(count) if at != alpha]
-        order = None if alpha is None or alpha == count - 1 else [*colours, alpha]
-        if len(colours) != channels:
-            space = "bands"
-        nodata = page.tags.valueof(NODATA_TAG)
-        return order, Encoding(
+        applied, notices = gdal.applied if gdal else (), (OTHER_FRAMES,) * self._pages.has_others
+        if (count, alpha, premultiplied) == (4, 3, False) and (gdal or bands) and self._fourth_is_data():
+            alpha, colours = None, [*colours, 3] if bands else colours
+            notices += (_NOT_ALPHA + ("it is used as a band" if bands else "space='bands' would use it"),)
+        if not bands and roles and sorted(roles[at] for at in colours) == sorted(_PRIMARIES):
+            space, channels, stored, colours = "rgb", 3, colours, [roles.index(role) for role in _PRIMARIES]
+            applied += ("bands put in the order red, green, blue",) * (stored != colours)
+        if (order := colours + ([] if alpha is None else [alpha])) != list(range(count)):
+            self._order = order
+        space = space if len(colours) == channels else "bands"
+        return Encoding(
             space,
             len(colours),
-            alpha=None if alpha is None else count - 1,
-            premultiplied=alpha is not None and extras[alpha - count] == EXTRASAMPLE.ASSOCALPHA,
+            alpha=None if alpha is None else len(colours),
+            premultiplied=premultiplied,
             bits=page.bitspersample if isinstance(page.bitspersample, int) else None,
-            palette=self._palette() if space == "palette" else None,
-            nodata=_number(nodata) if nodata else None,
+            palette=tiff_encoding.palette_of(page) if space == "palette" else None,
             profile=bytes(page.tags.valueof(_PROFILE_TAG, b"")),
-            orientation=int(page.tags.valueof(ORIENTATION_TAG, 1)),
-            notices=(OTHER_FRAMES,) if self._has_other_pages() else (),
+            orientation=self._orientation,
+            placement=replace(
+                gdal.placement if gdal else NOWHERE, pixel_metres=pixel_metres(self._tiff, page)
+            ),
+            applied=applied,
+            notices=notices,
         )
 
-    def _palette(self) -> NDArray[np.uint8]:
-        if (colormap := self.page.colormap) is None:
-            raise SegmentError("its palette is missing")
-        # Some writers store 8-bit entries where the format asks for 16.
-        return np.ascontiguousarray((colormap >> 8 if colormap.max() > 255 else colormap).T, np.uint8)
+    def _fourth_is_data(self) -> bool:
+        """GDAL tags the fourth of four bands as alpha, unless it is told otherwise."""
+        self.check_layout()
+        height, width = (min(side, _PATCH_SIDE) for side in self.shape)
+        tops, lefts = (
+            np.unique(np.linspace(0, side - patch, _PATCHES_A_SIDE, dtype=int)).tolist()
+            for side, patch in zip(self.shape, (height, width), strict=True)
+        )
+        if not self.page.is_tiled:  # A strip would be decoded again for each patch in it.
+            lefts, width = [0], self.shape[1]
+        patches = [self.read((top, left, height, width))[0][..., 3].copy() for top in tops for left in lefts]
+        # Elsewhere, only a band that would hide no pixel is in doubt.
+        return not tiff_encoding.looks_like_alpha(np.array(patches)) and bool(self._gdal or np.all(patches))
 
-    def _has_other_pages(self) -> bool:
-        """Pyramid levels and masks are not other pictures."""
-        try:
-            pages = itertools.islice(self._tiff.pages, 1, _PAGES_INSPECTED)
-            return any(not (page.aspage().is_reduced or page.aspage().is_mask) for page in pages)
-        except tifffile.TiffFileError:
-            return True
+    def _first_bytes(self) -> bytes:
+        return self._read(
+            next(itertools.compress(self._pages.offsets, self._pages.lengths), 0), _HEADER_BYTES
+        )
 
     def check_layout(self) -> None:
         """Refuse, without decoding, a file that cannot hold what its header claims."""
@@ -115,50 +162,66 @@ class TiffRaster:
         if page.imagedepth > 1:
             raise SegmentError("it is a volume, not a flat image")
         needed = self._planes * math.prod(self._grid())
-        listed = min(len(page.dataoffsets), len(page.databytecounts))
+        listed = min(len(self._pages.offsets), len(self._pages.lengths))
         if listed < needed:
             raise SegmentError(
                 f"its header claims {self.shape[1]:,} x {self.shape[0]:,} pixels, "
                 f"but it holds only {listed:,} of the {needed:,} tiles or strips needed"
             )
         for index in range(needed):
-            length = page.databytecounts[index]
+            length = self._pages.lengths[index]
             if self.has_plain_rows and length:
                 top = self._corner(index)[0]
                 length = min(self.segment_shape[0], self.shape[0] - top) * self._row_bytes()
-            if page.dataoffsets[index] + length > self._tiff.filehandle.size:
+            if self._pages.offsets[index] + length > self._tiff.filehandle.size:
                 raise SegmentError(f"the file is truncated: {self._name(index)} runs past its end")
 
-    def samples(self, window: Window) -> NDArray[Any]:
-        """The (height, width, S) samples of a window. Thread-safe."""
+    def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+        """The (height, width, S) samples of a window, and which pixels have data if not all do. Thread-safe."""
+        try:
+            if self._decoder:
+                samples, has_data = self._decoder.read(window)
+            else:
+                samples, has_data = self._samples(window), self._gdal.has_data(window) if self._gdal else None
+        except OSError as error:  # GDAL's own words are in the cause.
+            if not (block := re.search(r"X offset (\d+), Y offset (\d+): (.*)", str(error.__cause__))):
+                raise
+            name = (
+                self._name(int(block[2]) * self._grid()[1] + int(block[1])) if self._decoder else "its mask"
+            )
+            raise SegmentError(f"{name} cannot be decoded ({block[3]})") from error
+        return samples if self._order is None else samples[..., self._order], has_data
+
+    def _samples(self, window: Window) -> NDArray[Any]:
         top, left, height, width = window
-        samples = np.empty((height, width, self.page.samplesperpixel), self.dtype)
+        samples = np.empty((height, width, self._planes * self._plane_samples), self.dtype)
         for plane, index in self._segments_in(window):
             segment_top, segment_left = self._corner(index)
             rows, segment_rows = _overlap(top, height, segment_top, self.segment_shape[0])
             columns, segment_columns = _overlap(left, width, segment_left, self.segment_shape[1])
             target = samples[rows, columns, plane : plane + self._plane_samples]
-            if not (self.page.dataoffsets[index] and self.page.databytecounts[index]):
-                target[...] = self.page.nodata  # Sparse files leave out empty segments.
+            if not (self._pages.offsets[index] and self._pages.lengths[index]):
+                target[...] = 0  # Sparse files leave out empty segments.
                 continue
             try:
                 target[...] = self._segment_rows(index, segment_rows)[:, segment_columns]
             except (ValueError, RuntimeError, IndexError) as error:
                 raise SegmentError(f"{self._name(index)} cannot be decoded ({error})") from error
-        return samples if self._order is None else samples[..., self._order]
+        return samples
 
     def _segment_rows(self, index: int, rows: slice) -> NDArray[Any]:
         page = self.page
-        offset = page.dataoffsets[index]
+        offset = self._pages.offsets[index]
         if self.has_plain_rows:
             count = rows.stop - rows.start
             data = self._read(offset + rows.start * self._row_bytes(), count * self._row_bytes())
             stored = np.frombuffer(data, self.dtype.newbyteorder(self._tiff.byteorder))
             return stored.reshape(count, self.shape[1], self._plane_samples)
-        data = self._read(offset, page.databytecounts[index])
-        # libjpeg fills in whatever is missing from a segment that stops short.
-        if page.compression == COMPRESSION.JPEG and b"\xff\xd9" not in data:
+        data = self._read(offset, self._pages.lengths[index])
+        # libjpeg fills in whatever is missing from a segment that stops short. NDPI's are pieces of one stream.
+        if page.compression == COMPRESSION.JPEG and not page.jpegheader and b"\xff\xd9" not in data:
             raise ValueError("the JPEG data has no end")
+        index %= len(page.dataoffsets)
         segment = self._decode(data, index, jpegtables=page.jpegtables, jpegheader=page.jpegheader)[0]
         assert segment is not None
         return segment[0, rows]
@@ -199,8 +262,15 @@ def _overlap(start: int, length: int, other_start: int, other_length: int) -> tu
     return slice(first - start, last - start), slice(first - other_start, last - other_start)
 
 
-def _number(text: str) -> float | None:
-    try:
-        return float(str(text).replace(",", "."))
-    except ValueError:
-        return None
+def geotiff_tags(page: tifffile.TiffPage) -> list[Any]:
+    """The tags that place a page, as `tifffile.imwrite` takes them."""
+    # Text is copied as bytes, because the GeoKeys point into it and tifffile trims what it decodes.
+    return [
+        tag.astuple() if isinstance(tag.value, str) else (tag.code, tag.dtype, tag.count, tag.value, True)
+        for tag in (page.tags[code] for code in _GEOTIFF_TAGS if code in page.tags)
+    ]
+
+
+def _is_utf8(path: Path) -> bool:
+    """GDAL can be given no other names."""
+    return not re.search("[\ud800-\udfff]", str(path.absolute()))

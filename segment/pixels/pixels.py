@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import Workers, row_spans, spans
 from segment.pixels.histogram import ExactHistogram, Histogram, key_planes
+from segment.pixels.ranges import Levels
 from segment.points.planes import CHUNK, Bytes, Planes, padded
 from segment_kernels import keys as key_kernels
 from segment_kernels.planes import narrow
@@ -19,6 +20,7 @@ class Pixels(ABC):
 
     applied: tuple[str, ...] = ()  # what the reader did to the file
     placement: Placement = NOWHERE
+    levels: Levels | None = None  # what became black and white, if the samples had none of their own
 
     def __init__(self, shape: tuple[int, int], channels: int, white: float) -> None:
         self.shape, self.channels, self.white = shape, channels, white

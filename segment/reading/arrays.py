@@ -1,4 +1,4 @@
-"""From the arrays that users have to ``Pixels``: the one place that judges shapes, dtypes and ranges."""
+"""From the arrays that users have to ``Pixels``: the one place that judges shapes and dtypes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,10 +11,9 @@ from segment.base.limits import LARGEST_VALUE, MAX_BANDS
 from segment.base.workers import Workers, row_spans
 from segment.pixels.deep import DeepPixels
 from segment.pixels.pixels import BytePixels, Pixels, copy_rows, kernel_dtype
+from segment.pixels.ranges import SIXTEEN_BITS, UNIT, Levels, Part, ValueRange, find_levels, to_unit
 
 Masks = Sequence[NDArray[Any]]
-
-_OVERSHOOT = 0.25  # resampling and sharpening leave floats a little outside 0 to 1
 
 
 def as_array(source: Any) -> NDArray[Any]:
@@ -26,7 +25,13 @@ def as_array(source: Any) -> NDArray[Any]:
 
 
 def pixels_from_array(
-    array: NDArray[Any], bands: bool, bgr: bool, workers: Workers, masks: Masks = ()
+    array: NDArray[Any],
+    bands: bool,
+    bgr: bool,
+    workers: Workers,
+    masks: Masks = (),
+    value_range: ValueRange | None = None,
+    model_range: ValueRange | None = None,
 ) -> Pixels:
     """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha.
 
@@ -44,8 +49,10 @@ def pixels_from_array(
     pixels: Pixels
     if values.dtype == np.uint8 and values.shape[2] in (1, 3):
         pixels = BytePixels.packed(values, channels, workers)
+    elif bands:
+        pixels = _band_pixels(values, masks, workers)
     else:
-        pixels = (_band_pixels if bands else _color_pixels)(values, masks, workers)
+        pixels = _color_pixels(values, masks, workers, value_range, model_range)
     for mask in masks:
         pixels.hide(mask, workers)
     return pixels
@@ -71,25 +78,46 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def _color_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
-    is_float = values.dtype.kind == "f"
-    scale = 255.0 if is_float else 255 / 65535 if values.dtype == np.uint16 else 1.0
+def _color_pixels(
+    values: NDArray[Any],
+    masks: Masks,
+    workers: Workers,
+    given: ValueRange | None,
+    recorded: ValueRange | None,
+) -> Pixels:
+    if values.dtype == np.uint16:
+        return _scaled_pixels(values, masks, workers, None)
+    if values.dtype.kind == "f" and given is None and recorded in (None, UNIT):
+        # An 8-bit picture divided by 255 needs no judging, unless it is black on any scale.
+        middle = values[len(values) // 2, values.shape[1] // 2]
+        if (
+            not masks
+            and middle.any()
+            and (packed := BytePixels.rounded(values, 255.0, workers, lossless=True))
+        ):
+            packed.levels = Levels(UNIT, "usual")
+            return packed
+    levels = find_levels(lambda: [Part(values, masks)], values.shape, given, recorded)
+    pixels = _scaled_pixels(values, masks, workers, levels.range)
+    pixels.levels = levels
+    return pixels
+
+
+def _scaled_pixels(values: NDArray[Any], masks: Masks, workers: Workers, span: ValueRange | None) -> Pixels:
+    """Without a ``span`` from black to white, the values are uint16."""
+    black, white = span or SIXTEEN_BITS
     # 8-bit pictures in wider types are common, and give the very same result as the original.
-    if (packed := BytePixels.rounded(values, scale, workers, lossless=True)) is not None:
+    if black == 0 and (packed := BytePixels.rounded(values, 255 / white, workers, lossless=True)):
         return packed
-    copied, low, high, finite = _copy(values, masks, workers)
-    if values.dtype != np.uint16 and (not is_float or low < -_OVERSHOOT or high > 1 + _OVERSHOOT):
-        if (packed := BytePixels.rounded(copied, 1.0, workers, lossless=True)) is not None:
-            return _only_where(packed, finite, workers)
-        remedy = "divide it by its full scale (such as 255)" if is_float else "convert it to uint8 or uint16"
-        raise InvalidValue(
-            f"the {values.dtype} image runs from {low:g} to {high:g}, so its white is unclear; "
-            f"{remedy}, or use space='bands'"
-        )
-    if is_float and (low < 0 or high > 1):
+    copied, low, high, finite = _copy(values, masks, workers, None if span == UNIT else span)
+    if span is None:
+        return DeepPixels(copied, 3, 255 / white, 255.0, (low, high))
+    if low < 0 or high > 1:
         np.clip(copied, 0, 1, out=copied)
-        low, high = max(low, 0), min(high, 1)
-    return _only_where(DeepPixels(copied, 3, scale, 255.0, (low, high)), finite, workers)
+    packed = BytePixels.rounded(copied, 255.0, workers, lossless=True)
+    return _only_where(
+        packed or DeepPixels(copied, 3, 255.0, 255.0, (max(low, 0), min(high, 1))), finite, workers
+    )
 
 
 def _band_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:
@@ -110,14 +138,17 @@ def _only_where(pixels: Pixels, counted: NDArray[np.bool_] | None, workers: Work
 
 
 def _copy(
-    values: NDArray[Any], masks: Masks, workers: Workers
+    values: NDArray[Any], masks: Masks, workers: Workers, span: ValueRange | None = None
 ) -> tuple[NDArray[Any], float, float, NDArray[np.bool_] | None]:
-    """A contiguous copy with 0 where masked or not finite, its range, and which pixels are finite (or None)."""
+    """A contiguous copy with 0 where masked or not finite, its range, and which pixels are finite (or None).
+
+    A ``span`` of values becomes 0 to 1.
+    """
     copied = np.empty(values.shape, kernel_dtype(values))
     gaps = np.zeros(values.shape[:2], np.bool_)
 
     def fill(rows: slice) -> tuple[float, float, bool]:
-        band = copy_rows(values[rows], copied[rows])
+        band = copy_rows(to_unit(values[rows], span) if span else values[rows], copied[rows])
         for mask in masks:
             band.reshape(-1, band.shape[2])[np.flatnonzero(mask[rows] == 0)] = 0
         low, high = float(band.min()), float(band.max())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from segment.base.settings import Reading, SupportsArray
 from segment.base.workers import Workers, spans
 from segment.io.images import Picture, read_picture
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import UNIT
 from segment.pixels.spaces import convert, convert_rows, parse_colors
 from segment.points.planes import CHUNK
 from segment.reading.arrays import as_array, pixels_from_array
@@ -42,22 +44,31 @@ def load_pixels(
 ) -> Pixels:
     """The image's pixels, less those left out by alpha, ``mask`` or ``ignore``."""
     bands, bgr = reading.bands, reading.channel_order == "bgr"
+
+    @cache
+    def own_masks(shape: tuple[int, ...]) -> list[NDArray[Any]]:
+        return [] if mask is None else [read_mask(mask, shape, reading.max_pixels, journal.notices)]
+
     if isinstance(source, str | os.PathLike | Image.Image):
         with journal.timed("read"):
-            source = read_picture(source, max_pixels=reading.max_pixels, bands=bands, workers=workers)
-    if isinstance(source, Picture):
-        picture, bgr = source, False
-    elif isinstance(source, list | tuple) or hasattr(source, "__array__"):
-        picture = Picture(as_array(source), (), (), None)
-    else:
+            source = read_picture(
+                source, max_pixels=reading.max_pixels, bands=bands, workers=workers, masks=own_masks
+            )
+    if not isinstance(source, Picture | list | tuple) and not hasattr(source, "__array__"):
         raise InvalidValue(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
-    journal.notices.extend(picture.notices)
     with journal.timed("histogram"):
-        masks = [] if picture.counted is None else [picture.counted]
-        if mask is not None:
-            masks.append(read_mask(mask, picture.array.shape[:2], reading.max_pixels, journal.notices))
-        pixels = pixels_from_array(picture.array, bands, bgr, workers, masks)
-        pixels.applied, pixels.placement = picture.applied, picture.placement
+        if isinstance(source, Picture):
+            masks = [
+                *([] if source.counted is None else [source.counted]),
+                *own_masks(source.array.shape[:2]),
+            ]
+            pixels = pixels_from_array(source.array, bands, False, workers, masks, UNIT)
+            pixels.applied, pixels.placement, pixels.levels = source.applied, source.placement, source.levels
+            journal.notices.extend(source.notices)
+        else:
+            array = as_array(source)
+            pixels = pixels_from_array(array, bands, bgr, workers, own_masks(array.shape[:2]))
+            journal.notices.extend(pixels.levels.notices if pixels.levels else ())
         if reading.ignore is not None:
             pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
     return pixels

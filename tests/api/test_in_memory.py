@@ -159,8 +159,8 @@ def test_chroma_ignores_uneven_light():
 @pytest.mark.parametrize(
     ("image", "options", "cause"),
     [
-        (np.linspace(0, 254.5, 48).reshape(4, 4, 3), {}, "divide it"),
-        (np.full((4, 4, 3), 1000), {}, "uint8 or uint16"),
+        (np.linspace(0, 7.5, 48).reshape(4, 4, 3), {}, "value_range"),
+        (np.full((4, 4, 3), 100_000), {}, "value_range"),
         (np.zeros((3, 20, 20), np.uint8), {}, "moveaxis"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
         (np.zeros(5), {}, "shape"),

@@ -222,7 +222,7 @@ def test_range_rule(tmp_path: Path, dtype: str, stored: list[float], shown: list
     picture = read_picture(save_tiff(tmp_path, np.array([stored], dtype)))
     assert picture.array.dtype == np.float32
     assert_allclose(picture.array.ravel(), shown, atol=1e-6)
-    assert bool(picture.applied) == noted
+    assert bool(picture.applied + picture.notices) == noted
 
 
 def test_no_data(tmp_path: Path) -> None:

@@ -1,0 +1,148 @@
+"""What GDAL makes of a local raster: its place, its no-data and the roles of its bands. Imports rasterio."""
+
+import logging
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import MaskFlags
+from rasterio.errors import NotGeoreferencedWarning
+from rasterio.session import DummySession
+
+from segment.base.errors import SegmentError
+from segment.base.placement import Placement
+from segment.io.formats import identify
+from segment.io.orientation import TURNS, upright
+from segment.io.samples import Window
+from segment.io.sidecars import GDAL_DRIVERS
+
+_OPTIONS = {
+    "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing the folder for each of its files takes quadratic time
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",  # no URL is this one
+    "GDAL_TIFF_INTERNAL_MASK": "YES",
+}
+_UNPLACED = (1, 0, 0, 0, 1, 0)
+_WARNINGS_LOCK = threading.Lock()
+
+logging.getLogger("rasterio").addHandler(logging.NullHandler())
+
+
+@contextmanager
+def gdal_dataset(source: Path | rasterio.MemoryFile, **options: Any) -> Iterator[Any]:
+    """A dataset for this thread alone. Closing it frees its share of GDAL's cache, whose size stays the user's."""
+    with rasterio.Env(session=DummySession(), **_OPTIONS):
+        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+            dataset = rasterio.open(source, **options) if isinstance(source, Path) else source.open(**options)
+        with dataset:
+            yield dataset
+
+
+class Georeference:
+    """A file, or the bytes of one, as GDAL sees it. Bands count from 0."""
+
+    def __init__(self, source: Path | bytes, format_name: str, orientation: int) -> None:
+        self._source = source.absolute() if isinstance(source, Path) else source
+        self._driver = GDAL_DRIVERS[format_name]
+        if isinstance(source, Path):
+            _check_companions(source)
+        with self._open() as dataset:
+            if "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS"):
+                raise SegmentError(
+                    "its metadata sends GDAL to another file (OVERVIEW_FILE); remove that item"
+                )
+            self.placement = _placement(dataset, orientation)
+            self.dtype = np.dtype(dataset.dtypes[0])
+            self.roles: list[str] = [role.name for role in dataset.colorinterp]
+            flags = dataset.mask_flag_enums
+            self._has_mask_band = flags[0] == [MaskFlags.per_dataset]
+            # Alpha is left to the caller, who treats it alike in every format.
+            self._masked_bands = [
+                band
+                for band, found in enumerate(flags[:1] if self._has_mask_band else flags)
+                if not {MaskFlags.all_valid, MaskFlags.alpha} & {*found} and self.roles[band] != "alpha"
+            ]
+            self.has_no_data_value = any(MaskFlags.nodata in found for found in flags)
+            self._nodata = dataset.nodata if self.has_no_data_value else None
+
+    @property
+    def applied(self) -> tuple[str, ...]:
+        if not self._masked_bands:
+            return ()
+        what = "pixels outside the mask band" if self._nodata is None else f"no-data value {self._nodata:g}"
+        return (f"{what} not counted",)
+
+    def has_data(self, window: Window) -> NDArray[np.bool_] | None:
+        """(height, width), or None if all of the image has. Thread-safe."""
+        if not self._masked_bands:
+            return None
+        with self._open(pixels_only=True) as dataset:
+            return self._has_data(dataset, window)
+
+    def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+        """The (height, width, bands) samples and which pixels have data, from one decoding. Thread-safe."""
+        samples = np.empty((*window[2:], len(self.roles)), self.dtype)
+        with self._open(pixels_only=True) as dataset:
+            dataset.read(out=np.moveaxis(samples, 2, 0), window=_ranges(window))
+            return samples, self._has_data(dataset, window) if self._masked_bands else None
+
+    def _has_data(self, dataset: Any, window: Window) -> NDArray[np.bool_]:
+        # Pure red has two bands at a no-data value of 0, whereas -9999 or 65535 spoils a pixel from one band.
+        is_a_colour = self._nodata is not None and (self._nodata == 0 or self.dtype == np.uint8)
+        combine = np.logical_or if is_a_colour else np.logical_and
+        masks = (dataset.read_masks(band + 1, window=_ranges(window)) != 0 for band in self._masked_bands)
+        has_data: NDArray[np.bool_] = next(masks)
+        for mask in masks:
+            combine(has_data, mask, out=has_data)
+        return has_data
+
+    @contextmanager
+    def _open(self, pixels_only: bool = False) -> Iterator[Any]:
+        # Looking up the coordinate system is most of the cost of opening; the .aux.xml may hold no-data too.
+        options = {"GEOREF_SOURCES": "PAM"} if pixels_only and self._driver == "GTiff" else {}
+        with ExitStack() as stack:
+            source = self._source
+            opened = source if isinstance(source, Path) else stack.enter_context(rasterio.MemoryFile(source))
+            yield stack.enter_context(gdal_dataset(opened, driver=self._driver, **options))
+
+
+def _check_companions(path: Path) -> None:
+    """GDAL opens these with any driver, and a virtual raster among them could lead anywhere."""
+    for ending in (".msk", ".MSK", ".ovr", ".OVR"):
+        if (companion := path.with_name(path.name + ending)).exists():
+            with companion.open("rb") as file:
+                if identify(file) != "TIFF":
+                    raise SegmentError(f"{companion.name} beside it is not a TIFF; mend it, or move it away")
+
+
+def _ranges(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+    top, left, height, width = window
+    return (top, top + height), (left, left + width)
+
+
+def _placement(dataset: Any, orientation: int) -> Placement:
+    """GDAL places the pixels as they are stored, and our maps are upright."""
+    to_stored = _upright_to_stored(dataset.shape, orientation)
+    rpcs = None if orientation in TURNS else dataset.tags(ns="RPC") or None
+    if tuple(dataset.transform)[:6] != _UNPLACED:
+        (a, b, c), (d, e, f), _ = (np.reshape(tuple(dataset.transform), (3, 3)) @ to_stored).tolist()
+        return Placement((c, a, b, f, d, e), dataset.crs.to_wkt() if dataset.crs else None, rpcs=rpcs)
+    points, crs = dataset.gcps
+    control = tuple(
+        (*np.linalg.solve(to_stored, (at.col, at.row, 1))[1::-1].tolist(), at.x, at.y, at.z or 0.0)
+        for at in points
+    )
+    return Placement(None, crs.to_wkt() if crs else None, None, control, rpcs)
+
+
+def _upright_to_stored(shape: Sequence[int], orientation: int) -> NDArray[Any]:
+    """The matrix that takes (column, row, 1) from the one to the other."""
+    height, width = shape
+    stored = np.array([[(0, 0, 1), (width, 0, 1)], [(0, height, 1), (width, height, 1)]])
+    (origin, right), (below, _) = upright(stored, orientation)
+    return np.column_stack([np.sign(right - origin), np.sign(below - origin), origin])

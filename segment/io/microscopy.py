@@ -1,0 +1,122 @@
+"""Which pages of a TIFF make its picture, and how large a slide's or microscope's pixels are."""
+
+import itertools
+import math
+import re
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+import tifffile
+
+from segment.base.errors import SegmentError
+
+_PAGES_INSPECTED = 32
+# Formats whose metadata names the axes. A slide's further series are its label and its thumbnails.
+_SLIDES = {"svs", "ndpi", "scn", "qpi", "philips"}
+_MICROSCOPES = {"ome", "imagej", "lsm", "fluoview", "stk", "sis"}
+_DNG_VERSION_TAG, _SONY_RAW_TAG, _CANON_RAW_SIGNATURE = 50706, 50740, b"CR\x02"
+_SENSOR_DATA = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
+_METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6, "microns": 1e-6, "nm": 1e-9}
+
+
+class Pages(NamedTuple):
+    """`first` describes the picture. The offsets and lengths of its segments go on through each channel's."""
+
+    first: tifffile.TiffPage
+    offsets: tuple[int, ...]
+    lengths: tuple[int, ...]
+    channels: int = 1  # that are stored as pages
+    has_others: bool = False  # slices, times or pictures that are not read
+    has_mask: bool = False
+
+
+def choose_pages(tiff: tifffile.TiffFile) -> Pages:
+    first = tiff.pages.first
+    if _is_camera_raw(tiff):
+        raise SegmentError("it is a camera's RAW file; export it as TIFF or JPEG first")
+    if first.is_bif:
+        raise SegmentError("the tiles of a Ventana BIF slide overlap; export it as a stitched TIFF first")
+    kinds = tiff.flags
+    if kinds & (_SLIDES | _MICROSCOPES) or '"axes"' in (first.shaped_description or ""):
+        if kinds & _SLIDES:
+            return _of_series(max(tiff.series, key=lambda series: math.prod(series.keyframe.shape)), False)
+        series = tiff.series[0]
+        # The other planes of an OME data set may lie in other files, which are not opened.
+        return _of_series(series, len(tiff.series) > 1 or ("ome" in kinds and _names_other_files(tiff)))
+    try:  # Thumbnails, pyramid levels and masks are not pictures.
+        pages = [page.aspage() for page in itertools.islice(tiff.pages, _PAGES_INSPECTED)]
+        pictures = [page for page in pages if not (page.is_reduced or page.is_mask)] or [first]
+    except tifffile.TiffFileError:
+        return Pages(first, first.dataoffsets, first.databytecounts, has_others=True)
+    page = pictures[0]
+    is_stack = len(pictures) > 1 or '"truncated": true' in (page.shaped_description or "")
+    return Pages(
+        page, page.dataoffsets, page.databytecounts, 1, is_stack, any(page.is_mask for page in pages)
+    )
+
+
+def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
+    first = tiff.pages.first
+    tiff.filehandle.seek(8)
+    if tiff.filehandle.read(3) == _CANON_RAW_SIGNATURE and first.offset > 8 and "Make" in first.tags:
+        return True
+    if _DNG_VERSION_TAG in first.tags or (first.is_reduced and _SONY_RAW_TAG in first.tags):
+        return True
+    below = itertools.islice(first.pages or (), _PAGES_INSPECTED)
+    return any(getattr(page, "photometric", None) in _SENSOR_DATA for page in (first, *below))
+
+
+def _names_other_files(tiff: tifffile.TiffFile) -> bool:
+    return len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1
+
+
+def _of_series(series: tifffile.TiffPageSeries, has_others: bool) -> Pages:
+    """The channels of the first slice and time."""
+    page = series.keyframe
+    planes = math.prod(series.shape) // math.prod(page.shape)
+    channels, step = 1, 1
+    if page.samplesperpixel == 1 and "C" in series.axes.partition("Y")[0]:
+        axis = series.axes.index("C")
+        channels, step = series.shape[axis], math.prod(series.shape[axis + 1 :]) // math.prod(page.shape)
+    offsets, lengths = list(page.dataoffsets), list(page.databytecounts)
+    for index in range(step, channels * step, step):
+        if series.is_truncated:  # One directory describes them all, and their data follow each other.
+            offsets += [offset + index * page.nbytes for offset in page.dataoffsets]
+            lengths += page.databytecounts
+        elif (channel := series[index]) is None:
+            raise SegmentError(f"its channel {index // step} is missing, or lies in another file")
+        else:
+            offsets += channel.dataoffsets
+            lengths += channel.databytecounts
+    return Pages(page, tuple(offsets), tuple(lengths), channels, has_others or planes > channels)
+
+
+def pixel_metres(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> tuple[float, float] | None:
+    """A pixel's width and height, if the instrument recorded them. Damaged metadata records nothing."""
+    try:
+        width, height = _pixel_metres(tiff, page)
+    except (ArithmeticError, ElementTree.ParseError, LookupError, TypeError, ValueError):
+        return None
+    return (width, height) if 0 < width < math.inf and 0 < height < math.inf else None
+
+
+def _pixel_metres(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> list[float]:
+    if page.is_svs:
+        return [1e-6 * float(re.findall(r"\|\s*MPP\s*=\s*([^|]+)", page.description)[0])] * 2
+    if tiff.is_ome:
+        pixels: Any = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")[0]
+        sides = (f"PhysicalSize{axis}" for axis in "XY")
+        return [float(pixels.get(side)) * _metres(pixels.get(f"{side}Unit", "um")) for side in sides]
+    if tiff.is_imagej:
+        metadata = tiff.imagej_metadata or {}
+        units = metadata["unit"], metadata.get("yunit", metadata["unit"])
+    elif tiff.flags & {"ndpi", "qpi"} and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
+        units = "cm", "cm"
+    else:
+        return [0, 0]
+    ratios = (page.tags[f"{axis}Resolution"].value for axis in "XY")
+    return [_metres(unit) * length / count for unit, (count, length) in zip(units, ratios, strict=True)]
+
+
+def _metres(unit: str) -> float:
+    return _METRES[re.sub(r"\\u00[bB]5|[\u00b5\u03bc]", "u", str(unit))]

@@ -1,0 +1,19 @@
+"""The files beside an image that place it or mask it. Finding them is cheap, and imports nothing."""
+
+import os
+
+GDAL_DRIVERS = {"TIFF": "GTiff", "JPEG": "JPEG", "PNG": "PNG", "BMP": "BMP", "GIF": "GIF", "WebP": "WEBP"}
+
+
+def sidecars_of(path: str | os.PathLike[str]) -> list[str]:
+    """Those that exist, by the names under which GDAL looks for them."""
+    name = os.fspath(path)
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122  (a Path costs more than all the look-ups)
+    suffix = suffix.lower()
+    endings = [(name, ".msk"), (stem, ".wld")]
+    if len(suffix) > 2:
+        endings += [(stem, f".{suffix[1]}{suffix[-1]}w"), (stem, f"{suffix}w")]
+    if suffix in (".tif", ".tiff"):
+        endings += [(stem, ".tab"), (stem, ".rpb"), (stem, "_rpc.txt")]
+    names = [f"{name}.aux.xml", *(start + form for start, end in endings for form in (end, end.upper()))]
+    return [found for found in names if os.access(found, os.F_OK)]
