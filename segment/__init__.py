@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from segment.classes.model import Segmentation as Segmentation
     from segment.classes.model import load_model as load_model
     from segment.classes.result import ColorClass as ColorClass
+    from segment.classes.scores import Score as Score
     from segment.io.images import read_image as read_image
     from segment.mixtures.mixture import Mixture as Mixture
     from segment.regions.finding import Regions as Regions
@@ -29,6 +30,7 @@ _HOMES = {
     "ColorModel": "classes.model",
     "Mixture": "mixtures.mixture",
     "Regions": "regions.finding",
+    "Score": "classes.scores",
     "SegmentError": "base.errors",
     "Segmentation": "classes.model",
     "Watcher": "batch.scheduling",

@@ -1,6 +1,6 @@
 """The public calls on images and points in memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -18,6 +18,7 @@ from segment.base.settings import (
     Covariance,
     Fitting,
     Labelling,
+    Learning,
     Merging,
     Method,
     Reading,
@@ -121,6 +122,9 @@ def fit_model(
     seed: int = Fitting.seed,
     classes: Mapping[str, Any] | None = None,
     scribbles: ImageSource | None = None,
+    labels: ImageSource | Iterable[ImageSource] | None = None,
+    names: str | Sequence[str] | None = None,
+    texture: bool = Learning.texture,
     mask: ImageSource | None = None,
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
@@ -128,7 +132,7 @@ def fit_model(
     max_pixels: int = Reading.max_pixels,
     threads: int | None = None,
 ) -> ColorModel:
-    """Fit one model to all the pixels of one image or many.
+    """Fit one model to all the pixels of one image or many, or learn one from their ``labels``.
 
     Parameters
     ----------
@@ -162,7 +166,12 @@ def fit_model(
             pool.add(found)
         return pool.total()
 
-    model = make_model(request, only_image, histogram, workers, journal)
+    if labels is None:
+        model = make_model(request, only_image, histogram, workers, journal)
+    else:
+        from segment.learning.course import learn_from_images
+
+        model = learn_from_images(images, request, workers)
     idle = request.idle_notices(**(idle_on(images) if classes is None else IDLE_BESIDE_CLASSES))
     return replace(model, notices=(*idle, *model.notices))
 

@@ -1,6 +1,6 @@
 """The public calls on files and folders."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -18,6 +18,7 @@ from segment.base.settings import (
     Fitting,
     Kind,
     Labelling,
+    Learning,
     Method,
     PathLike,
     Reading,
@@ -141,6 +142,9 @@ def fit_files(
     seed: int = Fitting.seed,
     classes: Mapping[str, Any] | None = None,
     scribbles: ImageSource | None = None,
+    labels: PathLike | Sequence[ImageSource] | None = None,
+    names: str | Sequence[str] | None = None,
+    texture: bool = Learning.texture,
     mask: ImageSource | None = None,
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
@@ -154,7 +158,8 @@ def fit_files(
     Parameters
     ----------
     inputs : path, or any iterable of them
-        Files and folders. A file that fails is left out, and named in the model's ``notices``.
+        Files and folders. A file that fails is left out, and named in the model's ``notices``;
+        with ``labels``, it is an error.
     jobs : int, optional
         Files worked on at once; by default the cores, up to 8.
     executor : concurrent.futures.Executor, optional
@@ -167,8 +172,16 @@ def fit_files(
     """
     request = checked_request(locals())
     schedule = Schedule(jobs, executor, watcher or Watcher())
-    idle = idle_in_files(request, **({} if classes is None else IDLE_BESIDE_CLASSES))
+    reasons = {} if labels is None else {"match_light": "on learning, which allows for other light itself"}
+    idle = idle_in_files(request, **(reasons if classes is None else IDLE_BESIDE_CLASSES))
     for notice in idle:
         schedule.watcher.notice(notice)
-    model = known_model(request) or pooled_model(find_inputs(inputs, mask), request, schedule, stream_pixels)
+    if labels is None:
+        model = known_model(request) or pooled_model(
+            find_inputs(inputs, mask), request, schedule, stream_pixels
+        )
+    else:
+        from segment.commands.labelled_files import learnt_model
+
+        model = learnt_model(inputs, request, schedule)
     return replace(model, notices=(*idle, *model.notices))

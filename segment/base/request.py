@@ -13,6 +13,7 @@ from segment.base.settings import (
     Fitting,
     Guides,
     Labelling,
+    Learning,
     Merging,
     Reading,
     Running,
@@ -28,6 +29,7 @@ class Request:
     reading: Reading = field(default_factory=Reading)
     labelling: Labelling = field(default_factory=Labelling)
     merging: Merging = field(default_factory=Merging)
+    learning: Learning = field(default_factory=Learning)
     running: Running = field(default_factory=Running)
     chosen: tuple[str, ...] = ()  # the options that the caller set
 
@@ -42,8 +44,8 @@ class Request:
         values = {name: RULES[name].checked(name, value) for name, value in given.items()}
         if "init" in values:
             values |= _count_of_starts(values["init"], values.get("k"))
-        if "classes" in values and "scribbles" in values:
-            raise InvalidValue("classes and scribbles both define the classes; give one of them")
+        if len(defining := [name for name in ("classes", "scribbles", "labels") if name in values]) > 1:
+            raise InvalidValue(f"{defining[0]} and {defining[1]} both define the classes; give one of them")
         if "count" in values and values.get("scale", Merging.scale) != Merging.scale:
             raise InvalidValue("scale and count both say where to stop merging; give one of them")
         if not values:
@@ -65,6 +67,10 @@ class Request:
         fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
         return replace(self, fitting=fitting, guides=guides).in_space(space)
 
+    def without_labels(self) -> "Request":
+        """For workers, each of which gets only its own image's labels."""
+        return replace(self, learning=Learning(texture=self.learning.texture))
+
     def idle_notices(self, **reasons: str) -> list[str]:
         """A notice for each chosen option that has no effect. ``reasons`` has those that only the call knows."""
         for names, reason in self._idle_options() if self.chosen else ():
@@ -77,6 +83,13 @@ class Request:
             yield "ignore_distance", "without ignore"
         if self.reading.bands:
             yield "match_light", "on bands, whose values need not be light"
+        if self.learning.labels is not None:
+            yield (
+                "k method init restarts max_k draws representatives",
+                "beside labels, which define the classes",
+            )
+            return
+        yield "names texture", "without labels"
         for name in ("classes", "scribbles"):
             if getattr(self.guides, name) is not None:
                 yield "k method init max_k draws representatives", f"beside {name}, which define the classes"

@@ -105,13 +105,22 @@ class Guides:
 
 
 @dataclass(frozen=True)
+class Learning:
+    """What labelled images teach."""
+
+    labels: Any = option(None, "Label pictures of the images: classes count from 0, and 255 is none.", object)
+    names: Any = option(None, "The names of the labelled classes, in id order.", object)
+    texture: bool = option(True, "Learn from each pixel's surroundings as well as its colour.", bool)
+
+
+@dataclass(frozen=True)
 class Running:
     """How the work is done. None of it changes a result."""
 
     threads: int | None = option(None, "Threads to use; by default, the usable cores.", int, 1, 1024)
 
 
-STAGES = (Fitting, Guides, Reading, Labelling, Merging, Running)
+STAGES = (Fitting, Guides, Reading, Labelling, Merging, Learning, Running)
 RULES: dict[str, Rule] = {
     found.name: found.metadata["rule"] for stage in STAGES for found in fields(stage) if found.metadata
 }

@@ -1,5 +1,8 @@
 """A fitted set of classes, and the one path by which it labels an image, a tile or a frame."""
 
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.public import public
@@ -16,6 +19,9 @@ from segment.pixels.pixels import Pixels
 from segment.reading.sources import NOTHING_COUNTED, ImageSource, idle_on, load_pixels
 from segment_kernels.classify import UNCOUNTED
 
+if TYPE_CHECKING:
+    from segment.classes.scores import Score
+
 IDLE_BESIDE_A_MODEL = {"seed": "when a model is given"}
 IDLE_ON_ITS_OWN_FIT = {"match_light": "unless the model is given, shared or made of named classes"}
 
@@ -23,7 +29,8 @@ IDLE_ON_ITS_OWN_FIT = {"match_light": "unless the model is given, shared or made
 class ColorModel(ClassSet):
     """A mixture in a colour space, with a name and a colour ("#rrggbb") for each of its classes.
 
-    ``settings`` records how it was fitted, and ``notices`` anything unexpected that the fit met.
+    ``settings`` records how it was fitted, and ``notices`` anything unexpected that the fit met. A model
+    that was learnt from two or more labelled images has an ``accuracy``: its ``Score`` with each left out in turn.
     """
 
     @public
@@ -60,6 +67,49 @@ class ColorModel(ClassSet):
         pixels = load_pixels(image, request.reading, workers, journal, mask)
         return require_counted(apply_given_model(self, pixels, request.labelling, workers, journal))
 
+    @public
+    def score(
+        self,
+        images: ImageSource | Iterable[ImageSource],
+        labels: ImageSource | Iterable[ImageSource],
+        *,
+        names: str | Sequence[str] | None = None,
+        mask: ImageSource | None = None,
+        ignore: Colors | None = None,
+        ignore_distance: float | None = None,
+        channel_order: ChannelOrder = Reading.channel_order,
+        max_pixels: int = Reading.max_pixels,
+        min_confidence: float = Labelling.min_confidence,
+        reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+        smooth: float = Labelling.smooth,
+        min_area: int = Labelling.min_area,
+        match_light: bool = Labelling.match_light,
+        threads: int | None = None,
+    ) -> "Score":
+        """Label the images, and compare with their true labels. Unnamed classes are matched to the true ones.
+
+        Parameters
+        ----------
+        images : an image, or any iterable of them
+            They are read one at a time.
+        {options}
+        """
+        request = Request.of(locals()).in_space(self.space)
+        from segment.classes import scoring
+        from segment.reading.label_pictures import read_labels
+
+        workers, listed = Workers(request.running.threads), scoring.listed_names(names)
+
+        def tally(name: str, image: ImageSource, picture: ImageSource) -> scoring.Tally:
+            pixels = load_pixels(image, request.reading, workers, Journal(), mask)
+            result = apply_given_model(self, pixels, request.labelling, workers, Journal())
+            return scoring.Tally.of(
+                name, result.labels, read_labels(picture, pixels.shape, name, request.reading.max_pixels)
+            )
+
+        tallies = [tally(*pair) for pair in scoring.paired(images, labels)]
+        return scoring.score_of(self, tallies, listed, request.idle_notices(**idle_on(images)))[0]
+
     def save(self, path: PathLike) -> None:
         """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""
         write_classes(self, path)
@@ -81,6 +131,8 @@ def apply_given_model(
 ) -> Segmentation:
     """``apply_model`` for a model that was made of other images, perhaps in other light."""
     meter = LightMeter(model, pixels, labelling.match_light)
+    if model.experts is not None:
+        journal.notices.extend(model.experts.resolution_notices(pixels.shape))
     if labelling.match_light:
         with journal.timed("labelling"):
             pixels = meter.matched(pixels, workers)

@@ -1,6 +1,6 @@
 """How well labels agree with true ones."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Score:
     images: tuple[str, ...]
     tables: Counts
     matches: tuple[int, ...]
-    notices: tuple[str, ...] = field(default=())
+    notices: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return (
@@ -67,6 +67,10 @@ class Score:
     def share_error(self) -> float:
         """The mean over the images."""
         return float(self.share_errors.mean())
+
+    def of_image(self, place: int) -> "Score":
+        """The score of one of the ``images`` alone."""
+        return replace(self, images=(self.images[place],), tables=self.tables[place][None])
 
     def as_dict(self) -> dict[str, Any]:
         """Everything, in the form that ``segment score --json`` prints."""

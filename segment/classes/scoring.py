@@ -79,7 +79,12 @@ def names_for(legend: Legend, names: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(names or (f"class {label}" for label in range(len(legend.keys))))
 
 
-def score_of(model: ClassSet, tallies: Sequence[Tally], names: Sequence[str] | None) -> tuple[Score, Legend]:
+def score_of(
+    model: ClassSet,
+    tallies: Sequence[Tally],
+    names: Sequence[str] | None,
+    earlier_notices: Sequence[str] = (),
+) -> tuple[Score, Legend]:
     """``names`` are the true classes'. The legend says how the label pictures were read."""
     if not tallies:
         raise InvalidValue("there is no image to score")
@@ -92,7 +97,7 @@ def score_of(model: ClassSet, tallies: Sequence[Tally], names: Sequence[str] | N
     for table, tally in zip(tables, tallies, strict=True):
         np.add.at(table, legend.table(tally.values), tally.table)
     tables = tables[:, :-1, [*range(len(model.names)), UNSURE]]
-    notices = list(legend.notices)
+    notices = [*earlier_notices, *legend.notices]
     if names and set(model.names) <= set(names):
         matches = [names.index(name) for name in model.names]
     elif has_ids and (legend.has_order or legend.keys == model.label_keys):

@@ -19,7 +19,7 @@ class TextureEvidence(SpatialEvidence):
     ) -> None:
         super().__init__(pixels, mixture, surroundings.space)
         self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
-        self._experts, self._surroundings = experts, surroundings
+        self._experts = experts
         self._square_scores = experts.square_scores(surroundings, workers)
 
     @classmethod
@@ -36,4 +36,4 @@ class TextureEvidence(SpatialEvidence):
         return self._of(self.colors(span), span)
 
     def _of(self, colors: Planes, span: slice) -> Planes:
-        return self._experts.probabilities(colors, span, self._surroundings, self._square_scores)
+        return self._experts.probabilities(colors, span, self.pixels.shape[1], self._square_scores)

@@ -8,10 +8,11 @@ from segment.cli.fit_command import fit
 from segment.cli.palette_command import palette
 from segment.cli.regions_command import regions
 from segment.cli.run_command import run
+from segment.cli.score_command import score
 
 
 @click.group(
-    commands=[run, fit, palette, compare, regions, cutout],
+    commands=[run, fit, score, palette, compare, regions, cutout],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="colorseg")

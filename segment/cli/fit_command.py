@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from segment.base.errors import UsageError
-from segment.base.settings import Fitting, Guides, Reading
+from segment.base.settings import Fitting, Guides, Learning, Reading
 from segment.cli import parameters
 from segment.cli.session import session
 
@@ -17,7 +17,7 @@ from segment.cli.session import session
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write."
 )
-@parameters.library_options(Fitting, Guides, Reading, also=("match_light",))
+@parameters.library_options(Fitting, Guides, Learning, Reading, also=("match_light",))
 @parameters.stacked(parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json)
 def fit(
     inputs: tuple[str, ...],
@@ -28,10 +28,11 @@ def fit(
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Fit one model to all the images, or make one from named examples, and save it.
+    """Fit one model to all the images, or make one from labels or named examples, and save it.
 
     \b
     segment fit plots/ -k 4 -o model.json
+    segment fit photos/ --labels labels/ --names soil,plant -o model.json
     segment fit --class leaf=leaf.png --class soil='#6b4f35' -o model.json
     """
     if not inputs and not options["classes"]:
@@ -48,6 +49,10 @@ def fit(
             terminal.print_json(model_document(model))
         else:
             terminal.print_model(model)
+            if options["labels"] is not None:
+                from segment.cli.score_text import print_accuracy
+
+                print_accuracy(model.accuracy)
             terminal.say(f"Wrote {output}")
 
 

@@ -15,6 +15,7 @@ from segment.base.settings import (
     Fitting,
     Guides,
     Labelling,
+    Learning,
     Merging,
     Reading,
     Running,
@@ -80,6 +81,8 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
     "classes": {"multiple": True, "metavar": "NAME=SOURCE", "callback": _classes},
     "mask": {"type": click.Path(exists=True)},
+    "labels": {"type": click.Path(exists=True)},
+    "names": {"metavar": "LIST"},
     "scribbles": {"type": EXISTING_FILE},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}
@@ -91,6 +94,7 @@ _HELP_GROUPS = {
         "k",
         "classes",
         "scribbles",
+        *options_of(Learning),
         "model",
         "shared",
         "save",
@@ -126,6 +130,8 @@ def library_options(
                 if rule.kind is bool
                 else _SPECIAL.get(name) or {"type": OptionValue(name)}
             )
+            if rule.default is True:
+                flag, text = f"{flag}/--no-{flag}", f"{rule.help}  [default: on]"
             decorators.append(click.option(*_FLAGS.get(name, (f"--{flag}",)), name, help=text, **form))
     return stacked(*decorators)
 

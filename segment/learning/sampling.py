@@ -1,14 +1,16 @@
 """The step for each image: samples of the features under its labels. They can be kept until its labels change."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.base.request import Request
+from segment.base.workers import Workers
 from segment.pixels.pixels import Pixels
 from segment.pixels.spaces import convert
 from segment.points.planes import Doubles, Planes
-from segment.reading.label_pictures import LabelPicture, Numbers, Value
+from segment.reading.label_pictures import LabelPicture, Numbers, Value, read_labels
 from segment.texture.surroundings import Surroundings
 
 _FOR_EACH_VALUE = 1500  # so that a small class is well known
@@ -33,6 +35,16 @@ class Samples(NamedTuple):
         counts = np.ceil(self.counts * share).astype(np.int64)
         ranks = np.arange(self.rows.shape[1]) - np.repeat(self.counts.cumsum() - self.counts, self.counts)
         return self._replace(counts=counts, rows=self.rows[:, ranks < np.repeat(counts, self.counts)])
+
+
+def sample_image(image: str, pixels: Pixels, labels: Any, request: Request, workers: Workers) -> Samples:
+    """``labels`` is a label picture's path, a PIL image or an array."""
+    picture, space = (
+        read_labels(labels, pixels.shape, image, request.reading.max_pixels),
+        request.fitting.space,
+    )
+    surroundings = Surroundings(pixels, space, workers) if request.learning.texture else None
+    return sample(image, pixels, picture, space, surroundings)
 
 
 def sample(

@@ -1,7 +1,7 @@
 """A page to draw on: text, pictures, bars and line charts."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -75,6 +75,15 @@ class Sheet:
             self.text(box.left + names + figures - 10, top, figure, anchor="ra")
             width = round((box.width - names - figures) * length / longest)
             self.block(Box(box.left + names + figures, top + 2, max(3, width), box.height - 8), color)
+
+    def scatter(self, box: Box, xs: Iterable[float], ys: Iterable[float]) -> None:
+        """Dots whose places run from 0 to 1, over the diagonal on which both are equal."""
+        image = Image.new("RGB", (box.width * OVERSAMPLING, box.height * OVERSAMPLING), "white")
+        draw = ImageDraw.Draw(image)
+        draw.line((0, image.height, image.width, 0), RULE, OVERSAMPLING)
+        for x, y in zip(xs, ys, strict=True):
+            draw.circle((x * image.width, (1 - y) * image.height), 4 * OVERSAMPLING, ACCENT, "white", 2)
+        self.picture(box.left, box.top, image.reduce(OVERSAMPLING))
 
     def curve(self, box: Box, xs: Sequence[int], ys: Sequence[float], marked: int | None = None) -> None:
         """A line chart with its extremes written beside it, and a dot where x is ``marked``."""

@@ -1,4 +1,6 @@
-"""The two networks of a learnt model, whose scores add: one for each square of 4 pixels, one for each pixel."""
+"""The two networks of a learnt model, whose scores add: one for the surroundings of each square of 4 x 4 pixels,
+and one for the colour of each pixel.
+"""
 
 from typing import NamedTuple
 
@@ -11,17 +13,14 @@ from segment.texture.network import Network, blank_inputs
 from segment.texture.surroundings import LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
 from segment_kernels.networks import to_probabilities
 
-PIXEL_LEVELS: tuple[int, ...] = (2, 5)  # what the pixel's network sees besides its colour
 _SQUARES_AT_A_TIME = 4000
 # The ratio of longer sides beyond which an image is unlike the ones that were learnt from.
 _OTHER_RESOLUTION = 2.0
 
 
-def rows_seen(channels: int) -> tuple[list[int], list[int]]:
+def rows_seen(channels: int) -> tuple[range, range]:
     """Which rows of a sample, its colour and then its surroundings, the squares' and the pixels' networks take."""
-    levels = [0] * channels + [level for level in LEVELS for _ in kinds_of(channels, [level])]
-    seen = [row for row, level in enumerate(levels) if level in (0, *PIXEL_LEVELS)]
-    return list(range(channels, len(levels))), seen
+    return range(channels, channels + len(kinds_of(channels))), range(channels)
 
 
 class Experts(NamedTuple):
@@ -45,23 +44,20 @@ class Experts(NamedTuple):
         def fill(span: slice) -> None:
             size = span.stop - span.start
             inputs = blank_inputs(self.of_squares.first.shape[1] - 1, size)
-            surroundings.fill(LEVELS, SQUARE, span, inputs)
+            surroundings.fill(span, inputs)
             scores[:, span] = self.of_squares.scores(inputs)[:, :size]
 
         workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
         return scores.reshape(-1, height, width)
 
-    def probabilities(
-        self, colors: Planes, span: slice, surroundings: Surroundings, square_scores: Planes
-    ) -> Planes:
-        """(classes, the span's length rounded up) for a span of pixels with those colours."""
+    def probabilities(self, colors: Planes, span: slice, width: int, square_scores: Planes) -> Planes:
+        """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``."""
         size, channels = span.stop - span.start, len(colors)
         inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
         inputs[:channels, :size] = colors[:, :size]
-        surroundings.fill(PIXEL_LEVELS, 1, span, inputs[channels:])
         scores = self.of_pixels.scores(inputs)
         around = np.empty_like(scores)
-        enlarge(square_scores, SQUARE, surroundings.shape[1], span, around)
+        enlarge(square_scores, SQUARE, width, span, around)
         around[:, size:] = 0
         return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)])
 

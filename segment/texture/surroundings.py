@@ -4,7 +4,7 @@ Level n of the pyramid has one value for each square of 2 ** n pixels. Model fil
 these features, so a change here needs a new ``FEATURES``.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -34,11 +34,11 @@ _FLAT_OF_LIGHTNESS, _FLAT_OF_WHITE = 1e-3, 1e-4  # contrast below their sum mean
 _BAND_VALUES = 1 << 16
 
 
-def kinds_of(channels: int, levels: Sequence[int] = LEVELS) -> list[str]:
-    """What each feature of those levels is: "color", "contrast" or "direction"."""
+def kinds_of(channels: int) -> list[str]:
+    """What each feature is: "color", "contrast" or "direction"."""
     return [
         kind
-        for level in levels
+        for level in LEVELS
         for kind in ["color"] * channels
         + ["contrast"] * len(CONTRASTS[level])
         + ["direction"] * len(DIRECTIONS[level])
@@ -49,7 +49,7 @@ class Surroundings:
     """``levels`` holds each level's features (F, h, w). They depend on no model and no label."""
 
     def __init__(self, pixels: Pixels, space: str, workers: Workers) -> None:
-        self.shape, self.space = pixels.shape, space
+        self.space = space
         self.channels = 2 if space == "chroma" else pixels.channels
         self.levels: dict[int, Planes] = {}
         width = pixels.shape[1]
@@ -68,19 +68,20 @@ class Surroundings:
     def at(self, ys: NDArray[np.int64], xs: NDArray[np.int64]) -> Planes:
         """(features, N) at those pixels."""
         planes = np.empty((len(kinds_of(self.channels)), len(ys)), np.float32)
-        for level, rows in self._rows_of(LEVELS):
+        for level, rows in self._rows_of_levels():
             enlarge_at(self.levels[level], 1 << level, ys, xs, planes[rows])
         return planes
 
-    def fill(self, levels: Sequence[int], side: int, span: slice, planes: Planes) -> None:
-        """Write the levels' features for a span of the grid whose squares have that ``side``."""
-        for level, rows in self._rows_of(levels):
-            enlarge(self.levels[level], (1 << level) // side, -(-self.shape[1] // side), span, planes[rows])
+    def fill(self, span: slice, planes: Planes) -> None:
+        """Write the features of a span of the finest level's squares."""
+        width = self.levels[LEVELS[0]].shape[2]
+        for level, rows in self._rows_of_levels():
+            enlarge(self.levels[level], (1 << level) // SQUARE, width, span, planes[rows])
 
-    def _rows_of(self, levels: Sequence[int]) -> Iterator[tuple[int, slice]]:
+    def _rows_of_levels(self) -> Iterator[tuple[int, slice]]:
         start = 0
-        for level in levels:
-            yield level, slice(start, start := start + len(self.levels[level]))
+        for level, features in self.levels.items():
+            yield level, slice(start, start := start + len(features))
 
     def _lightness(self, stack: Planes) -> Planes:
         if self.space == "lab":

@@ -10,17 +10,18 @@ import pytest
 import segment
 from scenes import BLUE, RED, ROOT, save, stripes
 from segment import ColorModel, SegmentError, fit_files, fit_model, fit_points, segment_files, segment_image
-from segment.base.settings import RULES, Fitting, Guides, Labelling, Merging, Reading, options_of
+from segment.base.settings import RULES, Fitting, Guides, Labelling, Learning, Merging, Reading, options_of
 
 FITTING = {*options_of(Fitting, Guides, Reading), "threads"}
 APPLYING = {*options_of(Reading), "mask", "seed", "threads"}
 OPTIONS = {
     segment_image: FITTING | {*options_of(Labelling)},
     segment_files: FITTING | {*options_of(Labelling)},
-    fit_model: FITTING,
-    fit_files: {"match_light"} | FITTING,
+    fit_model: {*options_of(Learning)} | FITTING,
+    fit_files: {*options_of(Learning), "match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
+    ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names"}) - {"seed"},
     segment.find_regions: APPLYING | {*options_of(Merging)},
     segment.cut_out: (FITTING | {*options_of(Labelling)})
     - {"k", "method", "init", "classes", "smooth", "match_light"},

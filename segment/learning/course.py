@@ -2,25 +2,28 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from itertools import starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.request import Request
 from segment.base.settings import Fitting
 from segment.base.workers import ONE_THREAD, Workers
 from segment.classes.fitting import shown_colors
 from segment.classes.model import ColorModel
 from segment.classes.scores import Counts, Score
-from segment.classes.scoring import names_for
-from segment.learning.sampling import Samples
+from segment.classes.scoring import listed_names, names_for, paired
+from segment.learning.sampling import Samples, sample_image
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
 from segment.pixels.spaces import default_noise, hex_color
 from segment.points.planes import Doubles, Planes, planes_of
 from segment.reading.legend import Legend, legend_of
+from segment.reading.sources import load_pixels
 from segment.texture.experts import Experts
 from segment.texture.teaching import DRAWS, relit, taught
 
@@ -199,3 +202,14 @@ def learn(
 ) -> ColorModel:
     course = Course(each, names, fitting)
     return replace(course.model(workers), accuracy=course.accuracy(workers))
+
+
+def learn_from_images(images: Any, request: Request, workers: Workers) -> ColorModel:
+    """The images are read one at a time, each with its picture in the request's ``labels``."""
+
+    def samples(name: str, image: Any, labels: Any) -> Samples:
+        pixels = load_pixels(image, request.reading, workers, Journal(), request.guides.mask)
+        return sample_image(name, pixels, labels, request, workers)
+
+    names, pairs = listed_names(request.learning.names), paired(images, request.learning.labels)
+    return learn(starmap(samples, pairs), names, request.fitting, workers)

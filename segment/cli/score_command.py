@@ -1,0 +1,54 @@
+"""``segment score``."""
+
+from typing import Any
+
+import click
+
+from segment.base.settings import Labelling, Reading
+from segment.cli import parameters
+from segment.cli.session import session
+
+
+@parameters.command
+@parameters.inputs
+@click.option("--model", required=True, type=parameters.EXISTING_FILE, help="The saved model to score.")
+@click.option(
+    "-o", "--output", type=click.Path(file_okay=False), help="Folder for tables and pictures of the errors."
+)
+@parameters.library_options(Reading, Labelling, also=("labels", "names", "mask"))
+@click.option("--force", is_flag=True, help="Replace earlier results even if they have been edited.")
+@parameters.stacked(parameters.jobs, parameters.scheduler, parameters.as_json)
+def score(
+    inputs: tuple[str, ...],
+    model: str,
+    output: str | None,
+    force: bool,
+    jobs: int | None,
+    scheduler: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Say how far a model's labels and shares are from true ones.
+
+    \b
+    segment score photos/ --labels truth/ --model model.json -o check
+    """
+    if options["labels"] is None:
+        raise click.UsageError("give the true labels with --labels")
+    with session(jobs, scheduler) as schedule:
+        from segment.classes.model import load_model
+        from segment.cli import score_text, terminal
+        from segment.commands.checking import checked_request
+        from segment.commands.score import score_folder
+
+        loaded = load_model(model)
+        request = checked_request(options | {"model": loaded})
+        for notice in request.in_space(loaded.space).idle_notices():
+            schedule.watcher.notice(notice)
+        found = score_folder(inputs, loaded, request, schedule, output, force)
+        if as_json:
+            terminal.print_json(found.as_dict())
+        else:
+            score_text.print_score(found)
+            if output:
+                terminal.say(f"Wrote the tables and pictures to {output}")

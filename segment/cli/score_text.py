@@ -1,0 +1,39 @@
+"""A score, as the commands print it."""
+
+import math
+
+from segment.classes.scores import Score
+from segment.cli.terminal import print_table, say
+from segment.reports.text import percentage
+
+_MOST_IMAGES = 20
+
+
+def print_score(score: Score) -> None:
+    say(f"Mean IoU {score.mean_iou:.3f}; shares are off by {100 * score.share_error:.1f} points on average.")
+    table = score.tables.sum(axis=0)
+    columns = [*score.names, "unsure"][: len(score.names) + bool(table[:, -1].any())]
+    rows = [("true class", "IoU", *(f"as {name}" for name in columns))]
+    for name, iou, found in zip(score.names, score.iou, table, strict=True):
+        shares = (
+            percentage(pixels / found.sum() if found.any() else None) for pixels in found[: len(columns)]
+        )
+        rows.append((name, "-" if math.isnan(iou) else f"{iou:.3f}", *shares))
+    print_table(rows)
+    say("")
+    worst = sorted(zip(score.images, score.share_errors, strict=True), key=lambda pair: -pair[1])
+    print_table(
+        [("image", "share error"), *((name, percentage(error)) for name, error in worst[:_MOST_IMAGES])]
+    )
+    if len(worst) > _MOST_IMAGES:
+        say(f"  and {len(worst) - _MOST_IMAGES:,} with less")
+
+
+def print_accuracy(accuracy: Score | None) -> None:
+    say("")
+    if accuracy is None:
+        say("Label a second image to see how accurate the model is.")
+        return
+    say("On the labelled pixels, with each image left out in turn:")
+    print_score(accuracy)
+    say("")

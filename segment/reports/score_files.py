@@ -1,0 +1,119 @@
+"""A score as tables and pictures."""
+
+import colorsys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from segment.classes.model import Segmentation
+from segment.classes.result import UNSURE_COLOR
+from segment.classes.scores import Score
+from segment.pixels.pixels import centres
+from segment.pixels.spaces import hex_color, rgb_of
+from segment.points.planes import Bytes
+from segment.reports.preview import BACKDROP, Preview
+from segment.reports.sheet import FAINT, MARK, Box, Sheet
+from segment.reports.text import percentage
+from segment_kernels.classify import UNCOUNTED, UNSURE
+
+Views = list[Bytes]  # one for each of the _TITLES
+
+MOST_IMAGES = 24
+_TITLES = ("Image", "True", "Found", "Errors")
+_PANEL, _GAP, _LINE = 360, 16, 24
+_PLOT, _PLOTS_IN_A_ROW, _MOST_CLASSES = 280, 3, 24
+# Classes' own colours are often alike, as a cell's parts are.
+_CLEAR_COLORS = ("#3b3b4f", "#4fb06d", "#f0b429", "#4a90d9", "#d9654a", "#9b6fc4", "#52c7c7", "#e58fb8")
+
+
+def share_rows(score: Score) -> Iterator[Sequence[Any]]:
+    """A row for each image and class."""
+    yield "file", "class_id", "name", "true_share", "found_share", "iou", "share_error"
+    for place, image in enumerate(score.images):
+        alone = score.of_image(place)
+        for label, name in enumerate(score.names):
+            figures = (
+                alone.true_shares[0, label],
+                alone.found_shares[0, label],
+                alone.iou[label],
+                alone.share_error,
+            )
+            yield (
+                image,
+                label,
+                name,
+                *(None if np.isnan(value) else round(float(value), 9) for value in figures),
+            )
+
+
+def confusion_rows(score: Score) -> Iterator[Sequence[Any]]:
+    """A row for each true class: its IoU, and its pixels by the class that they were found as."""
+    yield "class_id", "name", "iou", *(f"as_{name}" for name in score.names), "unsure"
+    for label, (iou, row) in enumerate(zip(score.iou, score.tables.sum(axis=0).tolist(), strict=True)):
+        yield label, score.names[label], None if np.isnan(iou) else round(float(iou), 9), *row
+
+
+def share_plot(score: Score) -> Bytes:
+    """Found against true shares: a chart for each class, with a dot for each image."""
+    classes = min(len(score.names), _MOST_CLASSES)
+    across, width, height = min(classes, _PLOTS_IN_A_ROW), _PLOT + 90, _PLOT + 90
+    sheet = Sheet(across * width + _GAP, -(-classes // across) * height + _GAP)
+    trues, founds = score.true_shares.T, score.found_shares.T
+    for label, (true, found) in enumerate(zip(trues[:classes], founds, strict=False)):
+        box = Box(label % across * width + 70, label // across * height + 48, _PLOT, _PLOT)
+        title = f"{score.names[label]}: off by {100 * np.abs(found - true).mean():.1f} points"
+        sheet.text(box.left, box.top - 28, title, 16, room=_PLOT)
+        most = min(1.0, float(np.ceil(20 * max(true.max(), found.max(), 0.01)) / 20))
+        sheet.scatter(box, true / most, found / most)
+        right, bottom = box.left + _PLOT, box.top + _PLOT
+        for x, y, text, anchor in [
+            (box.left - 6, box.top, f"{most:.0%}", "ra"),
+            (box.left - 6, box.top + _PLOT // 2, "found", "rm"),
+            (box.left - 6, bottom + 4, "0", "ra"),
+            (box.left + _PLOT // 2, bottom + 4, "true share", "ma"),
+            (right, bottom + 4, f"{most:.0%}", "ra"),
+        ]:
+            sheet.text(x, y, text, 12, FAINT, anchor)
+    return sheet.array()
+
+
+def _color(label: int) -> str:
+    if label < len(_CLEAR_COLORS):
+        return _CLEAR_COLORS[label]
+    return hex_color(255 * np.array(colorsys.hsv_to_rgb(label * 0.382 % 1, 0.6, 0.8)))
+
+
+def views_of(result: Segmentation, truth: Bytes, score: Score) -> Views:
+    """``truth`` is (H, W): the true classes, and 255 where there is none."""
+    preview, matched = Preview(result, _PANEL, _PANEL), np.arange(256)
+    matched[: len(score.matches)] = score.matches
+    true = truth[np.ix_(*map(centres, truth.shape, preview.labels.shape))]
+    found, photo = matched[preview.labels], preview.photo()
+    palette = np.array([rgb_of(_color(label)) for label in range(256)], np.uint8)
+    palette[UNSURE], palette[UNCOUNTED] = rgb_of(UNSURE_COLOR), BACKDROP
+    errors = np.repeat(150 + photo.mean(axis=2, keepdims=True) * 0.4, 3, axis=2).astype(np.uint8)
+    errors[(true != found) & (true != UNCOUNTED) & (found != UNCOUNTED)] = rgb_of(MARK)
+    return [photo, palette[true], palette[found], errors]
+
+
+def error_sheet(score: Score, places: Sequence[int], views: Sequence[Views]) -> Bytes:
+    """A row for each of the images at those places in the score."""
+    step, named = _PANEL + _GAP, score.names[:_MOST_CLASSES]
+    top = _GAP + _LINE * (1 + -(-len(named) // 8))
+    sheet = Sheet(_GAP + step * len(_TITLES), top + sum(len(row[0]) + _LINE + _GAP for row in views))
+    for label, name in enumerate(named):
+        x, y = _GAP + label % 8 * step // 2, _GAP + label // 8 * _LINE
+        sheet.block(Box(x, y, 14, 14), _color(label))
+        sheet.text(x + 22, y, name, room=step // 2 - 30)
+    for column, title in enumerate(_TITLES):
+        sheet.text(_GAP + column * step, top - _LINE, title, 16, FAINT)
+    for place, row in zip(places, views, strict=True):
+        alone = score.of_image(place)
+        figures = f"share error {percentage(alone.share_error)}, mean IoU {alone.mean_iou:.2f}"
+        sheet.text(_GAP, top + 3, score.images[place], room=3 * _PANEL)
+        sheet.text(_GAP + 3 * step, top + 3, figures)
+        for column, view in enumerate(row):
+            sheet.picture(_GAP + column * step, top + _LINE, view)
+        top += len(row[0]) + _LINE + _GAP
+    return sheet.array()
