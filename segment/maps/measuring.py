@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.workers import Workers, row_spans
-from segment.maps.runs import Places, Runs
+from segment.maps.runs import Ints, Places, Runs
 from segment.pixels.pixels import Pixels, shown_planes
 from segment.points.planes import CHUNK, Doubles
 from segment_kernels.runs import sum_runs
@@ -26,8 +26,8 @@ class Region:
 
 def measure_regions(runs: Runs, pixels: Pixels, workers: Workers) -> list[Region]:
     runs = runs.relabelled(np.arange(runs.label_count, dtype=np.int32), runs.label_count)
-    (sums, boxes), colors = moments(runs), np.zeros((3, runs.label_count))
-    add_colors(runs, pixels, workers, colors)
+    (sums, boxes), (owners, run_sums) = moments(runs), run_colors(runs, pixels, workers)
+    colors = np.array([np.bincount(owners, channel) for channel in run_sums])
     areas = sums[:, PIXELS]
     columns = areas.astype(int), hex_colors(colors / areas), sums[:, [X, Y]] / areas[:, None], boxes
     return [
@@ -51,8 +51,8 @@ def covariances(sums: Doubles) -> Doubles:
     return np.asarray(products.reshape(-1, 2, 2) + np.eye(2) / 12)  # a pixel is a square, not a point
 
 
-def add_colors(runs: Runs, pixels: Pixels, workers: Workers, totals: Doubles) -> None:
-    """Add to ``totals`` (3, labels) each label's red, green and blue as they are shown."""
+def run_colors(runs: Runs, pixels: Pixels, workers: Workers) -> tuple[Ints, Doubles]:
+    """The counted runs' labels, and their sums (3, N) of red, green and blue as those are shown."""
 
     def add_up(rows: slice) -> Doubles:
         span = slice(rows.start * pixels.shape[1], rows.stop * pixels.shape[1])
@@ -60,12 +60,10 @@ def add_colors(runs: Runs, pixels: Pixels, workers: Workers, totals: Doubles) ->
         sums, planes = np.empty((3, last - first)), pixels.planes(span)
         planes = planes if len(planes) >= 3 else shown_planes(planes, 255)
         sum_runs(planes, runs.starts[first : last + 1], runs.labels[first:last], sums)
-        return sums
+        return sums.compress(runs.labels[first:last] >= 0, axis=1) * (255 / pixels.shown_white)
 
-    counted = runs.labels >= 0
     sums = np.hstack(workers.map(add_up, row_spans(pixels.shape, 2 * CHUNK)))
-    for total, channel in zip(totals, sums, strict=True):
-        np.add.at(total, runs.labels[counted], channel[counted] * (255 / pixels.shown_white))
+    return runs.labels[runs.labels >= 0], sums
 
 
 def hex_colors(rgb: Doubles) -> NDArray[np.str_]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from segment.base.workers import Workers, spans
 from segment.pixels.pixels import centres
+from segment.points.planes import counted_up
 from segment_kernels import runs as kernels
 
 Ints = NDArray[np.int32]
@@ -104,11 +105,6 @@ class Runs(NamedTuple):
             spans(len(self.labels), _RUNS_PER_SPAN),
         )
         return flat.reshape(self.shape)
-
-
-def counted_up(firsts: NDArray[Any], counts: NDArray[Any]) -> Places:
-    """``range(first, first + count)`` for each pair, joined."""
-    return np.asarray(np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))
 
 
 def encoded(values: NDArray[Any], top: int = 0) -> tuple[Places, Ints]:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from segment.maps.measuring import covariances, moments
 from segment.maps.polygons import Rings, rings_of
-from segment.maps.runs import Ints, Places, Runs, connected, counted_up
-from segment.points.planes import Doubles
+from segment.maps.runs import Ints, Places, Runs, connected
+from segment.points.planes import Doubles, counted_up
 from segment_kernels import necks
 from segment_kernels.runs import unite
 from segment_kernels.shapes import PIXELS

@@ -71,3 +71,8 @@ class Points(NamedTuple):
             return 0.0
         traces = self.spreads[[axis * (axis + 3) // 2 for axis in self.axes]].sum(axis=0, dtype=np.float64)
         return max(0.0, float((traces * self.weights).sum()) / self.mass)
+
+
+def counted_up(firsts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.int64]:
+    """``range(first, first + count)`` for each pair, joined."""
+    return np.asarray(np.repeat(firsts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum()))

@@ -1,12 +1,12 @@
 """Regions as the text of vector files. Coordinates are pixel corners: x to the right, y downwards."""
 
-import json
 from dataclasses import asdict
 
 import numpy as np
 
 from segment.maps.runs import Ints
 from segment.regions.finding import Regions
+from segment.reports.features import feature_collection
 
 
 def svg_text(found: Regions) -> str:
@@ -32,16 +32,4 @@ def _path_data(ring: Ints) -> str:
 
 def geojson_text(found: Regions) -> str:
     """A collection of one polygon feature for each region, with its measures as properties."""
-    features = [
-        {
-            "type": "Feature",
-            "id": region.id,
-            "properties": asdict(region),
-            "geometry": {
-                "type": "Polygon",
-                "coordinates": [ring.tolist() for ring in (polygon.exterior, *polygon.holes)],
-            },
-        }
-        for region, polygon in zip(found.regions, found.polygons(), strict=True)
-    ]
-    return json.dumps({"type": "FeatureCollection", "features": features}, separators=(",", ":")) + "\n"
+    return b"".join(feature_collection(found.polygons(), map(asdict, found.regions))).decode()

@@ -1,0 +1,76 @@
+"""Points (N, 2) between pixels, map systems and the ground. GDAL is loaded only if a system is involved."""
+
+import re
+
+import numpy as np
+
+from segment.base.errors import InvalidValue
+from segment.base.placement import Transform
+from segment.points.planes import Doubles
+
+LONGITUDE_LATITUDE = "OGC:CRS84"
+_EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014  # WGS 84
+# A code, such as EPSG:32633 or its URN or URL. GDAL would take other text for a file or an address to fetch.
+_CODE = re.compile(r"(?:.*[:/])?(EPSG|OGC|ESRI|IGNF)[:/]+(?:[\d.]+[:/])?(\w+)", re.IGNORECASE)
+
+
+def mapped(pixels: Doubles, t: Transform) -> Doubles:
+    x, y = pixels.T
+    return np.column_stack([t[0] + x * t[1] + y * t[2], t[3] + x * t[4] + y * t[5]])
+
+
+def unmapped(points: Doubles, t: Transform) -> Doubles:
+    """The reverse of ``mapped``, rounded as GDAL rounds it, so that a point on a pixel's centre falls the same way."""
+    if not (determinant := t[1] * t[5] - t[2] * t[4]):
+        raise InvalidValue("the image's map transform gives its pixels no area")
+    if t[2] == t[4] == 0:
+        return mapped(points, (-t[0] / t[1], 1 / t[1], 0, -t[3] / t[5], 0, 1 / t[5]))
+    adjugate = t[2] * t[3] - t[0] * t[5], t[5], -t[2], t[0] * t[4] - t[1] * t[3], -t[4], t[1]
+    return mapped(points, tuple(np.multiply(adjugate, 1 / determinant)))
+
+
+def reprojected(points: Doubles, source: str, target: str) -> Doubles:
+    """Each system is a code or WKT; x is east in both."""
+    import rasterio
+    from rasterio.crs import CRS
+    from rasterio.warp import transform
+
+    def system(name: str) -> CRS:
+        if code := _CODE.fullmatch(name):
+            return CRS.from_user_input(f"{code[1].upper()}:{code[2]}")
+        return CRS.from_wkt(name)
+
+    try:
+        with rasterio.Env():
+            moved = np.column_stack(transform(system(source), system(target), *points.T.tolist()))
+    except Exception as error:  # GDAL's own errors have no public class
+        raise InvalidValue(f"its coordinates do not convert between the two systems ({error})") from error
+    if not np.isfinite(moved).all():
+        raise InvalidValue("some of its coordinates lie outside the other system")
+    return moved
+
+
+def metres_per_unit(crs: str) -> float | None:
+    """None for degrees, and for a system without units."""
+    import rasterio
+    from rasterio.crs import CRS
+    from rasterio.errors import CRSError
+
+    try:
+        with rasterio.Env():
+            system = CRS.from_wkt(crs)
+            name, factor = system.units_factor
+    except CRSError:
+        return None
+    return None if system.is_geographic or name == "unknown" else float(factor)
+
+
+def ground_steps(pixels: Doubles, t: Transform, crs: str) -> Doubles:
+    """(N, 2, 2): at each of those pixels, its two sides as metres east and north."""
+    nearby = (pixels[:, None] + np.array([[0, 0], [1, 0], [0, 1]])).reshape(-1, 2)
+    angles = np.radians(reprojected(mapped(nearby, t), crs, LONGITUDE_LATITUDE)).reshape(-1, 3, 2)
+    latitudes = angles[:, :1, 1]
+    flatness = 1 - _ECCENTRICITY_SQUARED * np.sin(latitudes) ** 2
+    radii = np.stack([np.cos(latitudes), (1 - _ECCENTRICITY_SQUARED) / flatness], axis=2)
+    turns = (angles[:, 1:] - angles[:, :1] + np.pi) % (2 * np.pi) - np.pi
+    return np.asarray(turns * radii * _EQUATOR_RADIUS / np.sqrt(flatness)[..., None])
