@@ -27,7 +27,7 @@ def main():
                 subprocess.run([sys.executable, "-m", "segment", *command, COFFEE, "-o", folder], check=True)
         for kind in ("overview", "compare"):
             shutil.copyfile(Path(folder, kind, "coffee.png.png"), PICTURES / f"{kind}.png")
-    side_by_side("smoothing.jpg", *(segment_image(COFFEE, smooth=smooth).render() for smooth in (0, 1)))
+    side_by_side("smoothing.jpg", *(segment_image(COFFEE, smooth=smooth).render() for smooth in (0, 1, 4)))
     found = find_regions(ROOT / "images" / "astronaut.png")
     side_by_side("regions.jpg", found.outlines(), found.render())
 

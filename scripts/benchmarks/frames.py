@@ -22,6 +22,12 @@ def run(data):
         theirs,
         ">= 100",
     )
+    dark = frame // 3 * 2
+    for name, work in (
+        ("labels and the light", lambda: model.segment(frame).light),
+        ("labels under match_light, of a darker frame", lambda: model.segment(dark, match_light=True)),
+    ):
+        faster(f"{name} against predict", seconds(work, 51)[0], theirs, "")
     ours = seconds(lambda: model.segment(frame).probabilities(), 21)[0]
     faster(
         "probabilities against predict_proba", ours, seconds(lambda: peer.predict_proba(rows), 5)[0], ">= 20"

@@ -1,7 +1,7 @@
 """Edge-aware smoothing: the probabilities agree with their neighbours on a small grid, then are enlarged.
 
 Colour differences are measured in standard deviations of the mixture's components, so the constants hold in
-every space. They were tuned on the training split of BSDS500.
+every space. They were tuned on the training split of BSDS500, and strength 1 on that of five labelled jobs.
 """
 
 import math
@@ -21,7 +21,9 @@ from segment_kernels.enlarge import normalise, weigh_votes
 
 _CELLS = 30_000  # whatever the resolution
 _SAMPLES_PER_CELL = 9
-# At strength 1, influence falls by a factor e over this share of the image's side, or across this edge.
+_LEAST_PIXELS_PER_CELL = 5  # or one noisy pixel would pass for an edge
+_FULL_STRENGTH = 4.0  # which suits whole objects in photographs; a quarter of it spares thin and small ones
+# At full strength, influence falls by a factor e over this share of the image's side, or across this edge.
 _REACH = 0.3
 _EDGE = 4.0
 _ROUNDS = 5
@@ -53,7 +55,7 @@ class SmoothEvidence(SpatialEvidence):
     ) -> None:
         super().__init__(pixels, mixture, space)
         self._own = own
-        strength = max(strength, _LEAST_STRENGTH)
+        strength = max(strength / _FULL_STRENGTH, _LEAST_STRENGTH)
         deviations = np.sqrt(np.einsum("k,kdd->d", mixture.weights, mixture.covariances)).astype(np.float32)
         cells = self._cells(workers)
         alone, colors = cells.planes[: self.classes], cells.planes[self.classes :]
@@ -102,7 +104,8 @@ class SmoothEvidence(SpatialEvidence):
             return np.concatenate([soft, colors])
 
         planes = self.classes + self.mixture.means.shape[1]
-        return reduce_planes(probabilities_and_colors, planes, shape, shape_within(shape, _CELLS), workers)
+        grid = shape_within(shape, min(_CELLS, -(-sample.size // _LEAST_PIXELS_PER_CELL)))
+        return reduce_planes(probabilities_and_colors, planes, shape, grid, workers)
 
 
 def _agree(own: Planes, coverage: Planes, links: Links) -> Planes:

@@ -45,10 +45,8 @@ class Regions:
 
     def outlines(self) -> Bytes:
         """(H, W, 3) uint8 RGB: the photograph, with the boundaries between regions in yellow."""
-        workers, yellow = (
-            Workers(self._threads),
-            np.tile(np.array(rgb_of(OUTLINE_COLOR), np.uint8), (self._runs.label_count, 1)),
-        )
+        workers = Workers(self._threads)
+        yellow = np.full((self._runs.label_count, 3), rgb_of(OUTLINE_COLOR), np.uint8)
         return draw_outlines(self.pixels.rgb(workers), self.labels, yellow, workers, tint=False)
 
     def polygons(self) -> list[Polygon]:

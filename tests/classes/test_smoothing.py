@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from scenes import iou
 from segment import fit_model, read_image, segment_image
 
 COLORS = np.array([[60, 70, 150], [150, 110, 90], [140, 170, 120]])  # dark to light
@@ -23,18 +24,32 @@ def test_noise_goes_at_any_resolution(shape: tuple[int, int]) -> None:
     truth = shapes(*shape)
     image = noisy(truth)
     model = fit_model(image, 3)
-    before, after = ((model.segment(image, smooth=s).labels != truth).mean() for s in (0, 1))
+    before, after, strong = ((model.segment(image, smooth=s).labels != truth).mean() for s in (0, 1, 4))
     assert before > 0.01
-    assert after < before / 10
+    assert after < before / 5
+    assert strong < before / 10
 
 
 @pytest.mark.parametrize("space", ["lab", "rgb", "chroma", "bands"])
 @pytest.mark.parametrize("shape", [(50, 70), (700, 901)])
-def test_clean_shapes_stay_exact(space: str, shape: tuple[int, int]) -> None:
+@pytest.mark.parametrize("strength", [1, 4])
+def test_clean_shapes_stay_exact(space: str, shape: tuple[int, int], strength: int) -> None:
     truth = shapes(*shape)
     truth[5], truth[::7, 3] = 2, 1
-    result = segment_image(COLORS[truth].astype(np.uint8), 3, space=space, smooth=1)
+    result = segment_image(COLORS[truth].astype(np.uint8), 3, space=space, smooth=strength)
     assert np.array_equal(result.labels, truth)
+
+
+def test_the_recommended_strength_spares_thin_faint_things() -> None:
+    truth = np.zeros((300, 400), int)
+    truth[:, np.arange(400) % 40 < 4] = 1
+    colors = np.array([[120, 105, 85], [105, 120, 70]])
+    image = (colors[truth] + np.random.default_rng(0).normal(0, 7, (300, 400, 3))).astype(np.uint8)
+    model = fit_model(classes={"soil": image[:, 4:40], "leaf": image[:, :4]})
+    plain, recommended, strong = (
+        iou(model.segment(image, smooth=s).labels == 1, truth == 1) for s in (0, 1, 4)
+    )
+    assert recommended > plain + 0.1 and recommended > strong + 0.1
 
 
 def test_labels_are_the_maximum_of_soft_maps_whatever_the_threads() -> None:
@@ -52,7 +67,7 @@ def test_strength_rises_smoothly_from_nothing() -> None:
     image = read_image("images/coffee.png")
     model = fit_model(image)
     plain = model.segment(image).labels
-    changed = [(model.segment(image, smooth=s).labels != plain).mean() for s in (1e-30, 0.1, 0.3, 1, 10)]
+    changed = [(model.segment(image, smooth=s).labels != plain).mean() for s in (1e-30, 0.3, 1, 4, 40)]
     assert changed[0] < 1e-5
     assert changed == sorted(changed)
 
