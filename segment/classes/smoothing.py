@@ -21,7 +21,7 @@ from segment_kernels.enlarge import normalise, weigh_votes
 
 _CELLS = 30_000  # whatever the resolution
 _SAMPLES_PER_CELL = 9
-_LEAST_PIXELS_PER_CELL = 5  # or one noisy pixel would pass for an edge
+_LEAST_PIXELS_PER_CELL = 4  # at strength 1 or less, where one noisy pixel would pass for an edge
 _FULL_STRENGTH = 4.0  # which suits whole objects in photographs; a quarter of it spares thin and small ones
 # At full strength, influence falls by a factor e over this share of the image's side, or across this edge.
 _REACH = 0.3
@@ -57,7 +57,7 @@ class SmoothEvidence(SpatialEvidence):
         self._own = own
         strength = max(strength / _FULL_STRENGTH, _LEAST_STRENGTH)
         deviations = np.sqrt(np.einsum("k,kdd->d", mixture.weights, mixture.covariances)).astype(np.float32)
-        cells = self._cells(workers)
+        cells = self._cells(min(_LEAST_PIXELS_PER_CELL, 1 / strength), workers)
         alone, colors = cells.planes[: self.classes], cells.planes[self.classes :]
         links = Links.between(
             colors / (deviations[:, None, None] * np.float32(_EDGE * strength)),
@@ -85,7 +85,7 @@ class SmoothEvidence(SpatialEvidence):
     def probabilities(self, span: slice) -> Planes:
         return self.weigh(span)[0]
 
-    def _cells(self, workers: Workers) -> Reduced:
+    def _cells(self, least_pixels: float, workers: Workers) -> Reduced:
         """Each cell's mean probabilities and then its mean colour, from a few of its pixels."""
         sample = self.pixels
         shape = shape_within(sample.shape, _CELLS * _SAMPLES_PER_CELL)
@@ -104,7 +104,7 @@ class SmoothEvidence(SpatialEvidence):
             return np.concatenate([soft, colors])
 
         planes = self.classes + self.mixture.means.shape[1]
-        grid = shape_within(shape, min(_CELLS, -(-sample.size // _LEAST_PIXELS_PER_CELL)))
+        grid = shape_within(shape, min(_CELLS, math.ceil(sample.size / least_pixels)))
         return reduce_planes(probabilities_and_colors, planes, shape, grid, workers)
 
 
