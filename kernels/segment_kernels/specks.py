@@ -12,13 +12,19 @@ _AREA, _CHOICE, _LEAD, _VALUE = range(4)
 
 @helper
 def _vote(work: Any, first: Any, second: Any, border: int, min_area: int) -> None:
-    """Count a border towards the smaller patch's choice, by Boyer and Moore's majority vote."""
+    """Count a border towards the smaller patch's choice, by Boyer and Moore's majority vote.
+
+    Patches of one value count as one, so it does not matter whether they meet somewhere far away.
+    """
     small, large = np.uint64(max(first, second)), np.uint64(min(first, second))
     if work[small, _AREA] > work[large, _AREA]:
         small, large = large, small
     if small == large or work[small, _AREA] >= min_area:
         return
-    if np.uint64(work[small, _CHOICE]) == large:
+    choice = np.uint64(work[small, _CHOICE])
+    if work[choice, _VALUE] == work[large, _VALUE]:
+        if work[choice, _AREA] < min(work[large, _AREA], min_area):
+            work[small, _CHOICE] = large
         work[small, _LEAD] += border
     elif work[small, _LEAD] < border:
         work[small, _CHOICE], work[small, _LEAD] = large, border - work[small, _LEAD]

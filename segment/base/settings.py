@@ -31,6 +31,7 @@ METHODS, SPACES, STARTS, KINDS = map(get_args, (Method, Space, Start, Kind))
 DEFAULT_KINDS = KINDS[:4]
 DEFAULT_OUTPUT = "segment-output"
 STREAM_PIXELS = 50_000_000
+STREAMED_MIN_AREA = 2000  # a speck may be as long as it is large, and windows need that margin
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,9 @@ class Labelling:
     @property
     def whole_image_option(self) -> str | None:
         """The option, if any, under which a label may depend on pixels at any distance."""
-        return "smooth" if self.smooth else "min_area" if self.min_area > 1 else None
+        if self.min_area > STREAMED_MIN_AREA:
+            return f"min_area above {STREAMED_MIN_AREA:,}"
+        return "smooth" if self.smooth else None
 
 
 @dataclass(frozen=True)

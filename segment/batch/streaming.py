@@ -14,10 +14,13 @@ from segment.base.journal import Journal
 from segment.base.settings import Labelling, Reading
 from segment.base.workers import Workers
 from segment.batch.jobs import Interrupted, Task
+from segment.batch.margins import Frame, Framing, part_of
 from segment.batch.scheduling import in_order
 from segment.classes.color_evidence import ColorTable
+from segment.classes.evidence import grey_levels
 from segment.classes.light import LightMeter
 from segment.classes.model import ColorModel, Segmentation, apply_model
+from segment.classes.parts import BorrowedEvidence, cropped, cropped_pixels
 from segment.classes.result import palette_of
 from segment.io.images import Picture
 from segment.io.samples import Window
@@ -26,7 +29,7 @@ from segment.io.tiles import TiledImage, open_tiled
 from segment.pixels.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
 from segment.pixels.sampling import SamplePart, joined, sample_part
-from segment.points.planes import Planes
+from segment.points.planes import Bytes, Planes
 from segment.reading.ids import ids_of
 from segment.reading.masks import MaskRule, check_mask_shape, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
@@ -45,7 +48,15 @@ class _Labelled(NamedTuple):
     unfamiliar: int
     encoded: list[list[bytes]]  # the tiles of each layer
     mask: list[bytes]  # and those of the mask band, if any layer has one
-    sample: Picture
+    sample: "_Sample"
+
+
+class _Sample(NamedTuple):
+    """A window's part of the reduced copy."""
+
+    array: NDArray[Any]
+    labels: Bytes
+    probabilities: Bytes  # (h, w, classes) as grey levels, where the colours alone do not give them
 
 
 @contextmanager
@@ -55,6 +66,15 @@ def open_stream(task: Task, reading: Reading, least_pixels: int) -> Iterator["St
         with task.journal.timed("read"):
             tiled = open_tiled(task.image.path, bands=reading.bands, min_pixels=least_pixels)
         yield Stream(task, reading, stack.enter_context(tiled), stack) if tiled else None
+
+
+def _sample_of(picture: Picture, result: Segmentation, window: Window, step: int) -> _Sample:
+    rows, columns = (np.arange(-window[axis] % step, window[axis + 2], step) for axis in (0, 1))
+    grid, classes = np.ix_(rows, columns), len(result.model.names) if result.model.experts else 0
+    levels = np.empty((len(rows), len(columns), classes), np.uint8)
+    if levels.size:
+        levels[:] = grey_levels(result.evidence.sampled(rows, columns)).transpose(1, 2, 0)
+    return _Sample(picture.array[grid], result.labels[grid], levels)
 
 
 class Stream:
@@ -95,7 +115,7 @@ class Stream:
         """Count the colours. ``passes`` says how many the progress should expect in all."""
         self._expect(passes - 1)
 
-        def count(picture: Picture, pixels: Pixels, journal: Journal, window: Window) -> Histogram:
+        def count(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> Histogram:
             with journal.timed("histogram"):
                 return pixels.histogram(_ONE_THREAD, noise)
 
@@ -116,7 +136,8 @@ class Stream:
 
         Unless that will be ``shown``, it is a single pixel.
         """
-        assert model.margin(labelling) == 0
+        margin, experts = model.margin(labelling), model.experts
+        assert margin is not None
         task, table, step = self._task, None, -(-max(self.shape) // (_REDUCED_SIDE if shown else 1))
         if isinstance(histogram, ExactHistogram):
             with task.journal.timed("labelling"):
@@ -129,11 +150,13 @@ class Stream:
             for layer in layers
             if self._tiled.placement.is_georeferenced and not layer.kind.holds_labels
         ]
-        samples: dict[int, list[Picture]] = {}
+        samples: dict[int, list[_Sample]] = {}
 
-        def label(picture: Picture, pixels: Pixels, journal: Journal, window: Window) -> _Labelled:
+        def label(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> _Labelled:
             with journal.timed("labelling"):
-                result = apply_model(model, pixels, labelling, _ONE_THREAD, journal, table)
+                result = cropped(
+                    apply_model(model, pixels, labelling, _ONE_THREAD, journal, table), frame.core, table
+                )
                 found = result.counts
             with journal.timed("write"):
                 groups = layer_groups(result, layers, _ONE_THREAD)
@@ -141,8 +164,7 @@ class Stream:
                     layer: encode_tiles(values(), self._tiled) for group in groups for layer, values in group
                 }
                 mask = encode_tiles(result.labels != UNCOUNTED, self._tiled) if masked else []
-            grid = slice(-window[0] % step, None, step), slice(-window[1] % step, None, step)
-            sample = Picture(picture.array[grid].copy(), counted=result.labels[grid] != UNCOUNTED)
+            sample = _sample_of(part_of(picture, frame.core), result, frame.window, step)
             return _Labelled(
                 found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], mask, sample
             )
@@ -164,20 +186,27 @@ class Stream:
                 writers[layer] = stack.enter_context(
                     TiledWriter(path, self._tiled, palette=palette, nodata=nodata, masked=layer in masked)
                 )
-            self._pass(label, gather)
+            self._pass(label, gather, Framing(self._tiled, margin, experts.alignment if experts else 1))
             if not counts[:UNCOUNTED].any():
                 raise SegmentError(NOTHING_COUNTED)
         return counts, unfamiliar, self._reduced_result(model, labelling, list(samples.values()))
 
     def _reduced_result(
-        self, model: ColorModel, labelling: Labelling, rows: list[list[Picture]]
+        self, model: ColorModel, labelling: Labelling, rows: list[list[_Sample]]
     ) -> Segmentation:
-        array = np.vstack([np.hstack([sample.array for sample in row]) for row in rows])
-        counted = np.vstack([np.hstack([np.asarray(sample.counted) for sample in row]) for row in rows])
+        strips = [[np.hstack(parts) for parts in zip(*row, strict=True)] for row in rows]
+        array, labels, levels = (np.vstack(parts) for parts in zip(*strips, strict=True))
         workers, journal = self._task.workers, self._task.journal
-        picture = Picture(array, self._tiled.applied, (), counted)
+        picture = Picture(array, self._tiled.applied, (), labels != UNCOUNTED)
         pixels = load_pixels(picture, Reading(bands=self._reading.bands), workers, journal)
-        result = apply_model(model, self._matched(pixels), labelling, workers, journal)
+        pixels = self._matched(pixels)
+        if model.experts is None:
+            evidence = model.evidence(pixels, labelling, workers)
+        else:
+            evidence = BorrowedEvidence(
+                pixels, model, lambda some: levels[some].transpose(2, 0, 1) / np.float32(255)
+            )
+        result = Segmentation(labels, model, evidence, 0, workers.threads, journal)
         result.meter = LightMeter(model, joined(self._sampled), False) if self._sampled else self._meter
         return result
 
@@ -189,28 +218,29 @@ class Stream:
 
     def _pass(
         self,
-        work: Callable[[Picture, Pixels, Journal, Window], Outcome],
+        work: Callable[[Picture, Pixels, Journal, Frame], Outcome],
         gather: Callable[[Window, Outcome], None],
+        framing: Framing | None = None,
     ) -> None:
-        """Work on each window in threads, and gather the outcomes in order."""
-        task = self._task
+        """Work on each window in threads, and gather the outcomes in order. The pixels include any margin."""
+        task, framing = self._task, framing or Framing(self._tiled)
 
-        def read_and_work(window: Window) -> tuple[Outcome, Journal]:
+        def read_and_work(frame: Frame) -> tuple[Outcome, Journal]:
             journal = Journal()
             with journal.timed("read"):
-                picture, mask = self._tiled.read(window), self._mask(window)
+                picture, mask = framing.read(frame), self._mask(frame.wide)
             pixels = load_pixels(picture, self._reading, _ONE_THREAD, journal, mask)
             if self._sampled is not None:
-                self._sampled.append(sample_part(pixels, window[:2], self.shape))
-            return work(picture, self._matched(pixels), journal, window), journal
+                self._sampled.append(
+                    sample_part(cropped_pixels(pixels, frame.core), frame.window[:2], self.shape)
+                )
+            return work(picture, self._matched(pixels), journal, frame), journal
 
         stages: Counter[str] = Counter()
         whole = Journal()
-        futures = in_order(
-            read_and_work, self._tiled.windows, task.workers.threads, ahead=_WINDOWS_PER_THREAD
-        )
+        futures = in_order(read_and_work, framing.frames, task.workers.threads, ahead=_WINDOWS_PER_THREAD)
         with whole.timed("pass"), closing(futures):
-            for window, future in futures:
+            for (window, _), future in futures:
                 outcome, journal = future.result()
                 gather(window, outcome)
                 stages.update(journal.timings)

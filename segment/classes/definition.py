@@ -1,5 +1,6 @@
 """What a model is: its classes, and the evidence that they give about pixels."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from segment.classes.scores import Score
     from segment.texture.experts import Experts
 
+_SPECKS_IN_A_ROW = 24
 _DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
 
 
@@ -39,7 +41,10 @@ class ClassSet:
         """How many pixels around a part of an image its labels depend on; None if they depend on all of it."""
         if labelling.whole_image_option:
             return None
-        return 0 if self.experts is None else self.experts.reach
+        margin = 0 if self.experts is None else self.experts.reach
+        if labelling.min_area > 1:  # no speck is longer than its area, but it may join a few others in a row
+            margin += labelling.min_area + _SPECKS_IN_A_ROW * math.isqrt(labelling.min_area)
+        return margin
 
     def evidence(
         self, pixels: Pixels, labelling: Labelling, workers: Workers, table: ColorTable | None = None

@@ -173,6 +173,8 @@ class SegmentJob(Job):
         )
         if self.model:
             stream.measure_light(model, request.labelling.match_light)
+        if model.experts is not None:
+            task.journal.notices.extend(model.experts.resolution_notices(stream.shape))
         shown = any(kind.shows_image for kind in files_for(self.kinds, "").values())
         counts, unfamiliar, reduced = stream.label(
             model, request.labelling, histogram, self._claim(task, model, ".tif"), shown

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segment.base.workers import Workers, spans
 from segment.points.planes import Planes, padded
 from segment.texture.network import Network, blank_inputs
-from segment.texture.surroundings import LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
+from segment.texture.surroundings import ALIGNMENT, LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
 from segment_kernels.networks import to_probabilities
 
 _SQUARES_AT_A_TIME = 4000
@@ -35,6 +35,11 @@ class Experts(NamedTuple):
     def reach(self) -> int:
         """How far away a pixel can still change a probability."""
         return REACH
+
+    @property
+    def alignment(self) -> int:
+        """A part of an image must start at a multiple of this to get the whole's probabilities."""
+        return ALIGNMENT
 
     def square_scores(self, surroundings: Surroundings, workers: Workers) -> Planes:
         """(outputs, h, w) for a whole image."""

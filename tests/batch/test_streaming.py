@@ -101,7 +101,7 @@ def test_a_corrupt_tile_is_named_and_leaves_nothing(cli, mosaic):
         assert files_in("segment-output") == ["classes.csv"]
 
 
-@pytest.mark.parametrize("option", [["--smooth", 1], ["--min-area", 9], ["--save", "raw"]])
+@pytest.mark.parametrize("option", [["--smooth", 1], ["--min-area", 9000], ["--save", "raw"]])
 def test_what_needs_the_whole_image_is_refused(cli, coffee, option):
     tifffile.imwrite("a.tif", coffee, tile=(64, 64))
     assert "--stream-pixels above 240,000" in cli("run", "a.tif", *option, *STREAM, status=1).stderr
