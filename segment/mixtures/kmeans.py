@@ -41,9 +41,10 @@ def starting_centres(problem: Problem, k: int, draws: Doubles, spread_out: bool)
     ]
 
 
-def _iterate(
+def lloyd_steps(
     points: Points, span: slice, centres: Planes, sums: Doubles, tol: float, max_iter: int
 ) -> Clustering:
+    """Lloyd's iterations on a span of the points. The first moves the centres to the means in ``sums``."""
     centres, sums, errors = centres.copy(), sums.copy(), np.empty(max_iter)
     done = lloyd(
         points.axes, points.planes, points.weights, span.start, span.stop, tol, sums, centres, errors
@@ -55,7 +56,7 @@ def descend(points: Points, centres: Planes, tol: float, max_iter: int) -> Clust
     """Lloyd's iterations from the centres, on one thread."""
     sums = np.ones((len(centres), 1 + len(points.axes)))
     sums[:, 1:] = centres
-    return _iterate(points, slice(0, len(points.weights)), centres, sums, tol, max_iter)
+    return lloyd_steps(points, slice(0, len(points.weights)), centres, sums, tol, max_iter)
 
 
 def search(
@@ -84,7 +85,7 @@ def fit_kmeans(problem: Problem, k: int, fitting: Fitting, workers: Workers, jou
         record(history, (state.errors / points.mass + problem.cells.inner_variance).tolist(), falling=True)
 
         def step(span: slice) -> Clustering:
-            return _iterate(points, span, state.centres, state.sums, 0.0, 1)
+            return lloyd_steps(points, span, state.centres, state.sums, 0.0, 1)
 
         for iteration in range(fitting.max_iter - len(history)):
             parts = workers.map(step, problem.spans(len(state.centres) // 2))
