@@ -25,6 +25,7 @@ from segment.batch.outputs import Outputs
 from segment.batch.records import Record
 from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
 from segment.classes.model import ColorModel
+from segment.io.sidecars import sidecars_of
 from segment.pixels.pixels import Pixels
 from segment.reading.sources import load_pixels
 from segment.reports.summary import Summary, digest
@@ -152,7 +153,8 @@ def _perform(
             return job.produce(task)
         needed = [path for path in (task.mask, job.request.guides.scribbles) if isinstance(path, Path)]
         earlier = ledger.read(image.name)
-        record = _record_for(image, digest([settings, *map(fingerprint, needed)]), earlier, force)
+        sidecars = [sidecar for path in (image.path, *map(str, needed)) for sidecar in sidecars_of(path)]
+        record = _record_for(image, digest([settings, *map(fingerprint, needed + sidecars)]), earlier, force)
         is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
         if is_current:
             record.files = {

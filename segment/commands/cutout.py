@@ -8,6 +8,7 @@ from segment.base.workers import Workers
 from segment.batch.jobs import Job, Task
 from segment.cutouts.cutting import cut_out_pixels
 from segment.io.encoding import plain_png
+from segment.io.placed_maps import map_suffixes, placed_tiff
 from segment.reports.kinds import class_mask
 from segment.reports.summary import Summary, summary_of
 
@@ -28,11 +29,18 @@ class CutoutJob(Job):
             # What is cut away must not linger under alpha 0, where an editor would reveal it.
             layer = cv2.cvtColor(cv2.bitwise_and(photo, photo, mask=alpha), cv2.COLOR_RGB2RGBA)
             layer[..., 3] = alpha
+            mask = class_mask(result.labels, label)
             outputs.write(f"{stems[label]}.png", plain_png(layer))
-            outputs.write(f"{stems[label]}.mask.png", plain_png(class_mask(result.labels, label)))
+            outputs.write(f"{stems[label]}.mask.png", plain_png(mask))
+            if (placement := pixels.placement).is_georeferenced:
+                outputs.write(f"{stems[label]}.tif", placed_tiff(layer, placement))
+                outputs.write(
+                    f"{stems[label]}.mask.tif", placed_tiff(mask, placement, counted=pixels.counted())
+                )
 
         with journal.timed("write"):
-            outputs.claim([f"{stem}{suffix}" for stem in stems for suffix in (".png", ".mask.png")])
+            suffixes = [kind + suffix for kind in ("", ".mask") for suffix in map_suffixes(pixels.placement)]
+            outputs.claim([stem + suffix for stem in stems for suffix in suffixes])
             photo = pixels.rgb(workers)
             workers.map(write, range(len(stems)))
         return summary_of(

@@ -9,6 +9,7 @@ import numpy as np
 
 from segment.batch.jobs import Job, Task
 from segment.io.encoding import jpeg, plain_png
+from segment.io.placed_maps import placed_tiff
 from segment.regions.finding import Regions, regions_of
 from segment.reports.region_files import geojson_text, svg_text
 from segment.reports.summary import Summary
@@ -22,18 +23,14 @@ class RegionsJob(Job):
     def produce(self, task: Task) -> Summary:
         image, workers, journal, outputs = task.image, task.workers, task.journal, task.outputs
         assert outputs is not None
-        found = regions_of(
-            task.pixels(self.request.reading),
-            self.request.merging,
-            self.request.fitting.seed,
-            workers,
-            journal,
-        )
-        count = len(found.regions)
+        pixels = task.pixels(self.request.reading)
+        found = regions_of(pixels, self.request.merging, self.request.fitting.seed, workers, journal)
+        count, placement = len(found.regions), pixels.placement
+        id_type = np.min_scalar_type(count)  # uncounted pixels, -1, wrap round to its largest value
         makers: dict[str, Callable[[], bytes]] = {
             "outlines.jpg": lambda: jpeg(found.outlines()),
             "mean.png": lambda: plain_png(found.render()),
-            "png": lambda: _label_png(found, count),
+            "png": lambda: plain_png(found.labels.astype(id_type)),
             "csv": lambda: table_bytes(_region_table(found)),
             "svg": lambda: svg_text(found).encode(),
             "geojson": lambda: geojson_text(found).encode(),
@@ -41,6 +38,11 @@ class RegionsJob(Job):
         if count > np.iinfo(np.uint16).max:
             del makers["png"]
             makers["npy"] = lambda: _npy(found)
+        if placement.is_georeferenced:
+            makers["tif"] = lambda: placed_tiff(
+                found.labels.astype(id_type), placement, nodata=np.iinfo(id_type).max
+            )
+            makers["mean.tif"] = lambda: placed_tiff(found.render(), placement, counted=found.labels >= 0)
         files = {f"regions/{image.name}.{suffix}": make for suffix, make in makers.items()}
         with journal.timed("write"):
             outputs.claim(list(files))
@@ -57,11 +59,6 @@ class RegionsJob(Job):
             notices=journal.notices,
             details=details,
         )
-
-
-def _label_png(found: Regions, count: int) -> bytes:
-    """Uncounted pixels, -1, wrap round to the largest value."""
-    return plain_png(found.labels.astype(np.uint8 if count <= np.iinfo(np.uint8).max else np.uint16))
 
 
 def _npy(found: Regions) -> bytes:

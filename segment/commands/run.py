@@ -32,11 +32,13 @@ from segment.commands.checking import check_colors, idle_in_files, known_model
 from segment.commands.fit import NothingToFit
 from segment.commands.shared_model import shared_model
 from segment.io.encoding import palette_png, plain_png
+from segment.io.placed_maps import map_suffixes, placed_tiff
 from segment.pixels.histogram import Histogram
 from segment.points.planes import Bytes
 from segment.reports.kinds import OUTPUTS, Finished, checked_kinds, files_for
 from segment.reports.layers import Layer, layer_groups, layers_for
 from segment.reports.summary import Summary, excluded_ids, model_id, summary_of
+from segment_kernels.classify import UNCOUNTED
 
 _DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 
@@ -143,12 +145,20 @@ class SegmentJob(Job):
             summary = self._summary(task, pixels.shape, result, result.counts, result.unfamiliar_pixels)
         if outputs is None:
             return result, summary
-        layers, palette = self._claim(task, model, ".png"), palette_of(model)
+        layers, palette = self._claim(task, model, *map_suffixes(pixels.placement)), palette_of(model)
+        counted = (
+            result.labels != UNCOUNTED if pixels.placement.is_georeferenced and pixels.has_uncounted else None
+        )
 
         def write_layer(job: tuple[Layer, Callable[[], Bytes]]) -> None:
-            layer, values = job
-            data = palette_png(values(), palette) if layer.kind.has_palette else plain_png(values())
+            layer, values = job[0], job[1]()
+            colors = palette if layer.kind.has_palette else None
+            data = plain_png(values) if colors is None else palette_png(values, colors)
             outputs.write(layer.path(task.image.name, ".png"), data)
+            if pixels.placement.is_georeferenced:
+                nodata = UNCOUNTED if layer.kind.holds_labels else None
+                data = placed_tiff(values, pixels.placement, palette=colors, nodata=nodata, counted=counted)
+                outputs.write(layer.path(task.image.name, ".tif"), data)
 
         with journal.timed("write"):
             for group in layer_groups(result, layers, workers):
@@ -188,11 +198,16 @@ class SegmentJob(Job):
         labelling = self.request.labelling
         return summary_of(task.image.name, shape, result, counts, unfamiliar, labelling, self.exclude)
 
-    def _claim(self, task: Task, model: ColorModel, suffix: str) -> list[Layer]:
+    def _claim(self, task: Task, model: ColorModel, *suffixes: str) -> list[Layer]:
         if task.outputs is None:
             return []
         name, layers = task.image.name, layers_for(self.kinds, len(model.names))
-        task.outputs.claim([*(layer.path(name, suffix) for layer in layers), *files_for(self.kinds, name)])
+        task.outputs.claim(
+            [
+                *(layer.path(name, suffix) for layer in layers for suffix in suffixes),
+                *files_for(self.kinds, name),
+            ]
+        )
         return layers
 
     def _reported_options(self) -> dict[str, Any]:

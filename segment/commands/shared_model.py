@@ -15,6 +15,7 @@ from segment.batch.records import Record
 from segment.batch.scheduling import Schedule
 from segment.classes.model import ColorModel, load_model
 from segment.commands.fit import pooled_model
+from segment.io.sidecars import changes_pixels, sidecars_of
 from segment.reports.summary import digest, model_id
 
 SHARED_MODEL = "model.json"
@@ -83,6 +84,7 @@ def shared_model(
 def _stamps(image: Input, mask: Any) -> list[Any]:
     """Size and time of writing only, so that a faithful copy of the inputs keeps the model."""
     try:
-        return [image.name, stamp(image.path)[:2], stamp(image.companion("mask", mask))[:2]]
-    except SegmentError:  # it has no mask, and will fail in its turn
+        files = [image.path, image.companion("mask", mask), *filter(changes_pixels, sidecars_of(image.path))]
+        return [image.name, *(stamp(file)[:2] for file in files)]
+    except (SegmentError, OSError):  # it has no mask, and will fail in its turn
         return [image.name]

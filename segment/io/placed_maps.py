@@ -1,14 +1,16 @@
-"""Maps as GeoTIFF files that lie where their image does. Imports rasterio."""
+"""Maps as GeoTIFF files that lie where their image does."""
 
 from typing import Any
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
-from rasterio.control import GroundControlPoint
 
 from segment.base.placement import Placement
-from segment.io.georeference import gdal_dataset
+
+
+def map_suffixes(placement: Placement) -> tuple[str, ...]:
+    """A map in memory is a PNG, and a GeoTIFF as well if its image has a place."""
+    return (".png", ".tif") if placement.is_georeferenced else (".png",)
 
 
 def placed_tiff(
@@ -23,6 +25,11 @@ def placed_tiff(
 
     A map with a value to spare names it as `nodata`; any other gets a mask band of the `counted` pixels.
     """
+    import rasterio
+    from rasterio.control import GroundControlPoint
+
+    from segment.io.georeference import gdal_dataset
+
     bands = np.moveaxis(np.atleast_3d(values), 2, 0)
     count, height, width = bands.shape
     layout = {"count": count, "height": height, "width": width, "dtype": values.dtype, "nodata": nodata}

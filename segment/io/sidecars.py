@@ -1,6 +1,8 @@
 """The files beside an image that place it or mask it. Finding them is cheap, and imports nothing."""
 
 import os
+import re
+from pathlib import Path
 
 GDAL_DRIVERS = {"TIFF": "GTiff", "JPEG": "JPEG", "PNG": "PNG", "BMP": "BMP", "GIF": "GIF", "WebP": "WEBP"}
 
@@ -17,3 +19,10 @@ def sidecars_of(path: str | os.PathLike[str]) -> list[str]:
         endings += [(stem, ".tab"), (stem, ".rpb"), (stem, "_rpc.txt")]
     names = [f"{name}.aux.xml", *(start + form for start, end in endings for form in (end, end.upper()))]
     return [found for found in names if os.access(found, os.F_OK)]
+
+
+def changes_pixels(sidecar: str) -> bool:
+    """Whether it does more than place the image. A GIS that only shows an image may leave statistics beside it."""
+    if sidecar.endswith(".aux.xml"):
+        return bool(re.search(rb"(?i)<(NoDataValue|ColorInterp)", Path(sidecar).read_bytes()))
+    return sidecar.lower().endswith(".msk")
