@@ -21,7 +21,7 @@ _LUMINANCE = np.array([0.2126729, 0.7151521, 0.0721750])
 _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
 # Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
 _MOVED, _LEAST_CLASS = 0.1, 0.03
-_TOLD_STOPS = 0.25
+_TOLD_STOPS = 0.2
 
 
 class Light(NamedTuple):
@@ -41,18 +41,16 @@ class Light(NamedTuple):
         """The stops by which to brighten the image."""
         return -np.array(self)
 
-    def __str__(self) -> str:
+    def in_words(self) -> list[str]:
+        """The differences that are large enough to tell."""
         warmth, tint = self.red - self.blue, self.green - (self.red + self.blue) / 2
+        amount = f"{abs(self.exposure):.1f} stops"
         differences = [
-            (
-                self.exposure,
-                f"{abs(self.exposure):.1f} stops " + ("brighter" if self.exposure > 0 else "darker"),
-            ),
-            (warmth, "warmer" if warmth > 0 else "cooler"),
-            (tint, "greener" if tint > 0 else "more magenta"),
+            (self.exposure, f"{amount} brighter", f"{amount} darker"),
+            (warmth, "warmer", "cooler"),
+            (tint, "greener", "more magenta"),
         ]
-        least = min(_TOLD_STOPS, max(abs(stops) for stops, _ in differences))
-        return " and ".join(words for stops, words in differences if abs(stops) >= least)
+        return [more if stops > 0 else less for stops, more, less in differences if abs(stops) >= _TOLD_STOPS]
 
 
 SAME_LIGHT = Light()
@@ -89,7 +87,7 @@ class LightMeter:
 
     def notices(self) -> list[str]:
         """One, if undoing the light would give a class other pixels or make colours familiar."""
-        if self._is_matched or max(map(abs, self.light)) < _TOLD_STOPS or not self._sample.size:
+        if self._is_matched or not (words := self.light.in_words()) or not self._sample.size:
             return []
         model, sample = self._model, self._sample
         before, after = (
@@ -105,7 +103,7 @@ class LightMeter:
         effect = (
             f"changes about {changed:.0%} of the labels" if changed >= 0.01 else "makes colours unfamiliar"
         )
-        return [f"the light is {self.light} than the model's, which {effect}; match_light undoes it"]
+        return [f"the light is {' and '.join(words)} than the model's, which {effect}; match_light undoes it"]
 
     @cached_property
     def _sample(self) -> Planes:

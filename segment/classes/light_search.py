@@ -21,8 +21,14 @@ _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
 _SHARE_ROUNDS = 3
 _STRAYS = 0.05  # the share of colours that the model need not explain
-# Where the image leaves the gains open, less is likelier, and a change of exposure likelier than a cast.
-_PRIOR = 0.1 * np.linalg.inv(3.0**2 + np.eye(3))
+# Less change is likelier. Each row is a kind of change, over the stops of it that cost half a nat for each pixel.
+_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / [
+    [4.0],
+    [1.5],
+    [0.4],
+]  # exposure, warmth, tint
+_PRIOR = _CHANGES.T @ _CHANGES
+_LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
 # In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
 _LEAST_GAIN, _GAIN_PER_SURPRISE, _CLEAR_GAIN = 0.18, 0.4, 0.45
 _NUDGE = 0.002
@@ -55,25 +61,29 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
         _Likelihood(sample[:, :_FEW], blurred, space),
         _Likelihood(sample[:, :_MORE], mixture, space),
     )
-    stops = rough.climb(rough.best(np.vstack([start, _STARTS])), tolerance=1e-2)
-    stops = fine.climb(fine.best(np.array([start, stops])), tolerance=3e-3)
+    origins = dict.fromkeys([tuple(start), tuple(rough.best(_STARTS))])  # in the same light, these are one
+    peaks = [rough.climb(np.array(origin), tolerance=1e-2) for origin in origins]
+    stops = fine.climb(fine.best(np.array([start, *peaks])), tolerance=3e-3)
     if not start.any() and not (stops.any() and fine.is_clear(stops)):
         return start
-    return _Likelihood(sample, mixture, space).climb(stops, tolerance=1e-4)
+    # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
+    free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
+    peaks = [free.climb(np.array(origin), tolerance=3e-3) for origin in (stops, *peaks, *origins)]
+    return whole.climb(whole.best(np.array(peaks)), tolerance=1e-4)
 
 
 class _Likelihood:
     """The log-likelihood of a sample under trials: rows (G, 3) of the stops by which it is brightened."""
 
-    def __init__(self, sample: Planes, mixture: Mixture, space: str) -> None:
+    def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
         self._sample, self._mixture, self._space = np.ascontiguousarray(sample), mixture, space
-        self._priors = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
+        self._prior, self._weights = prior, np.bincount(mixture.owners, mixture.weights).astype(np.float64)
         self._unclipped = (sample <= CLIPPED).astype(np.float32)
         self._is_grey = bool((sample[0] == sample[1:]).all())
         self._stretch = self._placed(np.zeros((1, 3)))[1]
 
     def best(self, trials: Doubles) -> Doubles:
-        found: Doubles = trials[_means(self._scores(trials)[0], trials).argmax()]
+        found: Doubles = trials[self._means(self._scores(trials)[0], trials).argmax()]
         return found
 
     def climb(self, stops: Doubles, tolerance: float) -> Doubles:
@@ -81,13 +91,13 @@ class _Likelihood:
         for _ in range(_MOST_STEPS):
             scores = self._scores(stops + _NUDGES)[0]
             slopes = (scores[1:] - scores[0]).astype(np.float64) / _NUDGE
-            slope = slopes.mean(axis=1) - _PRIOR @ stops
-            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + _PRIOR, slope)
+            slope = slopes.mean(axis=1) - self._prior @ stops
+            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + self._prior, slope)
             if slope @ step / 2 < tolerance:
                 break
             trials = stops + _STRIDES * step
-            values = _means(self._scores(trials)[0], trials)
-            if not values.max() > _means(scores[:1], stops[None])[0]:
+            values = self._means(self._scores(trials)[0], trials)
+            if not values.max() > self._means(scores[:1], stops[None])[0]:
                 break
             stops = trials[values.argmax()]
         return stops
@@ -96,8 +106,8 @@ class _Likelihood:
         """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
         trials = np.array([np.zeros(3), stops])
         scores, (_, shares) = self._scores(trials)
-        same, other = _means(scores, trials)
-        surprise = shares @ np.log(shares / self._priors)
+        same, other = self._means(scores, trials)
+        surprise = shares @ np.log(shares / self._weights)
         return bool(other - same > min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN))
 
     def _placed(self, trials: Doubles) -> tuple[Planes, Planes]:
@@ -115,12 +125,13 @@ class _Likelihood:
             jacobian /= 3
         jacobian += math.log2(_GEOMETRY[self._space].volume / _STRAYS)
         soft = self._mixture.classify(planes, planes.shape[1], soft=True).soft
-        scores, shares = np.empty_like(jacobian), np.empty((len(trials), len(self._priors)))
-        refit_shares(soft, jacobian.ravel(), self._priors, _SHARE_ROUNDS, shares, scores)
+        scores, shares = np.empty_like(jacobian), np.empty((len(trials), len(self._weights)))
+        refit_shares(soft, jacobian.ravel(), self._weights, _SHARE_ROUNDS, shares, scores)
         return scores, shares
 
-
-def _means(scores: Planes, trials: Doubles) -> Doubles:
-    """(G,): the mean log-likelihood of each trial, with the prior."""
-    means: Doubles = scores.mean(axis=1, dtype=np.float64) - (trials @ _PRIOR * trials).sum(axis=1) / 2
-    return means
+    def _means(self, scores: Planes, trials: Doubles) -> Doubles:
+        """(G,): the mean log-likelihood of each trial, with the prior."""
+        means: Doubles = (
+            scores.mean(axis=1, dtype=np.float64) - (trials @ self._prior * trials).sum(axis=1) / 2
+        )
+        return means

@@ -33,7 +33,7 @@ def relit(pixels: Pixels, stops: Doubles, workers: Workers) -> Pixels:
         if isinstance(pixels, BytePixels)
         else _relit_deep(pixels, stops, workers)
     )
-    changed.applied, changed.placement = pixels.applied, pixels.placement
+    changed.applied, changed.placement, changed.levels = pixels.applied, pixels.placement, pixels.levels
     return changed
 
 
