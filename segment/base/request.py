@@ -85,7 +85,7 @@ class Request:
             yield "match_light", "on bands, whose values need not be light"
         if self.learning.labels is not None:
             yield (
-                "k method init restarts max_k draws representatives",
+                "k method robust init restarts max_k draws representatives",
                 "beside labels, which define the classes",
             )
             return
@@ -96,6 +96,8 @@ class Request:
                 return
         if fitting.k != "auto":
             yield "max_k", "unless k is auto"
+        if method != "gmm":
+            yield "robust", "unless method is gmm"
         if method != "gibbs":
             yield "draws", "unless method is gibbs"
         if method != "spectral":

@@ -47,6 +47,9 @@ class Fitting:
         None, "Least standard deviation of a component: 2 in Lab, less at low contrast.", float, 0, 1e15
     )
     covariance: Covariance = option("full", "Shape of the components.", choices=get_args(Covariance))
+    robust: bool = option(
+        True, "Allow for blended and stray colours, and named classes for other light.", bool
+    )
     init: Any = option("kmeans++", "How the fit starts: kmeans++, random, or a list of colours.", object)
     restarts: int | None = option(None, "Starts to try; the best is kept.", int, 1, 1000)
     tol: float = option(1e-3, "Stop when an iteration gains less than this per pixel.", float)

@@ -18,7 +18,7 @@ def cut_out_pixels(pixels: Pixels, request: Request, workers: Workers, journal: 
         raise InvalidValue("a cut-out needs scribbles that mark at least two classes")
     marks = read_marks(request.guides.scribbles, pixels, request.reading.max_pixels, journal)
     # The mixtures only tell which colours are unfamiliar, for which one start is enough.
-    fitting = replace(request.fitting, restarts=request.fitting.restarts or 1)
+    fitting = replace(request.fitting, restarts=request.fitting.restarts or 1, robust=False)
     model = model_from_marks(pixels, marks, fitting, workers, journal)
     with journal.timed("cutout"):
         evidence = CutoutEvidence(pixels, model.mixture, marks, fitting.space, fitting.seed, workers)

@@ -19,12 +19,12 @@ OPTIONS = {
     segment_files: FITTING | {*options_of(Labelling)},
     fit_model: {*options_of(Learning)} | FITTING,
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
-    fit_points: {*options_of(Fitting), "threads"} - {"space"},
+    fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
     ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names"}) - {"seed"},
     segment.find_regions: APPLYING | {*options_of(Merging)},
     segment.cut_out: (FITTING | {*options_of(Labelling)})
-    - {"k", "method", "init", "classes", "smooth", "match_light"},
+    - {"k", "method", "robust", "init", "classes", "smooth", "match_light"},
 }
 IMAGE = stripes([RED, BLUE], noise=3)
 CLASSES = {"a": "red", "b": "blue"}
@@ -66,7 +66,7 @@ def test_mypy_rejects_misspelt_options_and_choices(tmp_path):
             {"max_k": 3, "draws": 20, "representatives": 9, "ignore_distance": 3},
             ["representatives", "max_k", "draws", "ignore_distance"],
         ),
-        ({"method": "kmeans", "covariance": "diag"}, ["covariance"]),
+        ({"method": "kmeans", "covariance": "diag", "robust": False}, ["covariance", "robust"]),
         ({"init": ["red", "blue"], "restarts": 3, "k": 2}, ["restarts"]),
         (
             {
