@@ -5,12 +5,14 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import IO
 
+from segment.batch.cards import Cards
 from segment.batch.fingerprints import stamp
 from segment.batch.inputs import Input
 from segment.batch.ledger import Ledger
 from segment.batch.outputs import Outputs
 from segment.batch.records import Record
-from segment.reports.gallery import Gallery
+from segment.reports.gallery import new_gallery
+from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
 
@@ -29,26 +31,28 @@ class FolderTables:
             len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
         )
         self._outputs = Outputs(own, record, {}, force)
-        self._outputs.claim(
-            ["classes.csv", "timings.csv", "index.html"] if self.has_gallery else ["classes.csv"]
-        )
+        self._tables = ["classes.csv", *["timings.csv"] * self.has_gallery]
+        self._outputs.claim([*self._tables, *["index.html"] * self.has_gallery])
 
-    def write(self) -> None:
-        """One record is in memory at a time."""
+    def write(self, progress: Progress, model: str) -> None:
+        """One record is in memory at a time. ``model`` is the id of the one that the images share, or empty."""
+        cards = Cards(self._ledger, self._images, progress, model)
         with ExitStack() as stack:
             classes, timings, gallery = stack.enter_context(self._text("classes.csv")), None, None
             write_table(classes, [CLASS_COLUMNS])
             if self.has_gallery:
                 timings = stack.enter_context(self._text("timings.csv"))
-                gallery = Gallery(stack.enter_context(self._text("index.html")))
-                stack.callback(gallery.finish)
+                gallery = stack.enter_context(new_gallery(self._ledger.staging))
                 write_table(timings, [TIMING_COLUMNS])
             for record in self._records():
                 summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
                 write_table(classes, class_rows(summary))
                 if timings and gallery:
                     write_table(timings, timing_rows(summary))
-                    gallery.add(summary, list(record.files))
+                    gallery.add(cards.of(record, summary))
+            if gallery:
+                with self._text("index.html") as page:
+                    gallery.write(page, progress, len(self._images), self._tables)
         self._outputs.finish()
 
     def _records(self) -> Iterator[Record]:

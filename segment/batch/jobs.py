@@ -28,6 +28,7 @@ from segment.classes.model import ColorModel
 from segment.io.sidecars import sidecars_of
 from segment.pixels.pixels import Pixels
 from segment.reading.sources import load_pixels
+from segment.reports.progress import Progress
 from segment.reports.summary import Summary, digest
 
 RESULTS_VERSION = 2  # raise it when the same input and options give other results, so that they are redone
@@ -74,7 +75,7 @@ class Job(ABC):
         return None
 
     def over_folder(
-        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool
+        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool, progress: Progress
     ) -> AbstractContextManager["Job"]:
         """The job made ready for these images. Leaving the context writes what covers the whole folder."""
         return nullcontext(self)

@@ -76,7 +76,7 @@ def run(
         if as_json:
             terminal.print_json([vars(summary) for summary in kept])
         elif len(kept) > 1:
-            _print_batch(result, output, time.perf_counter() - started)
+            _print_batch(result, output)
         elif not kept[0].error:
             terminal.print_classes(kept[0])
             if kept[0].skipped:
@@ -87,15 +87,15 @@ def run(
                 terminal.say(f"Wrote {output}")
 
 
-def _print_batch(result: "BatchResult", output: str, seconds: float) -> None:
+def _print_batch(result: "BatchResult", output: str) -> None:
     from segment.cli import terminal
     from segment.reports.text import duration
 
     counts = f"{result.finished:,} finished, {result.skipped:,} already done, {len(result.failures):,} failed"
-    terminal.say(f"{counts}, in {duration(seconds)}")
+    terminal.say(f"{counts}, in {duration(sum(result.stages.values()))}")
     if result.model:
         terminal.print_model(result.model)
     if result.finished:
-        terminal.print_timings(result.timings, result.megapixels, {})
+        terminal.print_stages(result.stages, result.megapixels)
     click.echo()
     terminal.say(f"See {Path(output, 'index.html')} and {Path(output, 'classes.csv')}")

@@ -70,6 +70,15 @@ def print_timings(timings: Mapping[str, float], megapixels: float, iterations: M
     print_table(rows)
 
 
+def print_stages(stages: Mapping[str, float], megapixels: float) -> None:
+    """A run of several images, by the clock."""
+    elapsed = sum(stages.values())
+    rows = [(stage, duration(seconds), f"{seconds / elapsed:.0%}") for stage, seconds in stages.items()]
+    click.echo()
+    print_table([("stage", "time", "share"), *rows, ("elapsed", duration(elapsed), "100%")])
+    say(f"  {megapixels:,.1f} megapixels, at {megapixels / elapsed:,.1f} MP/s")
+
+
 class TerminalWatcher(Watcher):
     """Progress, notices and failures on standard error. The bar shows only in a terminal."""
 

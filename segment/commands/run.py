@@ -37,6 +37,7 @@ from segment.pixels.histogram import Histogram
 from segment.points.planes import Bytes
 from segment.reports.kinds import OUTPUTS, Finished, checked_kinds, files_for
 from segment.reports.layers import Layer, layer_groups, layers_for
+from segment.reports.progress import Progress
 from segment.reports.summary import Summary, excluded_ids, model_id, summary_of
 from segment_kernels.classify import UNCOUNTED
 
@@ -98,22 +99,25 @@ class SegmentJob(Job):
 
     @contextmanager
     def over_folder(
-        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool
+        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool, progress: Progress
     ) -> Iterator[Job]:
         tables, job = FolderTables(ledger, images, force), self
+        progress.startup = self.startup_seconds
         if self.shared:
-            with suppress(NothingToFit):  # then each file fails again below, and gets its row
+            with (
+                progress.fitting(),
+                suppress(NothingToFit),
+            ):  # then each file fails again below, and gets its row
                 job = self._with(
                     shared_model(
                         self.model, images, self.request, schedule, self.stream_pixels, ledger, force
                     )
                 )
+        for_gallery = ("thumbnail", "preview") if "overview" in self.kinds else ("thumbnail",)
         try:
-            yield replace(
-                job, kinds=job.kinds + ("thumbnail",) * tables.has_gallery, first_file=images[0].name
-            )
+            yield replace(job, kinds=job.kinds + for_gallery * tables.has_gallery, first_file=images[0].name)
         finally:
-            tables.write()
+            tables.write(progress, job.model_id)
 
     def produce(self, task: Task) -> Summary:
         if task.image.name == self.first_file and self.startup_seconds:

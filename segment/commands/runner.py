@@ -12,6 +12,7 @@ from segment.batch.jobs import Job, run_job
 from segment.batch.ledger import Ledger
 from segment.batch.scheduling import Schedule
 from segment.classes.model import ColorModel
+from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 
 
@@ -27,6 +28,7 @@ class BatchResult:
     failures: dict[str, str] = field(default_factory=dict)  # the reason for each name
     megapixels: float = 0.0
     timings: Counter[str] = field(default_factory=Counter)  # seconds in each stage, summed over the images
+    stages: dict[str, float] = field(default_factory=dict)  # seconds on the clock, which sum to the run's
 
     def add(self, summary: Summary) -> None:
         if summary.error:
@@ -48,6 +50,7 @@ def run_command(
     on_image: Callable[[Summary], None] | None = None,
 ) -> BatchResult:
     """Do the job for each image. Without an ``output`` folder, nothing is written."""
+    progress = Progress()
     images, ledger = find_inputs(inputs, job.request.guides.mask), None
     for notice in job.notices:
         schedule.watcher.notice(notice)
@@ -55,12 +58,14 @@ def run_command(
         if output is not None:
             ledger = Ledger(absolute(output), job.command)
             stack.enter_context(ledger.held())
-            job = stack.enter_context(job.over_folder(images, ledger, schedule, force))
+            job = stack.enter_context(job.over_folder(images, ledger, schedule, force, progress))
         result = BatchResult(ledger.folder if ledger else None, list(job.notices), job.model)
         for summary in stack.enter_context(closing(run_job(job, images, ledger, schedule, force))):
             result.add(summary)
+            progress.add(summary)
             if on_image:
                 on_image(summary)
+    result.stages = progress.stages()
     return result
 
 

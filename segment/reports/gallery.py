@@ -1,95 +1,161 @@
-"""The page that shows a whole folder's results. It needs no network."""
+"""The page that shows a whole folder's results. It needs no network and no server."""
 
-from collections import Counter
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from html import escape
 from os import fsencode
 from pathlib import Path
-from typing import IO
+from string import Template
+from typing import IO, NamedTuple
 from urllib.parse import quote
 
-import numpy as np
-
-from segment.classes.model import Segmentation
 from segment.maps.outlines import distinct_color
-from segment.points.planes import Bytes
-from segment.reports.preview import Preview
-from segment.reports.summary import STAGES, Summary, in_stage_order
+from segment.reports.progress import Progress
+from segment.reports.summary import Summary
 from segment.reports.text import duration, percentage, printable, stops
 from segment_kernels.classify import UNSURE
 
-THUMBNAIL_SIDE = 160
+PAGE_FILES = Path(__file__).with_name("page")
+OWN_CLASSES = "Fitted alone: its classes are its own"
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
 _ODD_STOPS = 0.5
-_LINKED_KINDS = ("overview", "segmented", "overlay", "reports")
+_BYTES_IN_MEMORY = 1 << 20
+_IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 
-def thumbnail(result: Segmentation) -> Bytes:
-    return np.hstack(Preview(result, THUMBNAIL_SIDE, THUMBNAIL_SIDE).views())
+class Card(NamedTuple):
+    """Paths are relative to the page."""
+
+    summary: Summary
+    files: Sequence[str]
+    original: str | None  # the photograph, if a browser can show it
+    is_of_this_run: bool
+    stale: str | None  # why it cannot be compared with the others
 
 
 class Gallery:
-    """Written as the images come. The totals come last in the file, and the style sheet shows them first."""
+    """The cards wait in a file, because the totals come before them."""
 
-    def __init__(self, page: IO[str]) -> None:
-        template = Path(__file__).with_name("gallery.html").read_text("utf-8")
-        head, self._tail = template.split("<!-- content -->")
-        self._page, self._images, self._megapixels = page, 0, 0.0
-        self._timings: Counter[str] = Counter()
+    def __init__(self, cards: IO[str]) -> None:
+        self._cards = cards
+        self._done = self._earlier = self._alone = self._stale = 0
+        self._megapixels = 0.0
         self._failures: list[str] = []
-        page.write(f'{head}<main id="cards">\n')
 
-    def add(self, summary: Summary, paths: list[str]) -> None:
-        """``paths`` are the image's files, relative to the page."""
+    def add(self, card: Card) -> None:
+        summary = card.summary
         if summary.error:
             self._failures.append(f"<li><b>{_text(summary.file)}</b>: {_text(summary.error)}</li>\n")
         if summary.classes:
-            self._timings.update(summary.timings)
-            self._images, self._megapixels = self._images + 1, self._megapixels + summary.megapixels
-            self._page.write(_card(summary, paths))
+            self._done += card.is_of_this_run
+            self._earlier += not card.is_of_this_run
+            self._alone += card.stale == OWN_CLASSES
+            self._stale += card.stale not in (None, OWN_CLASSES)
+            self._megapixels += summary.megapixels
+            self._cards.write(_article(card))
 
-    def finish(self) -> None:
-        write, failures = self._page.write, "".join(self._failures)
-        write(f"</main><section><p>{self._images:,} images, {self._megapixels:,.1f} megapixels; ")
-        write(f"{len(self._failures):,} failed. ")
-        write('Tables: <a href="classes.csv">classes.csv</a>, <a href="timings.csv">timings.csv</a>.</p>\n')
-        if failures:
-            write(
-                f'<details open class="failures"><summary>Failures</summary><ul>{failures}</ul></details>\n'
+    def write(self, page: IO[str], progress: Progress, images: int, tables: Sequence[str]) -> None:
+        """``images`` is the number that the run was given."""
+        stages, earlier = progress.stages(), f" and {self._earlier:,} from earlier runs" * bool(self._earlier)
+        done = f"{self._done:,}" + f" of {images:,}" * (self._done < images) + " image" + "s" * (images > 1)
+        parts = {
+            "style": _joined("common.css", "gallery.css"),
+            # Browsers refuse imports on file://, so the modules become one.
+            "script": _IMPORT.sub("", _joined("viewer.js", "enlarged.js", "gallery.js")),
+            "totals": f"{done}{earlier}, {self._megapixels:,.1f} megapixels; {len(self._failures):,} failed",
+            "tables": "".join(f'<a href="{_address(name)}">{_text(name)}</a>' for name in tables),
+            "warnings": "\n".join(self._warnings(is_stopped=progress.done < images)),
+            "elapsed": duration(sum(stages.values())),
+            "times": "".join(
+                f'<tr><td>{stage}<td>{duration(seconds)}<td><div class="time" '
+                f'style="width:{seconds / max(stages.values()):.1%}"></div>\n'
+                for stage, seconds in stages.items()
+            ),
+        }
+        head, tail = _joined("gallery.html").split("$cards")
+        page.write(Template(head).substitute(parts))
+        self._cards.seek(0)
+        shutil.copyfileobj(self._cards, page)
+        page.write(Template(tail).substitute(parts))
+
+    def _warnings(self, is_stopped: bool) -> Iterator[str]:
+        if is_stopped:
+            yield '<p class="warning">The run was stopped. The same command goes on from here.</p>'
+        if self._alone > 1:
+            yield (
+                '<p class="warning">Each image was fitted alone, so its classes cannot be compared with '
+                "another's. <code>--shared</code> or <code>--model</code> gives them all the same classes.</p>"
             )
-        write("<details open><summary>Where the time went, summed over the images</summary><table>\n")
-        for stage, seconds in in_stage_order(self._timings).items():
-            bar = f'<div class="time" style="width:{seconds / (max(self._timings.values()) or 1):.1%}"></div>'
-            write(f"<tr><td>{STAGES[stage]}<td>{duration(seconds)}<td>{bar}\n")
-        write(f"</table></details></section>{self._tail}")
+        if self._stale:
+            yield f'<p class="warning">Marked cards cannot be compared with the rest: {self._stale:,} in all.</p>'
+        if self._failures:
+            failures = "".join(self._failures)
+            yield f'<details open class="warning"><summary>Failures</summary><ul>{failures}</ul></details>'
+
+
+@contextmanager
+def new_gallery(staging: Path) -> Iterator[Gallery]:
+    with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, "w+", encoding="utf-8", dir=str(staging)) as cards:
+        yield Gallery(cards)
+
+
+def _joined(*names: str) -> str:
+    return "".join((PAGE_FILES / name).read_text("utf-8") for name in names)
 
 
 def _text(text: str) -> str:
     return escape(printable(text))
 
 
-def _card(summary: Summary, paths: list[str]) -> str:
-    links = {path.partition("/")[0]: path for path in paths}
-    links = {kind: quote(fsencode(links[kind])) for kind in (*_LINKED_KINDS, "thumbnails") if kind in links}
-    picture = f'<img loading="lazy" alt="" src="{links.pop("thumbnails")}">' if "thumbnails" in links else ""
+def _address(path: str) -> str:
+    return quote(fsencode(path))
+
+
+def _article(card: Card) -> str:
+    summary, by_folder = card.summary, {path.partition("/")[0]: _address(path) for path in card.files}
+    is_stale = card.stale not in (None, OWN_CLASSES)
+    data = {
+        "size": [summary.width, summary.height],
+        "classes": [{"name": printable(row["name"]), "share": row["share"]} for row in summary.classes],
+        "unfamiliar": summary.unfamiliar,
+        "light": abs(summary.light or 0),
+        "stale": is_stale,
+        "original": card.original and _address(card.original),
+        "files": [_address(path) for path in sorted(card.files, key=lambda path: (len(path), path))],
+    }
+    quoted = escape(json.dumps(data, separators=(",", ":")), quote=False).replace("'", "&#39;")
+    picture = f'<img loading="lazy" alt="" src="{by_folder.get("thumbnails", "")}">'
+    overview = f'<a href="{by_folder["overview"]}">overview</a>' if "overview" in by_folder else ""
+    return (
+        f"""<article{' class="stale"' * is_stale} data-image='{quoted}'><h2>{_text(summary.file)}</h2>"""
+        f'<button aria-label="Enlarge {_text(summary.file)}">{picture}</button>'
+        f'<div class="facts">{_shares(summary)}<p>{"".join(_facts(card))}{overview}</p>'
+        f"{''.join(f'<p>{_text(notice)}</p>' for notice in summary.notices)}</div></article>\n"
+    )
+
+
+def _shares(summary: Summary) -> str:
     bar = legend = ""
     for row in summary.classes:
         paint = f"background:{escape(row['color'])}"
+        outline = escape(row["color"] if row["id"] == UNSURE else distinct_color(row["id"]))
         share = percentage(row["share"]) if row["status"] == "ok" else "excluded"
         bar += f'<i style="{paint};flex:{row["share"] or 0:.4f}"></i>'
-        outline = row["color"] if row["id"] == UNSURE else distinct_color(row["id"])
-        legend += (
-            f'<span><i style="{paint};border-color:{escape(outline)}"></i>{_text(row["name"])} {share}</span>'
-        )
-    unfamiliar = summary.unfamiliar or 0.0
-    facts = [f'<span class="{"odd" if unfamiliar > _STANDS_OUT else ""}">{unfamiliar:.1%} unfamiliar</span>']
-    if summary.light is not None:
-        facts.append(
-            f'<span class="{"odd" if abs(summary.light) >= _ODD_STOPS else ""}">{stops(summary.light)}</span>'
-        )
-    facts += [f'<a href="{link}">{kind}</a>' for kind, link in links.items()]
-    notices = "".join(f"<p>{_text(notice)}</p>" for notice in summary.notices)
-    return (
-        f'<article data-unfamiliar="{unfamiliar:.6f}" data-light="{abs(summary.light or 0)}">'
-        f"<h2>{_text(summary.file)}</h2><figure>{picture}</figure>"
-        f'<div class="bar">{bar}</div><p>{legend}</p><p>{" ".join(facts)}</p>{notices}</article>\n'
-    )
+        legend += f'<span><i style="{paint};border-color:{outline}"></i>{_text(row["name"])} {share}</span>'
+    return f'<div class="bar">{bar}</div><p>{legend}</p>'
+
+
+def _facts(card: Card) -> Iterator[str]:
+    def fact(text: str, is_odd: bool) -> str:
+        return f'<span class="{"warning" if is_odd else "faint"}">{text}</span>'
+
+    unfamiliar, light = card.summary.unfamiliar or 0.0, card.summary.light
+    if card.stale:
+        yield fact(card.stale, card.stale != OWN_CLASSES)
+    yield fact(f"{unfamiliar:.1%} unfamiliar", unfamiliar > _STANDS_OUT)
+    if light is not None and card.stale != OWN_CLASSES:
+        yield fact(stops(light), abs(light) >= _ODD_STOPS)

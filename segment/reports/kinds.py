@@ -15,7 +15,7 @@ from segment.classes.model import Segmentation
 from segment.classes.model_file import readable_json
 from segment.io.encoding import jpeg, plain_png
 from segment.points.planes import Bytes
-from segment.reports.gallery import thumbnail
+from segment.reports.preview import large_preview, thumbnail
 from segment.reports.summary import Summary, report_of
 from segment_kernels.classify import interleave
 
@@ -86,6 +86,11 @@ def _raw(image: Finished) -> Iterator[bytes | memoryview]:
         yield rows.data
 
 
+def _preview(image: Finished) -> bytes:
+    is_streamed = image.result.labels.shape != (image.summary.height, image.summary.width)
+    return jpeg(large_preview(image.result, is_streamed), quality=80)
+
+
 def _overview(image: Finished) -> bytes:
     from segment.reports.overview import overview
 
@@ -109,6 +114,7 @@ OUTPUTS: dict[str, MapKind | FileKind] = {
     "overlay": FileKind("overlay/{name}.jpg", lambda image: jpeg(image.result.overlay()), streams=False),
     "raw": FileKind("raw/{name}.npy", _raw, streams=False),
     "thumbnail": FileKind("thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80)),
+    "preview": FileKind("previews/{name}.jpg", _preview),
     "overview": FileKind("overview/{name}.png", _overview),
     "report": FileKind("reports/{name}.json", _report, shows_image=False),
 }

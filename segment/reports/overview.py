@@ -1,11 +1,14 @@
 """One sheet for an image: photograph, segmentation, outlines, probability maps, classes, convergence and timing."""
 
+from typing import Any
+
 from PIL import Image
 
 from segment.classes.model import Segmentation
 from segment.maps.outlines import distinct_color
 from segment.mixtures.mixture import Mixture
 from segment.points.planes import Bytes
+from segment.reports.lettering import lettered
 from segment.reports.preview import Preview, fitted
 from segment.reports.sheet import ACCENT, FAINT, Box, Sheet
 from segment.reports.summary import STAGES, Summary, in_stage_order
@@ -31,7 +34,7 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
     lower = max(_ROW * max(shown + 2, len(summary.timings)), charts * (_CHART + _HEADING) - _HEADING)
     sheet = Sheet(_WIDTH, charts_top + _HEADING + lower + _MARGIN)
 
-    sheet.text(_MARGIN, 16, summary.file, 22)
+    sheet.text(_MARGIN, 16, summary.file, 22, otherwise="Overview")
     method, classes = model.settings.get("method", "a saved model"), len(model.names)
     facts = f"{classes} class{'es' * (classes > 1)} by {method} in {model.space}"
     sheet.text(
@@ -52,14 +55,20 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
         sheet.picture(left, top, Image.fromarray(values).reduce(2))
         sheet.block(Box(left, top + map_height + 7, 12, 12), model.colors[label])
         sheet.block(Box(left + 12, top + map_height + 7, 12, 12), distinct_color(label))
-        sheet.text(left + 30, top + map_height + 5, model.names[label], room=cell - _GAP - 30)
+        sheet.text(
+            left + 30,
+            top + map_height + 5,
+            model.names[label],
+            room=cell - _GAP - 30,
+            otherwise=f"class {label}",
+        )
 
     third = (_INNER - 4 * _GAP) // 3
     lefts = [_MARGIN + place * (third + 2 * _GAP) for place in range(3)]
     sheet.text(lefts[0], charts_top, "Classes and their shares", 16)
     rows = summary.classes[:shown] + summary.classes[classes:]
     shares = [
-        (f"{row['color']}  {row['name']}", row["share"] or 0.0, percentage(row["share"]), row["color"])
+        (f"{row['color']}  {_name(row)}", row["share"] or 0.0, percentage(row["share"]), row["color"])
         for row in rows
     ]
     sheet.bars(Box(lefts[0], charts_top + _HEADING, third, _ROW), shares)
@@ -69,6 +78,10 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
     times = [(STAGES.get(stage, stage), seconds, duration(seconds), ACCENT) for stage, seconds in stages]
     sheet.bars(Box(lefts[2], charts_top + _HEADING, third, _ROW), times)
     return sheet.array()
+
+
+def _name(row: dict[str, Any]) -> str:
+    return lettered(row["name"], 14, f"class {row['id']}")[0]
 
 
 def _draw_fit(sheet: Sheet, box: Box, mixture: Mixture) -> None:

@@ -1,5 +1,7 @@
 """Small views of a result, at a cost that does not grow with the image."""
 
+import numpy as np
+
 from segment.base.workers import Workers
 from segment.classes.evidence import grey_levels
 from segment.classes.model import Segmentation
@@ -10,6 +12,7 @@ from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted
+_THUMBNAIL_SIDE, _LARGE_SIDE = 160, 1280
 
 
 def fitted(shape: tuple[int, ...], width: int, height: int) -> tuple[int, int]:
@@ -46,3 +49,18 @@ class Preview:
     def probability_maps(self, count: int) -> Bytes:
         """(count, height, width) for the first classes."""
         return grey_levels(self._result.evidence.sampled(self._rows, self._columns)[:count])
+
+
+def thumbnail(result: Segmentation) -> Bytes:
+    return np.hstack(Preview(result, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE).views())
+
+
+def large_preview(result: Segmentation, is_streamed: bool) -> Bytes:
+    """The photograph for the gallery. Browsers cannot show a streamed image's maps, so it gets all its views."""
+    pixels = result.evidence.pixels
+    side = min(_LARGE_SIDE, max(pixels.shape))
+    if is_streamed:
+        return np.hstack(Preview(result, side, side).views())
+    if side == max(pixels.shape) and not pixels.has_uncounted:
+        return pixels.rgb(Workers(1))
+    return Preview(result, side, side).photo()

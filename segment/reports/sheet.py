@@ -1,15 +1,13 @@
 """A page to draw on: text, pictures, bars and line charts."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from segment.points.planes import Bytes
-from segment.reports.text import printable
+from segment.reports.lettering import lettered
 
 INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"
 OVERSAMPLING = 3  # Pillow draws jagged lines, so they are drawn large and reduced
@@ -20,17 +18,6 @@ class Box(NamedTuple):
     top: int
     width: int
     height: int
-
-
-@lru_cache(maxsize=8)
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
-
-
-def _in_font(text: str) -> str:
-    """Pillow's own font has only ASCII: accents are dropped, and other letters spelled out."""
-    letters = (letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
-    return printable("".join(letters)).encode("ascii", "backslashreplace").decode()
 
 
 class Sheet:
@@ -50,11 +37,12 @@ class Sheet:
         color: str = INK,
         anchor: str = "la",
         room: int = 1200,
+        otherwise: str = "...",
     ) -> None:
-        """One line, cut short if it would be much wider than ``room``."""
-        text, letters = _in_font(text), max(4, round(room / (0.48 * size)))
+        """One line, cut short if it would be much wider than ``room``; ``otherwise``, if no font has its letters."""
+        (text, font), letters = lettered(text, size, otherwise), max(4, round(room / (0.48 * size)))
         self._draw.text(
-            (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, _font(size), anchor
+            (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, font, anchor
         )
 
     def picture(self, x: int, y: int, picture: Bytes | Image.Image) -> None:
