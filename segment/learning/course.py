@@ -168,7 +168,9 @@ class Course:
         colors, fitting, priors = self._all.rows[: self._channels], self._fitting, self._priors(weights)
         contrast = float(np.sqrt(colors[:, weights > 0].var(axis=1, dtype=np.float64).sum()))
         noise = default_noise(fitting.space, contrast) if fitting.noise is None else fitting.noise
-        options = replace(fitting, k=_COMPONENTS, method="gmm", noise=noise, init="kmeans++", restarts=1)
+        options = replace(
+            fitting, k=_COMPONENTS, method="gmm", noise=noise, init="kmeans++", restarts=1, robust=False
+        )
 
         def fit(label: int) -> Mixture:
             if not priors[label]:

@@ -7,6 +7,7 @@ surroundings would otherwise tell the images apart instead of the classes.
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.workers import Workers
 from segment.points.planes import Doubles, Planes
@@ -16,25 +17,26 @@ from segment.texture.surroundings import BLACK_OFFSET, kinds_of
 
 DRAWS = 64 * BATCH
 # Standard deviations of the changes, as logarithms of factors. In Lab they act on the cube root of the light.
-_EXPOSURE, _GAMMA, _SATURATION, _SHARPNESS = 0.12, 0.25, 0.25, 0.2
+_EXPOSURE, _GAMMA, _SATURATION = 0.15, 0.25, 0.2
 _WHITE_BALANCE = 0.04  # of a* and b*, as a share of the lightness
 _HUE = 0.1
 _BAND_GAIN, _BAND_BALANCE = 0.15, 0.03
 _MID_GREY = 70.0
-_COLOR_NOISE = 0.1  # like all the noise, in standard deviations of the feature
+# Noise, in standard deviations of the feature: of a network's finest colour, and of each kind in the surroundings.
+_FINEST_NOISE = 0.15
+_NOISE = {"color": 0.45, "contrast": 1.1, "direction": 1.0}
 
 
 class _Lesson(NamedTuple):
     networks: int
     units: int
     steps: int
-    say: float  # its part of the scores
 
 
-_SQUARES = _Lesson(2, 32, 500, 0.6)
-_PIXELS = _Lesson(1, 16, 400, 0.4)
-# The noise in the surroundings. Strokes never touch a border, so they need more than full masks.
-_NOISE_OF_MASKS, _NOISE_OF_STROKES = 0.5, 0.9
+_SQUARES = _Lesson(2, 48, 700)
+_PIXELS = _Lesson(1, 16, 300)
+# The pixel's own part of the scores. Strokes never touch a border, where the surroundings mislead.
+_SAY_WITH_MASKS, _SAY_WITH_STROKES = 0.2, 0.35
 
 
 def relit(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
@@ -60,7 +62,7 @@ def relit(samples: Planes, channels: int, space: str, random: np.random.Generato
         exposure = change(_BAND_GAIN)
         colors *= np.exp(exposure + change(_BAND_BALANCE, channels))
     changed[kinds == "color"] = colors.reshape(-1, samples.shape[1])
-    changed[kinds == "contrast"] += exposure + change(_SHARPNESS)
+    changed[kinds == "contrast"] += exposure
     return changed
 
 
@@ -75,24 +77,26 @@ def taught(
 ) -> Experts:
     """From (rows, DRAWS) shuffled samples and their (classes, DRAWS) targets. ``coverage`` is the labelled share."""
     kinds = np.array(["color"] * channels + kinds_of(channels))
-    noise = _NOISE_OF_STROKES + (_NOISE_OF_MASKS - _NOISE_OF_STROKES) * coverage
     lessons, seen = (_SQUARES, _PIXELS), rows_seen(channels)
 
     def teach(job: tuple[int, int]) -> Network:
         lesson, rows, random = lessons[job[0]], seen[job[0]], np.random.default_rng([seed, *job])
         features, change = _standardised(samples[rows], np.flatnonzero(kinds[rows] == "color"), channels)
-        widths = np.where(np.arange(len(rows)) < channels, _COLOR_NOISE, noise)[:, None] * 12**0.5
-        features += (random.random(features.shape, np.float32) - np.float32(0.5)) * widths.astype(np.float32)
+        noise = np.array(
+            [_FINEST_NOISE] * channels + [_NOISE[kind] for kind in kinds[rows][channels:]], np.float32
+        )
+        features += (random.random(features.shape, np.float32) - 0.5) * (noise[:, None] * 12**0.5)
         return Network.trained(features, targets, lesson.units, lesson.steps, random).after(change)
 
     jobs = [(which, copy) for which, lesson in enumerate(lessons) for copy in range(lesson.networks)]
     networks = workers.map(teach, jobs)
-    of_squares = Network.summed(networks[: _SQUARES.networks], _SQUARES.say / _SQUARES.networks)
-    of_pixels = Network.summed(networks[_SQUARES.networks :], _PIXELS.say / _PIXELS.networks)
+    say = _SAY_WITH_STROKES + (_SAY_WITH_MASKS - _SAY_WITH_STROKES) * coverage
+    of_squares = Network.summed(networks[: _SQUARES.networks], (1 - say) / _SQUARES.networks)
+    of_pixels = Network.summed(networks[_SQUARES.networks :], say / _PIXELS.networks)
     return Experts(of_squares, of_pixels, np.arange(len(targets)), sides)
 
 
-def _standardised(features: Planes, colors: np.ndarray, channels: int) -> tuple[Planes, Doubles]:
+def _standardised(features: Planes, colors: NDArray[np.intp], channels: int) -> tuple[Planes, Doubles]:
     """In place: wider colours become differences from the finest, then all get mean 0 and deviation 1.
 
     The matrix does the same to features that are followed by a 1.
