@@ -13,7 +13,8 @@ _LEAST_DEPTH = 1.0  # in pixels: the stairs of a convex outline are no deeper
 _LEAST_BEND = 0.3  # a notch's depth over half the distance between its arms' ends
 _LEAST_WIDENING = 0.2  # on each side of a neck, for each pixel along the outline
 _LEAST_FACING = 0.8  # the sum of the cosines between a notch's arms and the way back along its cut
-_ARMS_PER_RING = 2.5  # a shorter ring is a flaw in an object, not a gap between objects
+_SHORTEST_RING = 10  # a shorter one has no shape to speak of
+_ARMS_PER_RING = 6  # at least, so that the corners of a small gap show
 _LONGEST_NECK = 8  # in arms
 
 
@@ -41,9 +42,9 @@ def find_notches(
                 points[size, 1] = ring[i, 1] - left * np.sign(down)
                 depths[size] = left == 0
                 size += 1
-        if size < _ARMS_PER_RING * arm:
+        if size < _SHORTEST_RING:
             continue
-        path, depth, arm = points[:size], depths[:size], min(arm, size // 4)
+        path, depth, arm = points[:size], depths[:size], min(arm, max(2, size // _ARMS_PER_RING))
         for i in range(size):
             if depth[i]:
                 before, after = i - arm, i + arm - size

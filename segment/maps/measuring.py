@@ -44,6 +44,10 @@ def moments(runs: Runs) -> tuple[Doubles, Places]:
     return sums, boxes
 
 
+def on_edge(boxes: Places, shape: tuple[int, int]) -> NDArray[np.bool_]:
+    return np.asarray((boxes == (0, 0, *shape[::-1])).any(axis=1))
+
+
 def covariances(sums: Doubles) -> Doubles:
     """(labels, 2, 2): of x and y over each label's area, from its ``moments``."""
     means = sums / sums[:, [PIXELS]]

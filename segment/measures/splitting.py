@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.maps.measuring import covariances, moments
+from segment.maps.measuring import covariances, moments, on_edge
 from segment.maps.polygons import Rings, rings_of
 from segment.maps.runs import Ints, Places, Runs, connected
 from segment.points.planes import Doubles, counted_up
@@ -23,6 +23,8 @@ _LEAST_SHARE = 1 / 12  # of the piece across the cut: anything smaller is a stal
 _WIDEST_NECK = 0.7  # of either piece's extent along the cut
 # Fullness is a piece's area over that of the ellipse with its moments: 0.95 for a rectangle, 0.83 for a triangle.
 _ROUNDED, _NEARLY_ROUNDED = 0.96, 0.9
+_ROUNDED_HOLE = 0.93
+_CRUMB = 8  # pixels: what a cut through a filled hole may chip off goes to a neighbour
 _ALIKE = 1.7  # the most by which the area of one of a kind differs from the usual, as a factor
 _FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND = 5, 0.25
 _SIZES_OF_A_CLUMP = 1.4, 8  # in usual areas
@@ -41,7 +43,33 @@ def split_touching(objects: Runs, least_pixels: int) -> Runs:
     """The same pixels, with objects that touch under labels of their own. No piece is under ``least_pixels``."""
     if not objects.label_count:
         return objects
-    cuts = _cut(objects, *_necks(objects))
+    rings = rings_of(objects)
+    if (solid := _without_flaws(objects) if len(rings.labels) > objects.label_count else None) is None:
+        return _split(objects, rings, least_pixels)
+    pieces = _split(solid, rings_of(solid), least_pixels)
+    starts = np.union1d(pieces.starts, objects.starts)[:-1]
+    labels = np.where(objects.at(starts) >= 0, pieces.at(starts), -1)
+    found = connected([(starts, labels)], objects.shape, max(least_pixels, _CRUMB))
+    return found.kept(np.ones(found.label_count, np.bool_))
+
+
+def _without_flaws(objects: Runs) -> Runs | None:
+    """With its rounded holes filled, if it has any: those are glints, while gaps between objects have cusps."""
+    starts, shape = objects.starts[:-1], objects.shape
+    holes = connected([(starts, np.where(objects.labels < 0, np.int32(0), np.int32(-1)))], shape)
+    sums, boxes = moments(holes)
+    is_flaw = (_fullness(sums) >= _ROUNDED_HOLE) & ~on_edge(boxes, shape)
+    if not is_flaw.any():
+        return None
+    solid = objects._replace(
+        labels=np.where(np.append(is_flaw, True)[holes.labels], np.int32(0), np.int32(-1))
+    )
+    starts, labels = solid.fused()
+    return connected([(starts[:-1], labels)], shape)
+
+
+def _split(objects: Runs, rings: Rings, least_pixels: int) -> Runs:
+    cuts = _cut(objects, *_necks(objects, rings))
     usual = _usual_area(cuts.sums)
     objects = _rejoined(cuts, usual, least_pixels, both_of_the_kind=False)
     sizes = objects.areas() / usual
@@ -51,21 +79,23 @@ def split_touching(objects: Runs, least_pixels: int) -> Runs:
     return _rejoined(_cut(objects, *_clefts(objects, is_clump)), usual, least_pixels, both_of_the_kind=True)
 
 
-def _notches(objects: Runs) -> tuple[Ints, Rings, Places]:
-    """In order of label and then of y; with the rings that they lie on, and each label's scale."""
-    rings = rings_of(objects)
-    lengths = rings.lengths(np.eye(2))
-    thickness = 2 * objects.areas() / np.bincount(rings.labels, lengths)
+def _notches(objects: Runs, rings: Rings) -> tuple[Ints, Places]:
+    """In order of label and then of y; and each label's scale."""
+    lengths, areas = rings.lengths(np.eye(2)), objects.areas()
+    # In a packed layer most outlines are hidden, and the number of gaps gives the scale.
+    thickness = np.minimum(
+        2 * areas / np.bincount(rings.labels, lengths), np.sqrt(areas / np.bincount(rings.labels) / 3)
+    )
     arms = np.maximum(np.rint(_ARM_PER_THICKNESS * thickness), _SHORTEST_ARM).astype(np.int64)
     longest = int(2 * lengths.max()) + 8  # stairs are 1.42 times as long as their ramp
     notches = np.empty((len(rings.corners), 8), np.int32)
     count = necks.find_notches(*rings, arms, np.empty((longest, 2), np.int32), np.empty(longest), notches)
-    return notches[np.lexsort((notches[:count, necks.Y], notches[:count, necks.LABEL]))], rings, arms
+    return notches[np.lexsort((notches[:count, necks.Y], notches[:count, necks.LABEL]))], arms
 
 
-def _necks(objects: Runs) -> tuple[Ints, Ints, Ints]:
+def _necks(objects: Runs, rings: Rings) -> tuple[Ints, Ints, Ints]:
     """The two ends (N, 2) of the line across each neck, and its object."""
-    notches, _, arms = _notches(objects)
+    notches, arms = _notches(objects, rings)
     partners, crossed = np.empty(len(notches), np.int64), np.zeros(len(notches), np.bool_)
     necks.pair_notches(notches, arms, partners)
     necks.mark_crossings(notches, arms, partners, crossed)
@@ -77,7 +107,8 @@ def _necks(objects: Runs) -> tuple[Ints, Ints, Ints]:
 def _clefts(objects: Runs, wanted: NDArray[np.bool_]) -> tuple[Ints, Ints, Ints]:
     """Like ``_necks``, from each notch of the wanted objects to the far side. Two seeds in a V have one notch."""
     labels = np.flatnonzero(wanted).astype(np.int32)
-    notches, rings, _ = _notches(objects.kept(wanted))
+    clumps = objects.kept(wanted)
+    notches = _notches(clumps, rings := rings_of(clumps))[0]
     ends = notches[:, :2].copy()
     necks.face_notches(*rings, notches, ends)
     return notches[:, :2], ends, labels[notches[:, necks.LABEL]]
