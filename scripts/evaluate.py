@@ -9,7 +9,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("regions", "smoothing", "light", "cutouts", "spectral", "choosing")
+PARTS = ("robustness", "regions", "smoothing", "light", "cutouts", "spectral", "choosing")
 
 
 def main() -> None:

@@ -23,7 +23,7 @@ from segment_kernels.lanes import (
     where,
 )
 
-_TINY = 1e-300
+TINY = 1e-300
 
 
 @helper
@@ -118,7 +118,7 @@ def _uncentre(moments: Any, k: int, table: Any, mean: int, size: int) -> None:
 @helper
 def summarise(moments: Any, k: int, means: Any, covariances: Any) -> None:
     """Write the mean and covariance of row k of the moments."""
-    size, mass = means.shape[1], moments[k, 0] + _TINY
+    size, mass = means.shape[1], moments[k, 0] + TINY
     column = 1 + size
     for a in range(size):
         means[k, a] = moments[k, 1 + a] / mass
@@ -160,7 +160,7 @@ def iterate(
         for k in range(components):
             mass += moments[k, 0]
         for k in range(components):
-            mixing[k] = moments[k, 0] / mass + _TINY
+            mixing[k] = moments[k, 0] / mass + TINY
             summarise(moments, k, means, covariances)
             constrain(covariances, k, shape, floor, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)

@@ -16,6 +16,7 @@ from segment.base.workers import Workers
 from segment.classes.definition import checked_names
 from segment.classes.fitting import pose_histogram, settings_of, shown_colors
 from segment.classes.model import ColorModel
+from segment.classes.surfaces import as_surfaces
 from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.mixture import Mixture
 from segment.pixels.histogram import Histogram
@@ -142,6 +143,11 @@ def _model_from_examples(
         np.concatenate([part.covariances for part in parts]),
         np.repeat(owners, [len(part.weights) for part in parts]),
     )
+    if fitting.robust:
+        is_plain = [isinstance(example, np.ndarray) for example in flat]
+        mixture = as_surfaces(
+            mixture, np.repeat(is_plain, [len(part.weights) for part in parts]), space, noise
+        )
     images = [example for example in flat if not isinstance(example, np.ndarray)]
     means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
     colors = shown_colors(means, images[0].white if images else 255.0)

@@ -1,6 +1,7 @@
 """From a colour histogram to a model: fit the mixture, then order, colour and name its classes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,20 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
+from segment.classes.mixing import mixer_of
 from segment.classes.model import ColorModel
 from segment.mixtures.methods import fit_problem, most_components
 from segment.mixtures.problem import CELLS, Problem, pose
 from segment.pixels.histogram import ExactHistogram, Histogram
 from segment.pixels.pixels import shown_planes
-from segment.pixels.spaces import convert_rows, default_noise, hex_color, parse_colors
+from segment.pixels.spaces import USUAL_NOISE, convert_rows, default_noise, hex_color, parse_colors
 from segment.points.planes import Doubles, moment_count
 from segment.reading.sources import NOTHING_COUNTED
 
 # Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
 # samples for each parameter of a component: 500 in colour.
 _SAMPLES_PER_PARAMETER = 50
+_UNIT_PER_CONTRAST = 0.1
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -33,7 +36,7 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
         starts = convert_rows(parse_colors(fitting.init, fitting.space, histogram.channels), fitting.space)
     with journal.timed("histogram"):
         points = histogram.points(fitting.space, workers)
-        return pose(
+        problem = pose(
             points,
             most_components(fitting),
             lambda contrast: (
@@ -45,6 +48,8 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
             _cell_count(points.size, fitting),
             _first_step(histogram),
         )
+    unit = min(USUAL_NOISE[fitting.space], _UNIT_PER_CONTRAST * problem.contrast)
+    return replace(problem, unit=max(unit, problem.noise), mix=mixer_of(fitting.space))
 
 
 def _finds_its_own_k(fitting: Fitting) -> bool:
@@ -68,7 +73,7 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
     problem = pose_histogram(histogram, fitting, workers, journal)
     mixture = fit_problem(problem, fitting, workers, journal)
     with journal.timed("labelling"):
-        labels = mixture.label_planes(problem.points.planes, problem.points.size, workers)
+        labels = mixture.with_blends_apart().label_planes(problem.points.planes, problem.points.size, workers)
         sums = histogram.sums(labels)[: mixture.class_count]
         present = np.flatnonzero(sums[:, 0])
         colors = shown_colors(sums[present, 1:] / sums[present, :1], histogram.white)

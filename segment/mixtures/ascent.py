@@ -39,6 +39,7 @@ class Ascent:
     noise: float
     kernel: Callable[..., int] = iterate
     extra: tuple[Any, ...] = ()
+    cell_tol_share: float = CELL_TOL_SHARE
 
     def climb(
         self, points: Points, moments: Doubles, tol: float, max_iter: int, span: slice | None = None
@@ -53,26 +54,32 @@ class Ascent:
         return Climb(*parameters, moments, (objectives[:done] / points.mass).tolist())
 
     def finish(self, problem: Problem, start: Climb, fitting: Fitting, workers: Workers) -> Mixture:
-        """Go on to convergence. The objective on the cells is a lower bound of that on the points."""
+        state, settled = self.converge(problem, start, fitting, workers)
+        return replace(state.mixture(), history=tuple(state.history), converged=settled)
+
+    def converge(
+        self, problem: Problem, start: Climb, fitting: Fitting, workers: Workers
+    ) -> tuple[Climb, bool]:
+        """Go on, and say whether it settled. The objective on the cells is a lower bound of that on the points."""
         state, settled = start, False
         history: list[float] = []
         record(history, start.history)
         if (steps := fitting.max_iter * 3 // 4 - len(history)) > 0:
-            state = self.climb(problem.cells, state.moments, fitting.tol * CELL_TOL_SHARE, steps)
+            state = self.climb(problem.cells, state.moments, fitting.tol * self.cell_tol_share, steps)
             record(history, state.history)
 
         def step(span: slice) -> Climb:
             return self.climb(problem.points, state.moments, 0.0, 1, span)
 
         for iteration in range(fitting.max_iter - len(history)):
-            parts = workers.map(step, problem.spans(len(state.weights)))
+            parts = workers.map(step, problem.spans(len(state.moments)))
             state = parts[0]._replace(moments=np.add.reduce([part.moments for part in parts]))
             objective = sum(part.history[0] for part in parts)
             settled = iteration > 0 and objective - history[-1] < fitting.tol
             record(history, [objective])
             if settled:
                 break
-        return replace(state.mixture(), history=tuple(history), converged=settled)
+        return state._replace(history=history), settled
 
 
 def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Doubles:
@@ -82,14 +89,11 @@ def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Double
     return np.ascontiguousarray(weights[:, None] * np.column_stack([np.ones(len(means)), means, products]))
 
 
-def cluster_moments(points: Points, centres: Planes) -> Doubles:
-    """The moments of the points nearest each centre: an E step with all but no variance."""
+def cluster_moments(points: Points, centres: Planes, ascent: Ascent | None = None) -> Doubles:
+    """The moments of the points nearest each centre: an E step with all but no variance, by ``ascent``'s kernel."""
     k, channels = centres.shape
     moments = np.zeros((k, moment_count(channels)))
     moments[:, 0], moments[:, 1 : 1 + channels] = 1, centres
     # The products are left at 0, so the floor alone sets the variance.
-    return (
-        Ascent("spherical", max(float(np.abs(points.planes).max()) * 1e-8, 1e-15))
-        .climb(points, moments, 0.0, 1)
-        .moments
-    )
+    floor = max(float(np.abs(points.planes).max()) * 1e-8, 1e-15)
+    return replace(ascent or Ascent("spherical", floor), noise=floor).climb(points, moments, 0.0, 1).moments

@@ -15,6 +15,14 @@ _START_TOL = 1e-3  # K-means only has to give EM somewhere to begin
 _START_ITERATIONS = 300
 
 
+def kmeans_starts(
+    problem: Problem, k: int, fitting: Fitting, usual_restarts: int = _RESTARTS
+) -> list[kmeans.Clustering]:
+    restarts = fitting.restarts or kmeans.default_restarts(problem, k, usual_restarts)
+    tol = _START_TOL if problem.starts is None else 0.0
+    return kmeans.search(problem, k, restarts, tol, _START_ITERATIONS, fitting)
+
+
 def race(
     problem: Problem,
     k: int,
@@ -27,9 +35,7 @@ def race(
     """The most promising of several starts, and the K-means iterations behind it."""
     cells = problem.cells
     with journal.timed("kmeans"):
-        restarts = fitting.restarts or kmeans.default_restarts(problem, k, usual_restarts)
-        tol = _START_TOL if problem.starts is None else 0.0
-        starts = kmeans.search(problem, k, restarts, tol, _START_ITERATIONS, fitting)
+        starts = kmeans_starts(problem, k, fitting, usual_restarts)
 
     def run(start: kmeans.Clustering) -> tuple[Climb, int]:
         moments = cluster_moments(cells, start.centres)

@@ -18,6 +18,7 @@ from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.kmeans import fit_kmeans
 from segment.mixtures.mixture import Mixture, checked_points
 from segment.mixtures.problem import Problem, pose
+from segment.mixtures.robust import fit_robustly
 from segment.mixtures.spectral import fit_spectral
 from segment.points.planes import Points
 
@@ -41,15 +42,17 @@ def most_components(fitting: Fitting) -> int:
 
 def fit_problem(problem: Problem, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
     """Fit by the method that the settings name."""
+    is_robust = fitting.method == "gmm" and fitting.robust and problem.unit > 0
+    fit = fit_robustly if is_robust else _FITS[fitting.method]
     if fitting.k != "auto" or fitting.method not in ("gmm", "kmeans"):
-        return _FITS[fitting.method](problem, most_classes(fitting), fitting, workers, journal)
+        return fit(problem, most_classes(fitting), fitting, workers, journal)
     with journal.timed("choosing k"):
         grown, curve = choose_k(problem, fitting, workers)
     k = len(grown.weights)
     mixture = (
         fit_gmm(problem, k, fitting, workers, journal, grown)
-        if fitting.method == "gmm"
-        else fit_kmeans(problem, k, fitting, workers, journal)
+        if fit is fit_gmm
+        else fit(problem, k, fitting, workers, journal)
     )
     return replace(mixture, details={**mixture.details, "selection": curve})
 

@@ -172,6 +172,14 @@ class Mixture:
             blends=self.blends and self.blends.of_components(kept),
         )
 
+    def with_blends_apart(self) -> "Mixture":
+        """A mixture that gives blended colours a label after those of the classes."""
+        if self.blends is None:
+            return self
+        *parameters, _ = self._gaussians
+        apart = self.class_count + np.arange(len(self.blends.parents))
+        return Mixture(parameters[0], parameters[1], parameters[2], np.concatenate([self.owners, apart]))
+
     def shifted(self, offset: Doubles) -> "Mixture":
         """The same mixture moved by a (D,) offset."""
         details = dict(self.details)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segment.base.workers import Workers, part_count, spans
+from segment.mixtures.blending import Mixer, mix_evenly
 from segment.points.cells import cell_points, finest_step, gridded
 from segment.points.planes import Doubles, Points, padded
 
@@ -28,6 +29,8 @@ class Problem:
     noise: float  # least standard deviation of a component
     sample_size: float  # how many independent samples the points are worth
     starts: Doubles | None = None  # (k, D) centres that the user chose
+    unit: float = 0.0  # a just visible difference, if the points are colours; only then is a fit robust
+    mix: Mixer = mix_evenly
 
     def spans(self, components: int) -> list[slice]:
         """Pieces of the points for threads. They depend on the problem alone, and so do sums over them."""

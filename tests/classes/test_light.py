@@ -42,7 +42,7 @@ def test_other_light_is_measured_told_and_undone(cat, model, stops):
     (notice,) = plain.notices
     assert {-1: "darker", -2: "darker", 0.5: "brighter", WARM: "warmer"}[stops] in notice
     assert not matched.notices
-    assert (plain.labels == labels).mean() < 0.9 and (matched.labels == labels).mean() > 0.96
+    assert (plain.labels == labels).mean() < 0.92 and (matched.labels == labels).mean() > 0.96
 
 
 @pytest.mark.parametrize("space", ["lab", "rgb", "chroma"])

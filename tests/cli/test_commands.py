@@ -143,12 +143,12 @@ def test_fit_does_not_write_over_a_photograph(cli):
 
 
 def test_compare_shows_the_mixture_fitting_better_and_kmeans_closer(cli):
-    fits = json.loads(cli("compare", COFFEE, "-k", "3,auto", "--json").stdout)
+    fits = json.loads(cli("compare", COFFEE, "-k", "3,auto", "--no-robust", "--json").stdout)
     gmm, kmeans = fits[:2]
     assert len(fits) == 10 == len(table("segment-output/compare/coffee.png.csv"))
     assert gmm["log_likelihood"] > kmeans["log_likelihood"] and kmeans["rms_error"] < gmm["rms_error"]
     assert gmm["log_likelihood"] == pytest.approx(
-        segment_image(COFFEE, 3).model.mixture.history[-1], abs=1e-4
+        segment_image(COFFEE, 3, robust=False).model.mixture.history[-1], abs=1e-4
     )
     assert picture("segment-output/compare/coffee.png.png").shape[1] > 1500
 

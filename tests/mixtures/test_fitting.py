@@ -62,7 +62,7 @@ def test_history_improves_and_ends_at_the_score_over_all_points(seed, init):
 def test_the_fit_is_to_every_pixel_and_as_good_as_scikit_learns(coffee):
     image = coffee[::2, ::2]
     rows = image.reshape(-1, 3).astype(float)
-    mixture = fit_model(image, 5, space="rgb", noise=0.29).mixture
+    mixture = fit_model(image, 5, space="rgb", noise=0.29, robust=False).mixture
     assert mixture.history[-1] == pytest.approx(mixture.score(rows), abs=1e-5)
     assert (
         mixture.score(rows)

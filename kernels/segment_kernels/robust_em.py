@@ -1,0 +1,107 @@
+"""EM for a mixture that allows for blended colours, and whose components are kept from spreading wide.
+
+Points and moments are as in ``em``. The first K rows are free components. ``STEPS`` blends follow for each
+pair of them in ``pairs``: thin components along the line between the two means, which share one weight.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
+from segment_kernels.em import TINY, block_vectors, expect, summarise
+from segment_kernels.gaussians import constrain, row_size, tabulate
+from segment_kernels.lanes import stack_doubles, stack_floats, stack_lanes
+
+STEPS = 4
+ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
+ACROSS = 0.05  # the same in the other directions: JPEG and curved spaces bend the line
+
+
+@helper
+def _tie(moments: Any, pairs: Any, mass: float, mixing: Any, means: Any, covariances: Any) -> None:
+    """Place each pair's blends between its components."""
+    size = means.shape[1]
+    for pair in range(len(pairs)):
+        first, one, other = len(mixing) - STEPS * (len(pairs) - pair), pairs[pair, 0], pairs[pair, 1]
+        blended = square_length = 0.0
+        for step in range(STEPS):
+            blended += moments[first + step, 0]
+        for a in range(size):
+            square_length += (means[other, a] - means[one, a]) ** 2
+        for step in range(STEPS):
+            k, part = first + step, (step + 0.5) / STEPS
+            mixing[k] = blended / (STEPS * mass) + TINY
+            for a in range(size):
+                gap = means[other, a] - means[one, a]
+                means[k, a] = means[one, a] + part * gap
+                for b in range(a + 1):
+                    covariances[k, a, b] = covariances[k, b, a] = (
+                        (1 - part) ** 2 * covariances[one, a, b]
+                        + part**2 * covariances[other, a, b]
+                        + (ALONG**2 - ACROSS**2) * gap * (means[other, b] - means[one, b])
+                        + (ACROSS**2 * square_length if a == b else 0.0)
+                    )
+
+
+@helper
+def _rein_in(k: int, variance: float, mixing: Any, covariances: Any, column: Any) -> None:
+    """Multiply component k by exp(-offset ** 2 / (2 variance)), axis by axis, which leaves it a Gaussian."""
+    size = covariances.shape[1]
+    for axis in range(size if variance > 0 else 0):
+        both = covariances[k, axis, axis] + variance
+        mixing[k] *= math.sqrt(variance / both)
+        for a in range(size):
+            column[a] = covariances[k, a, axis]
+        for a in range(size):
+            for b in range(size):
+                covariances[k, a, b] -= column[a] * column[b] / both
+
+
+@kernel
+def iterate_robustly(
+    axes: Axes,
+    planes: In2[np.float32],
+    weights: In1[np.float32],
+    spreads: In2[np.float32],
+    start: int,
+    stop: int,
+    shape: int,
+    floor: float,
+    tolerance: float,
+    moments: Out2[np.float64],
+    mixing: Out1[np.float64],
+    means: Out2[np.float64],
+    covariances: Out3[np.float64],
+    objectives: Out1[np.float64],
+    rein: float,
+    power: float,
+    pairs: In2[np.int64],
+) -> int:
+    """Like ``em.iterate``, with the weights to a ``power`` and a penalty of offset ** 2 / (2 ``rein``), unless 0.
+
+    ``pairs`` is (P, 2). The parameters that it leaves are those of the last ``moments``, without power or penalty.
+    With no room in ``objectives``, that is all it does.
+    """
+    components = len(mixing)
+    table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
+    shares = stack_lanes(block_vectors(components) * (components + 1))
+    done = 0
+    while True:
+        mass = 0.0
+        for k in range(components):
+            mass += moments[k, 0]
+        for k in range(components - STEPS * len(pairs)):
+            mixing[k] = moments[k, 0] / mass + TINY
+            summarise(moments, k, means, covariances)
+            constrain(covariances, k, shape, floor, scratch)
+        _tie(moments, pairs, mass, mixing, means, covariances)
+        if done == len(objectives) or (done > 1 and objectives[done - 1] - objectives[done - 2] < tolerance):
+            return done
+        for k in range(components):
+            mixing[k] = mixing[k] ** power + TINY
+            _rein_in(k, rein, mixing, covariances, scratch)
+        tabulate(axes, mixing, means, covariances, table, scratch)
+        objectives[done] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
+        done += 1
