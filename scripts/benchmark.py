@@ -11,7 +11,18 @@ import os
 from importlib import import_module
 from pathlib import Path
 
-SECTIONS = ("peers", "decoding", "methods", "frames", "commands", "folders", "matrix", "gigapixel", "cluster")
+SECTIONS = (
+    "peers",
+    "learning",
+    "decoding",
+    "methods",
+    "frames",
+    "commands",
+    "folders",
+    "matrix",
+    "gigapixel",
+    "cluster",
+)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,31 @@ def side_by_side(name, *pictures):
     Image.fromarray(np.hstack(pictures)).save(PICTURES / name, quality=88)
 
 
+def learning():
+    """The pages on learning show generated fields, whose true labels are known."""
+    sys.path.append(str(ROOT / "tests"))
+    from fields import save_fields
+
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        save_fields("photos", "labels", range(4))
+        save_fields("more", "truth", range(4, 16))
+        photos, truths = (
+            np.hstack([*map(read_image, sorted(Path(name).iterdir()))]) for name in ("photos", "labels")
+        )
+        shown = np.uint8([(59, 59, 79), (79, 176, 109), (240, 180, 41)])[np.atleast_3d(truths)[..., 0]]
+        side_by_side("labelled.jpg", np.vstack([photos, shown]))
+        for command in (
+            "fit photos --labels labels --names soil,crop,moss -o field.json",
+            "score more --labels truth --model field.json -o check",
+        ):
+            subprocess.run([sys.executable, "-m", "segment", *command.split()], check=True)
+        shutil.copyfile("check/score/shares.png", PICTURES / "shares.png")
+        side_by_side("errors.jpg", read_image("check/score/errors.png")[:690])
+
+
 def main():
     PICTURES.mkdir(exist_ok=True)
+    learning()
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):  # the first round compiles
             for command in (["run", "--force"], ["compare", "--method", "kmeans,gmm,spectral", "-k", "6"]):

@@ -10,6 +10,7 @@ import pytest
 import tifffile
 
 import segment
+from fields import save_fields
 from scenes import ROOT, save
 from segment.cli import main
 
@@ -25,6 +26,8 @@ def examples_files(cli, coffee):
         save(name, coffee)
     for place, name in enumerate(("plant", "shaded", "soil", "healthy", "lesion")):
         save(f"{name}.png", coffee[200:230, 100 * place : 100 * place + 30])
+    save_fields("photos", "labels", range(2), (120, 160))
+    save_fields("more", "truth", range(2, 4), (120, 160))
     strokes = np.zeros(coffee.shape[:2], np.uint8)
     strokes[20:380, 20:24], strokes[140:144, 240:340] = 1, 2
     save("strokes.png", strokes)

@@ -10,8 +10,8 @@ from segment.reading.label_pictures import GREY, NONE, SAME_PAINT, Value, color_
 Key = int | str  # a number, or a colour as "#rrggbb"
 Keys = tuple[tuple[Key, ...], ...]  # those of each class
 
-_WHITE = 255
-_NOT_LABELLED = (254, 255, 65535)  # 254 is "unsure" in our own label maps
+_WHITE, _DEEP_WHITE = 255, 65535
+_NOT_LABELLED = (254, _WHITE, _DEEP_WHITE)  # 254 is "unsure" in our own label maps
 _LEAST_GREY_STEP = 32  # numbers this far apart were chosen to be seen, and are no ids
 
 
@@ -36,13 +36,13 @@ def legend_of(values: Iterable[Value], count: int | None = None, known: Keys = (
     keys = _keys(distinct, known)
     found = set(keys.values())
     listed = {key for some in known for key in some}
-    is_binary = found == {0, _WHITE} and count in (None, 2)
+    is_binary = found in ({0, _WHITE}, {0, _DEEP_WHITE}) and count in (None, 2)
     if known and (found <= listed or (not is_binary and found <= listed | set(_NOT_LABELLED))):
         return _legend(keys, known)
     if any(isinstance(key, str) for key in found):
         order: Sequence[Key] = sorted(found, key=_darkness)
     elif is_binary:
-        return _legend(keys, ((0,), (_WHITE,)))
+        return _legend(keys, ((0,), (max(map(int, found)),)))
     else:
         is_indexed = all(value.color != NONE for value in distinct)
         order = _numbers_in_order(sorted(map(int, found)), count, is_indexed)

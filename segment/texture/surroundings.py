@@ -23,7 +23,7 @@ SQUARE = 1 << LEVELS[0]
 # A part of an image has the same features as the whole if it starts at a multiple of ALIGNMENT, except within
 # REACH pixels of its cut sides.
 ALIGNMENT = 1 << LEVELS[-1]
-REACH = 2 * ALIGNMENT + 2 * SQUARE
+REACH = 5 * ALIGNMENT // 2 + SQUARE
 BLACK_OFFSET = 16.0  # L* plus this is in proportion to the cube root of the light
 
 # For each level, the finer levels whose contrast it pools, and those whose edges' agreement in direction it does.
@@ -107,6 +107,9 @@ class Surroundings:
                 framed[:, 0], framed[:, -1] = framed[:, 1], framed[:, -2]
                 strengths = np.empty((edges, len(wanted) - 2, width), np.float32)
                 edge_strengths(framed, strengths)
+                last = height - 2 * rows.start  # like the other planes, they repeat beyond the image
+                strengths[:, last + 1 :] = strengths[:, last : last + 1]
+                strengths[:, 0] = strengths[:, int(rows.start == 0)]
                 halve(strengths, rows.start, planes, line, halved)
 
         workers.map(fill, spans(halved.shape[1], max(8, _BAND_VALUES // width)))
