@@ -1,6 +1,6 @@
 """Time colorseg beside its peers, with the quality next to each ratio.
 
-    python scripts/benchmark.py DATA [SECTION ...] [--chart FILE]
+    python scripts/benchmark.py DATA [SECTION ...] [--chart FILE] [--gigapixels X]
 
 DATA holds photos/ (large photographs), kodak/ and bsds500/. Install the extra "benchmark" first. Each row
 gives both times from the same run, their ratio, and the target. Everyone gets two threads.
@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("sections", nargs="*", metavar="section", help=f"any of {', '.join(SECTIONS)}")
     parser.add_argument("--chart", type=Path, help="draw the peers section's times here")
+    parser.add_argument("--gigapixels", type=float, default=2, help="size of the gigapixel section's files")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
@@ -41,7 +42,8 @@ def main() -> None:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for section in arguments.sections or SECTIONS:
         print(f"\n## {section}\n", flush=True)
-        measured = import_module(f"benchmarks.{section}").run(arguments.data.resolve())
+        sizes = [arguments.gigapixels] if section == "gigapixel" else []
+        measured = import_module(f"benchmarks.{section}").run(arguments.data.resolve(), *sizes)
         if section == "peers" and arguments.chart:
             import_module("benchmarks.chart").draw(measured, arguments.chart)
 
