@@ -1,18 +1,27 @@
 """A segmented image: its labels, and everything that is made from them on demand."""
 
+import io
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.limits import IMAGE_SUFFIXES
+from segment.base.settings import PathLike
 from segment.base.workers import Workers
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
 from segment.classes.light import LightMeter
+from segment.classes.notebook import legend_html, small_png
+from segment.io.atomic import replacing
+from segment.io.encoding import palette_png
 from segment.maps.outlines import distinct_palette, draw_outlines
 from segment.pixels.painting import label_counts, paint_colors
 from segment.pixels.spaces import rgb_of
@@ -35,7 +44,7 @@ class ColorClass:
 
 def tally(model: ClassSet, counts: NDArray[np.int64]) -> list[ColorClass]:
     """The model's classes and lastly the unsure pixels, from ``label_counts``."""
-    counted = int(counts[:UNCOUNTED].sum())
+    counted = int(counts[:UNCOUNTED].sum()) or 1  # a frame may be empty
     named = [*zip(range(UNSURE), model.names, model.colors, strict=False), (UNSURE, "unsure", UNSURE_COLOR)]
     return [
         ColorClass(label, name, color, int(counts[label]), int(counts[label]) / counted)
@@ -97,7 +106,7 @@ class LabelledImage:
     @property
     def unfamiliar(self) -> float:
         """The share of counted pixels whose colour is far from every component."""
-        return self.unfamiliar_pixels / int(self.counts[:UNCOUNTED].sum())
+        return self.unfamiliar_pixels / (int(self.counts[:UNCOUNTED].sum()) or 1)
 
     @property
     def light(self) -> float | None:
@@ -136,6 +145,29 @@ class LabelledImage:
         """(H, W, 3) uint8 RGB: the photograph, with each class tinted and outlined in a colour that stands out."""
         workers = Workers(self._threads)
         return overlay_of(self.evidence.pixels.rgb(workers), self.labels, workers)
+
+    def to_png(self) -> bytes:
+        """A palette PNG: it shows the classes' colours, and its indices are the labels."""
+        return palette_png(self.labels, palette_of(self.model))
+
+    def save(self, path: PathLike | IO[bytes]) -> None:
+        """Write ``to_png()`` to a path, or to an open binary file."""
+        if not isinstance(path, str | os.PathLike):
+            if not hasattr(path, "write") or isinstance(path, io.TextIOBase):
+                raise InvalidValue(f"expected a path or an open binary file, not {type(path).__name__}")
+            path.write(self.to_png())
+        elif Path(path).suffix.lower() in IMAGE_SUFFIXES - {".png"}:
+            raise InvalidValue(f"a result is saved as a PNG file, so {path} should end in .png")
+        else:
+            with replacing(path) as partial:
+                partial.write_bytes(self.to_png())
+
+    def _repr_png_(self) -> bytes:
+        return small_png(self.labels, palette_of(self.model))
+
+    def _repr_html_(self) -> str:
+        shown = [*self.classes, *[self.unsure] * bool(self.unsure.pixels)]
+        return legend_html(((c.color, c.id, c.name, f"{c.share:.1%}") for c in shown), self._repr_png_())
 
     def _class_id(self, wanted: int | str) -> int:
         names = self.model.names

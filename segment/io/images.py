@@ -1,15 +1,17 @@
 """Reading an image file, or a PIL image, into memory."""
 
+import io
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
+from segment.base.contents import Content, bytes_of, is_content, path_of
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
 from segment.base.workers import ONE_THREAD, Workers
@@ -20,12 +22,18 @@ from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, sidecars_of
 from segment.pixels.ranges import ValueRange, find_levels
 
-__all__ = ["Picture", "read_image", "read_picture"]
+__all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
 
+PictureSource = str | os.PathLike[str] | Image.Image | Content
 _Stored = tuple[NDArray[Any], Encoding, NDArray[np.bool_] | None]  # and which pixels have data
 
 
-def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
+def is_picture(source: object) -> TypeGuard[PictureSource]:
+    """Whether this is a file, in any form, or a PIL image; and not an array."""
+    return isinstance(source, str | os.PathLike | Image.Image) or is_content(source)
+
+
+def read_image(path: PictureSource, *, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
     """Read the upright sRGB array that is segmented: (H, W, 3), or (H, W, 4) with alpha.
 
     The file's depth is kept: uint8, uint16, or float32 from 0 to 1. No-data pixels get alpha 0.
@@ -50,7 +58,7 @@ def read_image(path: str | os.PathLike[str], *, max_pixels: int = MAX_PIXELS) ->
 
 
 def read_picture(
-    source: str | os.PathLike[str] | Image.Image,
+    source: PictureSource,
     *,
     max_pixels: int = MAX_PIXELS,
     bands: bool = False,
@@ -63,12 +71,17 @@ def read_picture(
 
     `masks` gives the user's own for an (H, W) shape. What they leave out plays no part in finding the range.
     """
-    if not isinstance(source, str | os.PathLike | Image.Image):
-        raise SegmentError(f"expected a path or a PIL image, not {type(source).__name__}")
-    name = getattr(source, "filename", "") or "the PIL image" if isinstance(source, Image.Image) else source
+    if not is_picture(source):
+        raise SegmentError(
+            f"expected a path, bytes, an open file or a PIL image, not {type(source).__name__}"
+        )
+    name = _name_of(source)
     with naming_failures(name):
         if isinstance(source, Image.Image):
             samples, encoding, has_data = _decode_callers_image(source, max_pixels, bands)
+        elif not isinstance(source, str | os.PathLike):
+            held = io.BytesIO(bytes_of(source))
+            samples, encoding, has_data = _decode_file(held, path_of(source), max_pixels, bands)
         else:
             with Path(source).open("rb") as file:
                 samples, encoding, has_data = _decode_file(file, Path(source), max_pixels, bands)
@@ -80,6 +93,14 @@ def read_picture(
     with naming_failures(name):
         levels = find_levels(lambda: [whole], whole.values.shape, value_range, model_range)
         return interpreter.picture(samples, has_data, levels, workers)
+
+
+def _name_of(source: PictureSource) -> str | os.PathLike[str]:
+    if isinstance(source, Image.Image):
+        return getattr(source, "filename", "") or "the PIL image"
+    if isinstance(source, str | os.PathLike):
+        return source
+    return path_of(source) or ("the open file" if hasattr(source, "read") else "the bytes")
 
 
 def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: bool) -> _Stored:

@@ -16,12 +16,15 @@ from segment.pixels.ranges import SIXTEEN_BITS, UNIT, Levels, Part, ValueRange, 
 Masks = Sequence[NDArray[Any]]
 
 
-def as_array(source: Any) -> NDArray[Any]:
+def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
+    """A view of an array or a tensor, with the channels last."""
     try:
-        array: NDArray[Any] = np.asanyarray(source)
+        array: NDArray[Any] = np.asanyarray(source.detach() if hasattr(source, "detach") else source)
+    except (TypeError, RuntimeError) as error:  # a tensor on another device, or of a type that NumPy lacks
+        raise InvalidValue(f"the image cannot be read as an array: {error}") from error
     except ValueError:
         raise InvalidValue("the array's rows differ in length") from None
-    return array
+    return np.moveaxis(array, channel_axis, -1) if array.ndim == 3 and channel_axis != -1 else array
 
 
 def pixels_from_array(
@@ -69,7 +72,7 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
     most = MAX_BANDS if bands else 4
     if array.shape[2] > most:
         if array.shape[0] <= most:
-            remedy = "if the channels come first, pass np.moveaxis(image, 0, -1)"
+            remedy = "if the channels come first, pass channel_axis=0"
         else:
             remedy = "choose some of them" if bands else f"for up to {MAX_BANDS} bands, use space='bands'"
         raise InvalidValue(f"an image of shape {array.shape} has more than {most} channels; {remedy}")

@@ -1,14 +1,12 @@
 """Pictures whose values name things instead of showing them: masks, marks, labels and zones."""
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from segment.base.errors import InvalidValue
-from segment.io.images import Picture, read_picture
+from segment.io.images import Picture, is_picture, read_picture
 from segment.points.planes import Bytes
 
 _WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
@@ -49,11 +47,6 @@ class Ids(NamedTuple):
     def shown(self) -> NDArray[Any]:
         """``stored``, with palette indices replaced by their colours."""
         return self.stored if self.palette is None else self.palette.take(self.stored[..., 0], 0, mode="clip")
-
-
-def is_picture(source: object) -> bool:
-    """Whether this is a file or a PIL image, whose values may have suffered in saving, and not an array."""
-    return isinstance(source, str | os.PathLike | Image.Image)
 
 
 def read_ids(source: Any, max_pixels: int) -> Ids:

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
-from segment.reading.ids import Ids, as_bytes, is_picture, read_ids
+from segment.io.images import is_picture
+from segment.reading.ids import Ids, as_bytes, read_ids
 
 Numbers = NDArray[np.int64]
 

@@ -9,10 +9,11 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import MAX_CLASSES
 from segment.base.workers import Workers
+from segment.io.images import is_picture
 from segment.pixels.painting import label_counts
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Bytes
-from segment.reading.ids import Ids, as_bytes, full_scale, is_picture, read_ids
+from segment.reading.ids import Ids, as_bytes, full_scale, read_ids
 
 
 class Marks(NamedTuple):

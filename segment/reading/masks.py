@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.workers import Workers
+from segment.io.images import is_picture
 from segment.pixels.painting import label_counts
 from segment.pixels.spaces import hex_color
-from segment.reading.ids import Ids, as_bytes, is_picture, read_ids
+from segment.reading.ids import Ids, as_bytes, read_ids
 
 _LEVELS_OF_A_HARD_MASK = 8
 _RINGING = 1 / 60  # of the brightest level: JPEG can leave whole blocks this far from flat

@@ -1,19 +1,17 @@
-"""From what a user passes as an image (a path, a PIL image or an array) to its counted pixels."""
+"""From what a user passes as an image (a file, a PIL image or an array) to its counted pixels."""
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.settings import Reading, SupportsArray
 from segment.base.workers import Workers, spans
-from segment.io.images import Picture, read_picture
+from segment.io.images import Picture, PictureSource, is_picture, read_picture
 from segment.pixels.pixels import Pixels
 from segment.pixels.ranges import UNIT
 from segment.pixels.spaces import convert, convert_rows, parse_colors
@@ -21,22 +19,27 @@ from segment.points.planes import CHUNK
 from segment.reading.arrays import as_array, pixels_from_array
 from segment.reading.masks import read_mask
 
-ImageSource = str | os.PathLike[str] | Image.Image | SupportsArray | Sequence[Any]
+ImageSource = PictureSource | SupportsArray | Sequence[Any]
 NOTHING_COUNTED = "no pixel is left to count: every one is transparent, masked, ignored or without data"
+_IDLE_ON_PICTURES = {
+    "channel_order": "on files and PIL images, which are always RGB",
+    "channel_axis": "on files and PIL images, which know their own layout",
+}
 _IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
 
 
 def is_image(source: object) -> bool:
     """Whether this is one image, not a collection of them."""
-    return isinstance(source, str | os.PathLike | Image.Image | Picture) or (
-        hasattr(source, "__array__") and len(getattr(source, "shape", ())) < 4
+    return (
+        is_picture(source)
+        or isinstance(source, Picture)
+        or (hasattr(source, "__array__") and len(getattr(source, "shape", ())) < 4)
     )
 
 
 def idle_on(source: object) -> dict[str, str]:
     """The options that have no effect on this image, each with the reason."""
-    is_file = isinstance(source, str | os.PathLike | Image.Image)
-    return {"channel_order": "on files and PIL images, which are always RGB"} if is_file else {}
+    return dict(_IDLE_ON_PICTURES) if is_picture(source) else {}
 
 
 def load_pixels(
@@ -49,13 +52,15 @@ def load_pixels(
     def own_masks(shape: tuple[int, ...]) -> list[NDArray[Any]]:
         return [] if mask is None else [read_mask(mask, shape, reading.max_pixels, journal.notices)]
 
-    if isinstance(source, str | os.PathLike | Image.Image):
+    if is_picture(source):
         with journal.timed("read"):
             source = read_picture(
                 source, max_pixels=reading.max_pixels, bands=bands, workers=workers, masks=own_masks
             )
     if not isinstance(source, Picture | list | tuple) and not hasattr(source, "__array__"):
-        raise InvalidValue(f"an image is a path, a PIL image or an array, not {type(source).__name__}")
+        raise InvalidValue(
+            f"an image is a path, bytes, an open file, a PIL image or an array, not {type(source).__name__}"
+        )
     with journal.timed("histogram"):
         if isinstance(source, Picture):
             masks = [
