@@ -17,6 +17,13 @@ _CLUTTER = frozenset(
     {"@eadir", "@__thumb", "@recycle", "@recently-snapshot", "#recycle", "#snapshot", "__macosx"}
     | {"$recycle.bin", "recycler", "system volume information", "lost+found"}
 )
+# A folder with this file is a project of ``segment paint``, and those folders in it hold no photographs.
+PAINT_FILE, PAINT_FOLDERS = "segment-paint.json", ("labels", "results", "cutouts")
+
+
+def painted_name(image: str) -> str:
+    """The name of an image's label picture in a paint project."""
+    return f"{image}.png"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,6 +119,8 @@ def _walk(top: Path, passed_over: Collection[str], visited: set[str]) -> Iterato
             continue
         if any(entry.name == STATE for entry in entries):
             outputs = (*outputs, Path(folder))
+        if any(entry.name == PAINT_FILE for entry in entries):
+            entries = [entry for entry in entries if entry.name not in PAINT_FOLDERS]
         for entry in entries:
             if entry.name.startswith(".") or entry.name.lower() in _CLUTTER or entry.path in passed_over:
                 continue

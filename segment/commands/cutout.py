@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from segment.base.workers import Workers
 from segment.batch.jobs import Job, Task
 from segment.cutouts.cutting import cut_out_pixels
 from segment.io.encoding import plain_png
 from segment.io.placed_maps import map_suffixes, placed_tiff
-from segment.reports.kinds import class_mask
+from segment.points.planes import Bytes
 from segment.reports.summary import Summary, summary_of
+
+
+def cut_layer(photo: Bytes, alpha: Bytes) -> Bytes:
+    """(H, W, 4). What is cut away must not linger under alpha 0, where an editor would reveal it."""
+    layer = np.asarray(cv2.cvtColor(cv2.bitwise_and(photo, photo, mask=alpha), cv2.COLOR_RGB2RGBA), np.uint8)
+    layer[..., 3] = alpha
+    return layer
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,7 @@ class CutoutJob(Job):
 
         def write(label: int) -> None:
             (alpha,) = result.evidence.grey_maps([label], Workers(1))
-            # What is cut away must not linger under alpha 0, where an editor would reveal it.
-            layer = cv2.cvtColor(cv2.bitwise_and(photo, photo, mask=alpha), cv2.COLOR_RGB2RGBA)
-            layer[..., 3] = alpha
-            mask = class_mask(result.labels, label)
-            outputs.write(f"{stems[label]}.png", plain_png(layer))
+            outputs.write(f"{stems[label]}.png", plain_png(cut_layer(photo, alpha)))
             outputs.write(f"{stems[label]}.mask.png", plain_png(mask))
             if (placement := pixels.placement).is_georeferenced:
                 outputs.write(f"{stems[label]}.tif", placed_tiff(layer, placement))

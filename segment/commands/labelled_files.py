@@ -11,7 +11,7 @@ from segment.base.errors import InvalidValue, SegmentError
 from segment.base.request import Request
 from segment.base.settings import PathLike
 from segment.base.workers import Workers
-from segment.batch.inputs import Input, absolute, find_inputs
+from segment.batch.inputs import PAINT_FILE, PAINT_FOLDERS, Input, absolute, find_inputs, painted_name
 from segment.batch.jobs import Task, for_workers
 from segment.batch.scheduling import Schedule, outcome_of
 from segment.classes.model import ColorModel
@@ -35,6 +35,8 @@ def labelled_inputs(inputs: PathLike | Iterable[PathLike], mask: Any, labels: An
         for image in images:
             image.paired["labels"] = _shareable(pictures[image.path])
         return images
+    if isinstance(labels, str | os.PathLike) and _is_painted(folder := absolute(labels)):
+        return _painted(find_inputs(inputs, mask), folder)
     images = find_inputs(inputs, mask, labels)
     if "labels" not in images[0].paired:
         if len(images) > 1:
@@ -45,6 +47,20 @@ def labelled_inputs(inputs: PathLike | Iterable[PathLike], mask: Any, labels: An
     for image in images:  # before any work is done
         image.companion("labels", None)
     return images
+
+
+def _is_painted(labels: Path) -> bool:
+    return labels.name == PAINT_FOLDERS[0] and (labels.parent / PAINT_FILE).exists()
+
+
+def _painted(images: list[Input], labels: Path) -> list[Input]:
+    """In a paint project, only some of the images have strokes."""
+    for image in images:
+        if (path := labels / painted_name(image.name)).exists():
+            image.paired["labels"] = path
+    if not (painted := [image for image in images if "labels" in image.paired]):
+        raise InvalidValue(f"{labels} has no strokes on these images; name the folder that was painted")
+    return painted
 
 
 def _shareable(picture: Any) -> Any:
