@@ -1,4 +1,4 @@
-"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/cutouts/rounds.py.
+"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/matting/rounds.py.
 
     python scripts/fit_cutout_weights.py DATA_FOLDER
 
@@ -18,7 +18,7 @@ from evaluation import cutouts, simulated
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.cutouts.cues import Cues, Scene
+from segment.matting.cues import Cues, Scene
 from segment.reading.marks import read_marks
 from segment.reading.sources import load_pixels
 

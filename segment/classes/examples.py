@@ -17,6 +17,7 @@ from segment.classes.definition import checked_names
 from segment.classes.fitting import pose_histogram, settings_of, shown_colors
 from segment.classes.model import ColorModel
 from segment.classes.surfaces import as_surfaces
+from segment.matting.marked import Marks
 from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.mixture import Mixture
 from segment.pixels.histogram import Histogram
@@ -31,7 +32,6 @@ from segment.pixels.spaces import (
     parse_colors,
 )
 from segment.points.planes import Doubles
-from segment.reading.marks import Marks
 from segment.reading.sources import is_image, load_pixels
 
 Example = Histogram | Doubles  # pixels, or one colour's stored values

@@ -6,11 +6,32 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.request import Request
 from segment.base.workers import Workers
+from segment.classes.evidence import SpatialEvidence
 from segment.classes.examples import model_from_marks
 from segment.classes.model import Segmentation, label_evidence
-from segment.cutouts.rounds import CutoutEvidence
+from segment.matting.rounds import Matte
+from segment.mixtures.mixture import Mixture
 from segment.pixels.pixels import Pixels
+from segment.points.planes import Bytes, Planes
 from segment.reading.marks import read_marks
+
+
+class CutoutEvidence(SpatialEvidence):
+    """A matte's probabilities. The mixture only tells which colours are unfamiliar."""
+
+    def __init__(self, matte: Matte, mixture: Mixture) -> None:
+        super().__init__(matte.pixels, mixture, matte.space)
+        self._matte = matte
+
+    def weigh(self, span: slice) -> tuple[Planes, Bytes]:
+        probabilities, colors = self._matte.probabilities_and_colors(span)
+        return probabilities, self.mixture.classify(colors, span.stop - span.start).unfamiliar
+
+    def probabilities(self, span: slice) -> Planes:
+        return self._matte.probabilities_and_colors(span)[0]
+
+    def chunks(self) -> list[slice]:
+        return self._matte.chunks(self.chunk)
 
 
 def cut_out_pixels(pixels: Pixels, request: Request, workers: Workers, journal: Journal) -> Segmentation:
@@ -21,7 +42,7 @@ def cut_out_pixels(pixels: Pixels, request: Request, workers: Workers, journal: 
     fitting = replace(request.fitting, restarts=request.fitting.restarts or 1, robust=False)
     model = model_from_marks(pixels, marks, fitting, workers, journal)
     with journal.timed("cutout"):
-        evidence = CutoutEvidence(pixels, model.mixture, marks, fitting.space, fitting.seed, workers)
+        evidence = CutoutEvidence(Matte(pixels, marks, fitting.space, fitting.seed, workers), model.mixture)
     result = label_evidence(model, evidence, request.labelling, workers, journal)
     result.labels.put(marks.places, marks.labels)  # against min_area and reject_unfamiliar
     return result

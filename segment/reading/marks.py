@@ -1,6 +1,6 @@
 """From the scribbles that users give to marked pixels."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,23 +10,10 @@ from segment.base.journal import Journal
 from segment.base.limits import MAX_CLASSES
 from segment.base.workers import Workers
 from segment.io.images import is_picture
+from segment.matting.marked import Marks
 from segment.pixels.painting import label_counts
 from segment.pixels.pixels import Pixels
-from segment.points.planes import Bytes
 from segment.reading.ids import Ids, as_bytes, full_scale, read_ids
-
-
-class Marks(NamedTuple):
-    """The marked pixels that are counted."""
-
-    places: NDArray[np.intp]  # rising indices into the pixels in row order
-    labels: Bytes
-    classes: int
-
-    def within(self, span: slice) -> tuple[NDArray[np.intp], Bytes]:
-        """The places, from the span's start, and the labels of the marks in a span."""
-        first, stop = np.searchsorted(self.places, (span.start, span.stop))
-        return self.places[first:stop] - span.start, self.labels[first:stop]
 
 
 def read_marks(scribbles: Any, pixels: Pixels, max_pixels: int, journal: Journal) -> Marks:

@@ -5,15 +5,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.workers import Workers, spans
-from segment.classes.evidence import SpatialEvidence
-from segment.cutouts.cues import Scene, blurred
 from segment.maps.grid import TINY, softmax
-from segment.maps.reduced import reduce_pixels, shape_within
+from segment.maps.reduced import planes_with_slack, reduce_pixels, shape_within
 from segment.maps.voters import Voters
-from segment.mixtures.mixture import Mixture
+from segment.matting.cues import Scene, blurred
+from segment.matting.marked import Marks
 from segment.pixels.pixels import Pixels
-from segment.points.planes import Bytes, Planes, padded
-from segment.reading.marks import Marks
+from segment.pixels.spaces import convert
+from segment.points.planes import Planes, padded
 from segment_kernels.enlarge import MIXED, normalise
 from segment_kernels.lanes import WIDTH
 
@@ -46,13 +45,11 @@ _MOST_GRID_VALUES = 1 << 24
 _FEATHER = np.array([1, 6, 1], np.float32) / 8
 
 
-class CutoutEvidence(SpatialEvidence):
+class Matte:
     """Probabilities that are 1 or 0, except along the boundaries between classes."""
 
-    def __init__(
-        self, pixels: Pixels, mixture: Mixture, marks: Marks, space: str, seed: int, workers: Workers
-    ) -> None:
-        super().__init__(pixels, mixture, space)
+    def __init__(self, pixels: Pixels, marks: Marks, space: str, seed: int, workers: Workers) -> None:
+        self.pixels, self.space, self.classes = pixels, space, marks.classes
         self._marks = marks
         scene, beliefs = Scene(pixels, marks, space, seed, workers), None
         for weights in zip(*CUE_WEIGHTS.values(), strict=True):
@@ -65,21 +62,15 @@ class CutoutEvidence(SpatialEvidence):
             self._refine(shape_within(pixels.shape, cells), workers)
             cells *= _ZOOM**2
 
-    def weigh(self, span: slice) -> tuple[Planes, Bytes]:
-        probabilities, colors = self._probabilities_and_colors(span)
-        return probabilities, self.mixture.classify(colors, span.stop - span.start).unfamiliar
+    def chunks(self, length: int) -> list[slice]:
+        """Spans that cover the image, of that length unless its rows are very long."""
+        return spans(self.pixels.size, max(length, padded(_LEAST_ROWS * self.pixels.shape[1])))
 
-    def probabilities(self, span: slice) -> Planes:
-        return self._probabilities_and_colors(span)[0]
-
-    def chunks(self) -> list[slice]:
-        least = padded(_LEAST_ROWS * self.pixels.shape[1])
-        return spans(self.pixels.size, max(super().chunks()[0].stop, least))
-
-    def _probabilities_and_colors(self, span: slice) -> tuple[Planes, Planes]:
+    def probabilities_and_colors(self, span: slice) -> tuple[Planes, Planes]:
+        """For a span of pixels in row order, in whole vectors. Thread-safe."""
         height, width = self.pixels.shape
         rows = slice(max(0, span.start // width - 1) * width, min(height, -(-span.stop // width) + 1) * width)
-        colors = self.colors(rows)
+        colors = convert(planes_with_slack(self.pixels, rows), self.space)
         solid = self._solid(colors, rows, self.pixels.shape)
         size, skipped = span.stop - span.start, span.start - rows.start
         feathered = np.zeros((self.classes, padded(size)), np.float32)

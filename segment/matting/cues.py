@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from segment.base.workers import Workers
 from segment.maps.grid import TINY, Links, normalised, softmax
 from segment.maps.reduced import filled, reduce_pixels, shape_within
+from segment.matting.marked import Marks
 from segment.mixtures import kmeans
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Planes, Points, planes_of
-from segment.reading.marks import Marks
 from segment_kernels.grids import shorten_paths
 
 Cues = dict[str, Planes]  # each (classes, h, w), and like a log-probability: higher speaks for the class
