@@ -1,0 +1,140 @@
+"""An estimator's (N, D) rows as the kernels take them. Rows that are pixels become a colour histogram."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import assert_all_finite
+
+from segment.base.errors import InvalidValue
+from segment.base.workers import Workers, spans
+from segment.mixtures.kmeans import starting_centres
+from segment.mixtures.problem import CELLS, Problem, pose
+from segment.pixels.pixels import BytePixels
+from segment.points.planes import CHUNK, Doubles, Planes, Points, planes_of
+from segment_kernels.planes import narrow
+
+_FEW_ROWS = 8 * CELLS  # so few are fitted one by one from the start
+_PROBED_ROWS = 256
+_LARGEST = 1e150  # squares must fit float64
+_CELL_SHARE = 0.75  # of the iterations
+
+
+class Frame(NamedTuple):
+    """The kernels work in float32, on ``(values - origin) / unit``. Both are (D,)."""
+
+    origin: Doubles
+    unit: Doubles
+
+    def inward(self, values: NDArray[Any]) -> Doubles:
+        return np.asarray((values - self.origin) / self.unit)
+
+    def outward(self, values: NDArray[Any]) -> Doubles:
+        return np.asarray(values * self.unit + self.origin)
+
+
+class Rows:
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values, self.workers = values, Workers()
+        self._pixels: BytePixels | None = None
+        self._levels = 1.0  # in a unit of the values
+        if values.shape[1] in (1, 3) and len(values) > _FEW_ROWS:
+            self._find_pixels()
+        if self._pixels is None and not max(-float(values.min()), float(values.max())) < _LARGEST:
+            assert_all_finite(values, input_name="X")
+            raise InvalidValue(f"X must be within {_LARGEST:g} of 0")
+
+    def posed(self, weights: Doubles | None, components: int, isotropic: bool) -> tuple[Problem, Frame]:
+        """The rows to fit. The frame has one unit for all features if it is to be ``isotropic``."""
+        if self._pixels is not None and weights is None:
+            points, frame = self._pixels.histogram(self.workers).points("rgb", self.workers), self._stored()
+            step = 1.0
+        else:
+            values, shares = self.values, np.ones(len(self.values)) if weights is None else weights
+            if not shares.all():
+                values, shares = values[shares > 0], shares[shares > 0]
+            shares = shares / shares.max()
+            columns = np.array(values.T, np.float64, order="C")
+            origin = np.einsum("dn,n->d", columns, shares) / shares.sum()
+            columns -= origin[:, None]
+            spread = np.sqrt(np.einsum("dn,dn,n->d", columns, columns, shares) / shares.sum())
+            spread[columns.min(axis=1) == columns.max(axis=1)] = 0
+            widest = spread.max() or 1.0
+            frame = Frame(origin, _power_of_two(np.where(isotropic | (spread == 0), widest, spread)))
+            columns /= frame.unit[:, None]
+            points = Points.from_rows(columns.T, shares)
+            step = None
+        cells = _FEW_ROWS if self._pixels is None else CELLS
+        return pose(points, components, lambda _: 0.0, points.mass, self.workers, None, cells, step), frame
+
+    def frame_about(self, centres: NDArray[Any], spread: NDArray[Any] | float) -> Frame:
+        """A frame in which to judge the rows by a model with those centres and that spread."""
+        if self._pixels is not None:
+            return self._stored()
+        origin = np.median(centres.astype(np.float64), axis=0)
+        return Frame(origin, _power_of_two(np.broadcast_to(spread, origin.shape)))
+
+    def each_chunk(self, frame: Frame, use: Callable[[slice, Planes], None]) -> None:
+        """Call ``use`` on threads with each span of rows and its planes, in a frame from ``frame_about``."""
+
+        def visit(span: slice) -> None:
+            pixels = self._pixels
+            use(span, planes_of(frame.inward(self.values[span])) if pixels is None else pixels.planes(span))
+
+        self.workers.map(visit, spans(len(self.values), CHUNK))
+
+    def _stored(self) -> Frame:
+        features = self.values.shape[1]
+        return Frame(np.zeros(features), np.full(features, 1 / self._levels))
+
+    def _find_pixels(self) -> None:
+        """Bytes, or floats that are all whole or all in 255ths. A few rows rule most other data out."""
+        values = stored = self.values
+        if values.dtype != np.uint8:
+            probe = values[:: len(values) // _PROBED_ROWS]
+            stored = np.empty(values.shape, np.uint8)
+            self._levels = 255.0 if probe.max() <= 1 else 1.0
+
+            def are_bytes(rows: NDArray[Any], target: NDArray[np.uint8]) -> bool:
+                with np.errstate(over="ignore"):
+                    flat = np.ascontiguousarray(rows, np.float32).reshape(-1)
+                return bool(narrow(flat, self._levels, target.reshape(-1)))
+
+            if not are_bytes(probe, stored[: len(probe)]) or not all(
+                self.workers.map(
+                    lambda span: are_bytes(values[span], stored[span]), spans(len(values), CHUNK)
+                )
+            ):
+                return
+            if not stored.any():  # perhaps only too small for float32
+                return
+        self._pixels = BytePixels.packed(stored[None], values.shape[1], self.workers)
+
+
+def drawn_centres(problem: Problem, k: int, spread_out: bool, random: np.random.RandomState) -> Planes:
+    """k centres by greedy k-means++, or else by weight alone. If too few points differ, some are repeated."""
+    draws = random.random_sample((k, 2 + int(math.log(k)) if spread_out else 1))
+    centres = starting_centres(problem, k, draws, spread_out)
+    return np.resize(centres, (k, centres.shape[1]))
+
+
+def stages(problem: Problem, max_iter: int, is_start_given: bool) -> Iterator[tuple[Points, int]]:
+    """The points to iterate on in turn, each with the iteration at which to leave them at the latest.
+
+    Many points begin on their cells, unless the user chose the start and so may expect the very same path.
+    """
+    if not is_start_given and problem.points.size > _FEW_ROWS and problem.cells is not problem.points:
+        yield problem.cells, min(int(max_iter * _CELL_SHARE), max_iter - 2)
+    yield problem.points, max_iter
+
+
+def pieces(problem: Problem, points: Points, components: int) -> list[slice]:
+    """The spans in which threads share one iteration."""
+    return problem.spans(components) if points is problem.points else [slice(0, len(points.weights))]
+
+
+def _power_of_two(values: NDArray[Any]) -> Doubles:
+    """About those values; dividing by them rounds nothing."""
+    return np.asarray(np.ldexp(1.0, np.frexp(values)[1]))
