@@ -11,6 +11,7 @@ from segment.cutouts.cutting import cut_out_pixels
 from segment.io.encoding import plain_png
 from segment.io.placed_maps import map_suffixes, placed_tiff
 from segment.points.planes import Bytes
+from segment.reports.kinds import class_mask
 from segment.reports.summary import Summary, summary_of
 
 
@@ -34,7 +35,8 @@ class CutoutJob(Job):
 
         def write(label: int) -> None:
             (alpha,) = result.evidence.grey_maps([label], Workers(1))
-            outputs.write(f"{stems[label]}.png", plain_png(cut_layer(photo, alpha)))
+            layer, mask = cut_layer(photo, alpha), class_mask(result.labels, label)
+            outputs.write(f"{stems[label]}.png", plain_png(layer))
             outputs.write(f"{stems[label]}.mask.png", plain_png(mask))
             if (placement := pixels.placement).is_georeferenced:
                 outputs.write(f"{stems[label]}.tif", placed_tiff(layer, placement))
