@@ -11,6 +11,7 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.public import public
 from segment.base.request import Request
+from segment.base.rules import ValueRange
 from segment.base.settings import (
     ChannelOrder,
     ClassCount,
@@ -75,6 +76,7 @@ def segment_image(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     min_confidence: float = Labelling.min_confidence,
     reject_unfamiliar: bool = Labelling.reject_unfamiliar,
@@ -131,6 +133,7 @@ def fit_model(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     threads: int | None = None,
 ) -> ColorModel:
@@ -227,6 +230,7 @@ def find_regions(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     seed: int = Fitting.seed,
     threads: int | None = None,
@@ -271,6 +275,7 @@ def cut_out(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     min_confidence: float = Labelling.min_confidence,
     reject_unfamiliar: bool = Labelling.reject_unfamiliar,

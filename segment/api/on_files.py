@@ -7,6 +7,7 @@ from typing import Any
 
 from segment.base.errors import blaming_usage
 from segment.base.public import public
+from segment.base.rules import ValueRange
 from segment.base.settings import (
     DEFAULT_KINDS,
     DEFAULT_OUTPUT,
@@ -73,6 +74,7 @@ def segment_files(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     min_confidence: float = Labelling.min_confidence,
     reject_unfamiliar: bool = Labelling.reject_unfamiliar,
@@ -151,6 +153,7 @@ def fit_files(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     match_light: bool = Labelling.match_light,
     threads: int | None = None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from segment.base.errors import InvalidValue
-from segment.base.rules import Rule
+from segment.base.rules import Rule, ValueRange, checked_range
 from segment.base.settings import (
     RULES,
     STAGES,
@@ -42,6 +42,8 @@ class Request:
             if (value := arguments.get(name)) is not None and (value is not rule.default or name == "k")
         }
         values = {name: RULES[name].checked(name, value) for name, value in given.items()}
+        if "value_range" in values:
+            values["value_range"] = checked_range(values["value_range"])
         if "init" in values:
             values |= _count_of_starts(values["init"], values.get("k"))
         if len(defining := [name for name in ("classes", "scribbles", "labels") if name in values]) > 1:
@@ -62,10 +64,10 @@ class Request:
         held = {type(stage): stage for stage in vars(self).values()}
         return {name: getattr(held[stage], name) for stage in stages for name in options_of(stage)}
 
-    def with_model(self, space: Space) -> "Request":
+    def with_model(self, space: Space, model_range: ValueRange | None = None) -> "Request":
         """What is left to do once there is a model in that space."""
         fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
-        return replace(self, fitting=fitting, guides=guides).in_space(space)
+        return replace(self, fitting=fitting, guides=guides).in_space(space, model_range)
 
     def without_labels(self) -> "Request":
         """For workers, each of which gets only its own image's labels."""
@@ -82,6 +84,7 @@ class Request:
         if self.reading.ignore is None:
             yield "ignore_distance", "without ignore"
         if self.reading.bands:
+            yield "value_range", "on bands, which are taken as stored"
             yield "match_light", "on bands, whose values need not be light"
         if self.learning.labels is not None:
             yield (
@@ -112,8 +115,10 @@ class Request:
                 "when init lists the starts",
             )
 
-    def in_space(self, space: Space) -> "Request":
-        """With images read as that space needs them."""
+    def in_space(self, space: Space, model_range: ValueRange | None = None) -> "Request":
+        """With images read as that space needs them, and on the scale that a model has recorded."""
+        if model_range:
+            return replace(self, reading=replace(self.reading, model_range=model_range))
         return replace(self, reading=replace(self.reading, bands=True)) if space == "bands" else self
 
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from segment.base.errors import InvalidValue
 
+ValueRange = tuple[float, float]  # black, white
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -45,3 +47,16 @@ class Rule:
 def option(default: Any, *rule: Any, **bounds: Any) -> Any:
     """A dataclass field with a ``Rule``."""
     return field(default=default, metadata={"rule": Rule(default, *rule, **bounds)})
+
+
+def checked_range(value: Any) -> ValueRange:
+    """The option ``value_range``: two numbers, or text with a comma."""
+    try:
+        black, white = map(float, value.split(",") if isinstance(value, str) else value)
+        if 0 < white - black < math.inf:
+            return black, white
+    except (TypeError, ValueError):
+        pass
+    raise InvalidValue(
+        f"value_range must be two finite numbers, black and then a larger white, not {value!r}"
+    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any, Literal, Protocol, get_args
 
 from segment.base.limits import MAX_CLASSES, MAX_PIXELS
-from segment.base.rules import Rule, option
+from segment.base.rules import Rule, ValueRange, option
 
 
 class SupportsArray(Protocol):
@@ -71,8 +71,12 @@ class Reading:
     channel_order: ChannelOrder = option(
         "rgb", "Order of an array's channels.", choices=get_args(ChannelOrder)
     )
+    value_range: ValueRange | None = option(
+        None, "Black and white of float, signed or 32-bit samples; found if not given.", object
+    )
     max_pixels: int = option(MAX_PIXELS, "Refuse to load a file with more pixels.", int, 1)
     bands: bool = False  # no option: it follows from the space
+    model_range: ValueRange | None = None  # nor is this: a model records it
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ from segment.io.tiled_maps import TiledWriter, encode_tiles
 from segment.io.tiles import TiledImage, open_tiled
 from segment.pixels.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import IDLE_RANGE
 from segment.pixels.sampling import SamplePart, joined, sample_part
 from segment.points.planes import Bytes, Planes
 from segment.reading.ids import ids_of
@@ -83,7 +84,9 @@ class Stream:
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
         self._mask = self._open_mask(task.mask, stack)
         with task.journal.timed("read"):
-            tiled.find_levels(mask=self._mask)
+            tiled.find_levels(reading.value_range, reading.model_range, self._mask)
+        if reading.value_range and not (reading.bands or tiled.levels):
+            task.journal.notices.append(IDLE_RANGE)
         task.journal.notices.extend(tiled.notices)
         self._meter: LightMeter | None = None  # once there is one, every tile is matched by it
         self._sampled: list[SamplePart] | None = None  # while a pass is to gather the sample

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.rules import ValueRange, checked_range
 from segment.base.settings import Labelling, Space
 from segment.base.workers import Workers
 from segment.classes.color_evidence import ColorEvidence, ColorTable
 from segment.classes.evidence import Evidence
 from segment.mixtures.mixture import Mixture
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import check_levels
 
 if TYPE_CHECKING:
     from segment.classes.scores import Score
@@ -37,6 +39,12 @@ class ClassSet:
     label_keys: tuple[tuple[int | str, ...], ...] = field(default=(), repr=False)  # each class's values there
     experts: "Experts | None" = field(default=None, repr=False)  # they label in place of the mixture
 
+    @property
+    def value_range(self) -> ValueRange | None:
+        """Black and white of the float, signed or 32-bit images that it was made of, if it was."""
+        recorded = self.settings.get("value_range")
+        return None if recorded is None or self.space == "bands" else checked_range(recorded)
+
     def margin(self, labelling: Labelling) -> int | None:
         """How many pixels around a part of an image its labels depend on; None if they depend on all of it."""
         if labelling.whole_image_option:
@@ -52,6 +60,8 @@ class ClassSet:
         """``table`` has the labels of the pixels' colours, if those are known already."""
         if self.space == "bands":
             self._check_bands(pixels)
+        elif "value_range" in self.settings:  # the first release's models do not say
+            check_levels(pixels.levels, self.value_range)
         own = None
         if self.experts is not None:
             from segment.classes.texture_evidence import TextureEvidence

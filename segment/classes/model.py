@@ -7,6 +7,7 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.public import public
 from segment.base.request import Request
+from segment.base.rules import ValueRange
 from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading
 from segment.base.workers import Workers
 from segment.classes.color_evidence import ColorTable
@@ -42,6 +43,7 @@ class ColorModel(ClassSet):
         ignore: Colors | None = None,
         ignore_distance: float | None = None,
         channel_order: ChannelOrder = Reading.channel_order,
+        value_range: ValueRange | None = None,
         max_pixels: int = Reading.max_pixels,
         min_confidence: float = Labelling.min_confidence,
         reject_unfamiliar: bool = Labelling.reject_unfamiliar,
@@ -59,7 +61,7 @@ class ColorModel(ClassSet):
             An array is (H, W) or (H, W, channels), and is never modified.
         {options}
         """
-        request = Request.of(locals()).in_space(self.space)
+        request = Request.of(locals()).in_space(self.space, self.value_range)
         workers, journal = (
             Workers(request.running.threads),
             Journal(request.idle_notices(**IDLE_BESIDE_A_MODEL, **idle_on(image))),
@@ -78,6 +80,7 @@ class ColorModel(ClassSet):
         ignore: Colors | None = None,
         ignore_distance: float | None = None,
         channel_order: ChannelOrder = Reading.channel_order,
+        value_range: ValueRange | None = None,
         max_pixels: int = Reading.max_pixels,
         min_confidence: float = Labelling.min_confidence,
         reject_unfamiliar: bool = Labelling.reject_unfamiliar,
@@ -94,7 +97,7 @@ class ColorModel(ClassSet):
             They are read one at a time.
         {options}
         """
-        request = Request.of(locals()).in_space(self.space)
+        request = Request.of(locals()).in_space(self.space, self.value_range)
         from segment.classes import scoring
         from segment.reading.label_pictures import read_labels
 

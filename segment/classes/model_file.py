@@ -11,6 +11,7 @@ import numpy as np
 
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_BANDS, MAX_CLASSES
+from segment.base.rules import checked_range
 from segment.base.settings import RULES
 from segment.classes.definition import ClassSet, checked_names
 from segment.io.atomic import write_text
@@ -205,6 +206,8 @@ def _model_from(document: Any) -> ClassSet:
         )
     except (AttributeError, TypeError, ValueError):
         raise SegmentError('its "fit" or "settings" record is damaged; it may be removed') from None
+    if settings.get("value_range") is not None:
+        checked_range(settings["value_range"])
     if len(merged) < len(classes):
         record[2].pop("components", None)  # they have changed places
     learnt = {}

@@ -80,6 +80,7 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "init": {"multiple": True, "metavar": "START", "callback": _colors},
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
     "classes": {"multiple": True, "metavar": "NAME=SOURCE", "callback": _classes},
+    "value_range": {"metavar": "BLACK,WHITE"},
     "mask": {"type": click.Path(exists=True)},
     "labels": {"type": click.Path(exists=True)},
     "names": {"metavar": "LIST"},

@@ -36,7 +36,7 @@ def score_folder(
 ) -> Score:
     names = listed_names(request.learning.names)
     images = labelled_inputs(inputs, request.guides.mask, request.learning.labels)
-    request = request.without_labels().with_model(model.space)
+    request = request.without_labels().with_model(model.space, model.value_range)
     tallies = list(over_files("score", partial(_tally, model), images, request, schedule))
     score, legend = score_of(model, tallies, names)
     for notice in score.notices:

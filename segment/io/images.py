@@ -14,13 +14,14 @@ from PIL import Image, ImageFile
 from segment.base.contents import Content, bytes_of, is_content, path_of
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
+from segment.base.rules import ValueRange, checked_range
 from segment.base.workers import ONE_THREAD, Workers
 from segment.io.decoders import decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, sidecars_of
-from segment.pixels.ranges import ValueRange, find_levels
+from segment.pixels.ranges import find_levels
 
 __all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
 
@@ -33,15 +34,19 @@ def is_picture(source: object) -> TypeGuard[PictureSource]:
     return isinstance(source, str | os.PathLike | Image.Image) or is_content(source)
 
 
-def read_image(path: PictureSource, *, max_pixels: int = MAX_PIXELS) -> NDArray[Any]:
+def read_image(
+    path: PictureSource, *, value_range: ValueRange | None = None, max_pixels: int = MAX_PIXELS
+) -> NDArray[Any]:
     """Read the upright sRGB array that is segmented: (H, W, 3), or (H, W, 4) with alpha.
 
     The file's depth is kept: uint8, uint16, or float32 from 0 to 1. No-data pixels get alpha 0.
+    `value_range` is the (black, white) of float, signed or 32-bit samples, if it is not to be found from them.
 
     >>> read_image("images/coffee.png").shape
     (400, 600, 3)
     """
-    picture = read_picture(path, max_pixels=max_pixels, workers=Workers())
+    given = None if value_range is None else checked_range(value_range)
+    picture = read_picture(path, max_pixels=max_pixels, workers=Workers(), value_range=given)
     array, counted = picture.array, picture.counted
     has_alpha = array.shape[2] in (2, 4)
     result = np.empty((*array.shape[:2], 4 if has_alpha or counted is not None else 3), array.dtype)

@@ -20,6 +20,7 @@ from segment.classes.scoring import listed_names, names_for, paired
 from segment.learning.sampling import Samples, sample_image
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
+from segment.pixels.ranges import agreed_range
 from segment.pixels.spaces import default_noise, hex_color
 from segment.points.planes import Doubles, Planes, planes_of
 from segment.reading.legend import Legend, legend_of
@@ -83,7 +84,10 @@ class Course:
         ]
         if len({(samples.channels, samples.white) for samples in given}) > 1:
             raise InvalidValue("the images differ in their bands or depth, and bands are compared as stored")
-        self._channels = given[0].channels
+        self._channels, self._range = (
+            given[0].channels,
+            agreed_range(samples.value_range for samples in given),
+        )
         self._pools = [pool for pool in pools if len(pool.labels)]
         self._all = _Pool(*(np.concatenate(parts, axis=-1) for parts in zip(*pools, strict=True)))
         self._sources = np.repeat(np.arange(len(self._pools)), [len(pool.labels) for pool in self._pools])
@@ -101,6 +105,7 @@ class Course:
         """The model of all the images, as yet without its accuracy."""
         weights, fitting = self._all.weights, self._fitting
         settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
+        settings |= {"value_range": self._range and list(self._range)}
         settings |= {"images": len(self._images), "pixels": round(weights.sum())}
         return ColorModel(
             self._mixture(weights, workers),

@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.request import Request
+from segment.base.rules import ValueRange
 from segment.base.workers import Workers
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import recorded_range
 from segment.pixels.spaces import convert
 from segment.points.planes import Doubles, Planes
 from segment.reading.label_pictures import LabelPicture, Numbers, Value, read_labels
@@ -30,6 +32,7 @@ class Samples(NamedTuple):
     rows: Planes  # (colour and then surroundings, N)
     channels: int  # of the colour
     stored_means: Doubles  # (values, stored channels)
+    value_range: ValueRange | None
 
     def thinned(self, share: float) -> "Samples":
         counts = np.ceil(self.counts * share).astype(np.int64)
@@ -72,7 +75,18 @@ def sample(
     colors = convert(stored, space)[:, : len(ys)]
     rows = colors if surroundings is None else np.concatenate([colors, surroundings.at(ys, xs)])
     values = [labels.values[code] for code in present]
-    return Samples(image, pixels.shape, pixels.white, values, areas, counts, rows, len(colors), means)
+    return Samples(
+        image,
+        pixels.shape,
+        pixels.white,
+        values,
+        areas,
+        counts,
+        rows,
+        len(colors),
+        means,
+        recorded_range(pixels.levels),
+    )
 
 
 def _spread_ranks(area: int, count: int) -> Numbers:

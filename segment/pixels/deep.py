@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from segment.base.workers import Workers, part_count, spans
 from segment.pixels.histogram import CellHistogram, ExactHistogram, Histogram, cell_limit
 from segment.pixels.pixels import BytePixels, Pixels
+from segment.pixels.ranges import recorded_range
 from segment.points.cells import MOST_GRIDS, CellGrid, finest_step, gridded, merged
 from segment.points.planes import CHUNK, Planes, Points, padded
 from segment_kernels.keys import UNCOUNTED_KEY
@@ -55,7 +56,7 @@ class DeepPixels(Pixels):
             self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._extent
         )
         taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
-        taken.shown_white = self.shown_white
+        taken.shown_white, taken.levels = self.shown_white, self.levels
         return taken
 
     def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
@@ -121,4 +122,6 @@ class DeepPixels(Pixels):
         return finest_step(max(map(abs, self._extent)) * self._scale)
 
     def _summary(self, grid: CellGrid) -> CellHistogram:
-        return CellHistogram(grid.moments(), grid.step, self.channels, self.white)
+        return CellHistogram(
+            grid.moments(), grid.step, self.channels, self.white, recorded_range(self.levels)
+        )

@@ -1,6 +1,6 @@
 """Colour histograms. They add, so one image, a folder and a tiled slide are all fitted the same way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 
@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
+from segment.base.rules import ValueRange
 from segment.base.workers import Workers, spans
+from segment.pixels.ranges import agreed_range
 from segment.pixels.spaces import convert, convert_cells
 from segment.points.cells import CellGrid, cell_points, finest_step
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, Points, moment_count, padded
@@ -87,6 +89,7 @@ class ExactHistogram:
     counts: NDArray[np.int64]
     channels: int = 3  # 1 for a single band, which is packed as a grey
     white: float = 255.0
+    value_range: ValueRange | None = None  # of the samples, if they had no white of their own
 
     @classmethod
     def of_keys(cls, keys: NDArray[np.uint32], channels: int, workers: Workers) -> "ExactHistogram":
@@ -133,6 +136,7 @@ class CellHistogram:
     step: float
     channels: int
     white: float  # the stored value that shows as white
+    value_range: ValueRange | None = None
 
     def __len__(self) -> int:
         return len(self.moments)
@@ -159,8 +163,10 @@ class HistogramPool:
         self._first: Histogram | None = None
         self._counts: NDArray[np.int64] | None = None
         self._grid: CellGrid | None = None
+        self._ranges: set[ValueRange | None] = set()
 
     def add(self, histogram: Histogram) -> None:
+        self._ranges.add(histogram.value_range)
         if self._first is None:
             self._first = histogram
             return
@@ -171,6 +177,10 @@ class HistogramPool:
         self._absorb(histogram)
 
     def total(self) -> Histogram:
+        """Images on different scales are refused here, because none of them is more at fault than another."""
+        return replace(self._sum(), value_range=agreed_range(self._ranges))
+
+    def _sum(self) -> Histogram:
         if self._first is None:
             raise InvalidValue("there is no image to fit")
         channels, white = self._first.channels, self._first.white

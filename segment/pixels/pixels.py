@@ -1,6 +1,7 @@
 """An image's pixels, copied once into a form that the kernels read fast, so later edits cannot reach them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import Workers, row_spans, spans
 from segment.pixels.histogram import ExactHistogram, Histogram, key_planes
-from segment.pixels.ranges import Levels
+from segment.pixels.ranges import Levels, recorded_range
 from segment.points.planes import CHUNK, Bytes, Planes, padded
 from segment_kernels import keys as key_kernels
 from segment_kernels.planes import narrow
@@ -155,7 +156,7 @@ class BytePixels(Pixels):
     def take(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> "BytePixels":
         keys = self.keys.take(rows * self.shape[1] + columns)
         taken = BytePixels((keys.shape[0], keys.shape[1]), self.channels)
-        taken.grid[:], taken.has_uncounted = keys, self.has_uncounted
+        taken.grid[:], taken.has_uncounted, taken.levels = keys, self.has_uncounted, self.levels
         return taken
 
     def rgb(self, workers: Workers) -> Bytes:
@@ -167,5 +168,6 @@ class BytePixels(Pixels):
 
     def histogram(self, workers: Workers, noise: float | None = None) -> ExactHistogram:
         if self.known_histogram is None:
-            self.known_histogram = ExactHistogram.of_keys(self.keys[: self.size], self.channels, workers)
+            counted = ExactHistogram.of_keys(self.keys[: self.size], self.channels, workers)
+            self.known_histogram = replace(counted, value_range=recorded_range(self.levels))
         return self.known_histogram

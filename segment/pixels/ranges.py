@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-
-ValueRange = tuple[float, float]
+from segment.base.rules import ValueRange
 
 UNIT, EIGHT_BITS, SIXTEEN_BITS = (0.0, 1.0), (0.0, 255.0), (0.0, 65535.0)
 IDLE_RANGE = "value_range has no effect on unsigned samples of 8 or 16 bits"
@@ -46,11 +45,6 @@ class Levels(NamedTuple):
     range: ValueRange
     source: Literal["given", "usual", "guessed", "moot"]
     notices: tuple[str, ...] = ()
-
-    @property
-    def recorded(self) -> ValueRange | None:
-        """What a model of this image holds its other images to."""
-        return None if self.source == "moot" else self.range
 
     def describe(self, dtype: np.dtype[Any]) -> tuple[str, ...]:
         text = f"{dtype.name} values scaled so that {self.range[0]:g} is black and {self.range[1]:g} white"
@@ -108,6 +102,11 @@ def to_unit(values: NDArray[Any], value_range: ValueRange) -> NDArray[np.float32
     if values.dtype.kind == "f":
         np.copyto(scaled, np.nan, where=np.isinf(values))
     return scaled
+
+
+def recorded_range(levels: Levels | None) -> ValueRange | None:
+    """What a model of this image holds its other images to."""
+    return None if levels is None or levels.source == "moot" else levels.range
 
 
 def agreed_range(ranges: Iterable[ValueRange | None]) -> ValueRange | None:

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import LARGEST_VALUE, MAX_BANDS
+from segment.base.rules import ValueRange
 from segment.base.workers import Workers, row_spans
 from segment.pixels.deep import DeepPixels
 from segment.pixels.pixels import BytePixels, Pixels, copy_rows, kernel_dtype
-from segment.pixels.ranges import SIXTEEN_BITS, UNIT, Levels, Part, ValueRange, find_levels, to_unit
+from segment.pixels.ranges import SIXTEEN_BITS, UNIT, Levels, Part, find_levels, to_unit
 
 Masks = Sequence[NDArray[Any]]
 

@@ -13,7 +13,7 @@ from segment.base.settings import Reading, SupportsArray
 from segment.base.workers import Workers, spans
 from segment.io.images import Picture, PictureSource, is_picture, read_picture
 from segment.pixels.pixels import Pixels
-from segment.pixels.ranges import UNIT
+from segment.pixels.ranges import IDLE_RANGE, UNIT
 from segment.pixels.spaces import convert, convert_rows, parse_colors
 from segment.points.planes import CHUNK
 from segment.reading.arrays import as_array, pixels_from_array
@@ -55,7 +55,13 @@ def load_pixels(
     if is_picture(source):
         with journal.timed("read"):
             source = read_picture(
-                source, max_pixels=reading.max_pixels, bands=bands, workers=workers, masks=own_masks
+                source,
+                max_pixels=reading.max_pixels,
+                bands=bands,
+                workers=workers,
+                value_range=reading.value_range,
+                model_range=reading.model_range,
+                masks=own_masks,
             )
     if not isinstance(source, Picture | list | tuple) and not hasattr(source, "__array__"):
         raise InvalidValue(
@@ -72,8 +78,18 @@ def load_pixels(
             journal.notices.extend(source.notices)
         else:
             array = as_array(source)
-            pixels = pixels_from_array(array, bands, bgr, workers, own_masks(array.shape[:2]))
+            pixels = pixels_from_array(
+                array,
+                bands,
+                bgr,
+                workers,
+                own_masks(array.shape[:2]),
+                reading.value_range,
+                reading.model_range,
+            )
             journal.notices.extend(pixels.levels.notices if pixels.levels else ())
+        if reading.value_range and not (bands or pixels.levels):
+            journal.notices.append(IDLE_RANGE)
         if reading.ignore is not None:
             pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
     return pixels
