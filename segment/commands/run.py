@@ -136,7 +136,10 @@ class SegmentJob(Job):
 
     def _with(self, model: ColorModel) -> "SegmentJob":
         return replace(
-            self, request=self.request.with_model(model.space), model=model, model_id=model_id(model)
+            self,
+            request=self.request.with_model(model.space, model.value_range),
+            model=model,
+            model_id=model_id(model),
         )
 
     def _in_memory(self, task: Task) -> tuple[Segmentation, Summary]:

@@ -75,7 +75,7 @@ def digest(value: Any) -> str:
 def model_id(model: ColorModel) -> str:
     """A short name that two models share only if their classes mean the same."""
     # The letter keeps spreadsheets from reading it as a number.
-    return "m" + digest([model.space, model_document(model)["classes"]])[:8]
+    return "m" + digest([model.space, model_document(model)["classes"], *(model.value_range or ())])[:8]
 
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
