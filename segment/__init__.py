@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from segment.classes.result import ColorClass as ColorClass
     from segment.classes.scores import Score as Score
     from segment.io.images import read_image as read_image
+    from segment.measures.objects import Objects as Objects
+    from segment.measures.zones import Zones as Zones
     from segment.mixtures.mixture import Mixture as Mixture
     from segment.regions.finding import Regions as Regions
 
@@ -29,11 +31,13 @@ _HOMES = {
     "ColorClass": "classes.result",
     "ColorModel": "classes.model",
     "Mixture": "mixtures.mixture",
+    "Objects": "measures.objects",
     "Regions": "regions.finding",
     "Score": "classes.scores",
     "SegmentError": "base.errors",
     "Segmentation": "classes.model",
     "Watcher": "batch.scheduling",
+    "Zones": "measures.zones",
     "cut_out": "api.in_memory",
     "find_regions": "api.in_memory",
     "fit_files": "api.on_files",

@@ -6,8 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from segment import segment_image
+
 ROOT = Path(__file__).parent.parent
 RED, GREEN, BLUE, WHITE = (200, 30, 30), (40, 160, 60), (20, 40, 190), (255, 255, 255)
+TWO_CLASSES = {"ground": BLUE, "thing": RED}
 
 
 def stripes(colors, widths=None, height=20, noise=0.0, seed=0):
@@ -59,6 +62,22 @@ def save(path, array, **settings):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(array).save(path, **settings)
     return path
+
+
+def save_placed(path, image, transform, crs, **settings):
+    """An RGB GeoTIFF, written by GDAL."""
+    import rasterio
+
+    with rasterio.open(
+        path, "w", "GTiff", *image.shape[1::-1], 3, crs, transform, "uint8", **settings
+    ) as file:
+        file.write(image.transpose(2, 0, 1))
+    return path
+
+
+def labelled(mask):
+    """A segmentation whose class 1, "thing", is the mask."""
+    return segment_image(np.array([BLUE, RED], np.uint8)[mask.astype(int)], classes=TWO_CLASSES)
 
 
 def picture(path):

@@ -77,3 +77,20 @@ def photographed(mask, seed=0):
     image = np.float32([196, 202, 208]) + cover * np.float32([-86, -132, -168])
     image += 3 * np.random.default_rng(seed).standard_normal(image.shape, np.float32)
     return image.clip(0, 255).astype(np.uint8)
+
+
+def single_things():
+    """Long, bent and lobed shapes by name, each of which is one object."""
+    y, x = np.mgrid[-150:150, -150:150] + 0.3
+    radius, angle = np.hypot(x, y), np.arctan2(y, x)
+    bars = ((abs(x) < 10) | (abs(y) < 10)) & (radius < 100)
+    return {
+        "rod": np.hypot((x + y) / 190, (x - y) / 12) < 1,
+        "arc": (abs(radius - 80) < 10) & (angle > -2),
+        "ring": abs(radius - 80) < 10,
+        "worm": (abs(y - 30 * np.sin(x / 15)) < 14) & (abs(x) < 130),
+        "elbow": bars & (x > -10) & (y > -10),
+        "fork": bars & (y > -10),
+        "cross": bars,
+        **{f"{count} lobes": radius < 90 + 35 * np.cos(count * angle + 0.4) for count in (3, 4, 5, 8)},
+    }

@@ -14,6 +14,7 @@ from segment.base.settings import (
     Guides,
     Labelling,
     Learning,
+    Measuring,
     Merging,
     Reading,
     Running,
@@ -30,6 +31,7 @@ class Request:
     labelling: Labelling = field(default_factory=Labelling)
     merging: Merging = field(default_factory=Merging)
     learning: Learning = field(default_factory=Learning)
+    measuring: Measuring = field(default_factory=Measuring)
     running: Running = field(default_factory=Running)
     chosen: tuple[str, ...] = ()  # the options that the caller set
 
@@ -81,6 +83,8 @@ class Request:
 
     def _idle_options(self) -> Iterator[tuple[str, str]]:
         fitting, method = self.fitting, self.fitting.method
+        if self.measuring.objects is None:
+            yield "split min_size", "without objects"
         if self.reading.ignore is None:
             yield "ignore_distance", "without ignore"
         if self.reading.bands:

@@ -19,7 +19,18 @@ Covariance = Literal["full", "diag", "spherical"]
 Start = Literal["kmeans++", "random"]
 ChannelOrder = Literal["rgb", "bgr"]
 Kind = Literal[
-    "segmented", "probabilities", "overview", "report", "labels", "masks", "overlay", "confidence", "raw"
+    "segmented",
+    "probabilities",
+    "overview",
+    "report",
+    "labels",
+    "masks",
+    "overlay",
+    "confidence",
+    "raw",
+    "objects",
+    "polygons",
+    "zones",
 ]
 ClassCount = int | Literal["auto"]
 Color = str | float | Sequence[float] | SupportsArray
@@ -28,7 +39,7 @@ Starts = Start | list[Any] | tuple[Any, ...] | SupportsArray
 PathLike = str | os.PathLike[str]
 
 METHODS, SPACES, STARTS, KINDS = map(get_args, (Method, Space, Start, Kind))
-DEFAULT_KINDS = KINDS[:4]
+DEFAULT_KINDS = KINDS[:4] + KINDS[-3:]  # the last three only if objects or zones are measured
 DEFAULT_OUTPUT = "segment-output"
 STREAM_PIXELS = 50_000_000
 STREAMED_MIN_AREA = 2000  # a speck may be as long as it is large, and windows need that margin
@@ -111,7 +122,7 @@ class Guides:
 
     classes: Mapping[str, Any] | None = option(None, "Named classes, from colours or example images.", object)
     scribbles: Any = option(None, "Marks on the image; each kind of mark becomes a class.", object)
-    mask: Any = option(None, "Count only the pixels where this is not black.", object)
+    mask: Any = option(None, "Count only the pixels where this is not black, or inside this GeoJSON.", object)
 
 
 @dataclass(frozen=True)
@@ -124,13 +135,37 @@ class Learning:
 
 
 @dataclass(frozen=True)
+class Measuring:
+    """What is measured in the labels."""
+
+    objects: Any = option(
+        None, "Measure each connected piece of this class, or of several joined by +.", object
+    )
+    split: bool = option(False, "Separate objects that touch.", bool)
+    min_size: int = option(0, "Drop objects of fewer pixels.", int)
+    zones: Any = option(
+        None, "Measure the classes in each zone of GeoJSON, a picture of ids, or a grid (4x6).", object
+    )
+    pixel_size: str | None = option(
+        None, "A pixel's side, as 0.1mm or 300dpi; by default, the file's own.", object
+    )
+    reference_area: str | None = option(
+        None, "The area of the largest object, as 6cm2; it sets the scale.", object
+    )
+
+    @property
+    def is_asked(self) -> bool:
+        return any(value is not None for value in (self.objects, self.zones, self.pixel_size))
+
+
+@dataclass(frozen=True)
 class Running:
     """How the work is done. None of it changes a result."""
 
     threads: int | None = option(None, "Threads to use; by default, the usable cores.", int, 1, 1024)
 
 
-STAGES = (Fitting, Guides, Reading, Labelling, Merging, Learning, Running)
+STAGES = (Fitting, Guides, Reading, Labelling, Merging, Learning, Measuring, Running)
 RULES: dict[str, Rule] = {
     found.name: found.metadata["rule"] for stage in STAGES for found in fields(stage) if found.metadata
 }

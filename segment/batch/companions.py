@@ -1,4 +1,4 @@
-"""Pairing images with their masks or labels, which lie beside them or in a folder that mirrors theirs."""
+"""Pairing images with their masks, labels or zones, which lie beside them or in a folder that mirrors theirs."""
 
 import os
 import re
@@ -10,11 +10,11 @@ from typing import Literal
 from segment.base.errors import SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
 
-Role = Literal["mask", "labels"]
+Role = Literal["mask", "labels", "zones"]
 
-_MARKED = re.compile(r"(.+)[-_. ](masks?|labels?|gt|seg)", re.IGNORECASE)
+_MARKED = re.compile(r"(.+)[-_. ](masks?|labels?|zones?|gt|seg)", re.IGNORECASE)
 # Of two files with one stem in one folder, the mask is the one that comes later here; JPEG and the like come first.
-_LOSSLESS_ORDER = (".tif", ".tiff", ".ppm", ".bmp", ".png", ".gif", ".pgm", ".pbm")
+_LOSSLESS_ORDER = (".tif", ".tiff", ".ppm", ".bmp", ".png", ".gif", ".pgm", ".pbm", ".geojson")
 
 
 class Companions:
@@ -62,7 +62,7 @@ class Companions:
             with suppress(OSError), os.scandir(folder) as entries:
                 is_beside = folder.samefile(images)
                 for path in map(Path, entries):
-                    if path.suffix.lower() in IMAGE_SUFFIXES:
+                    if path.suffix.lower() in (*IMAGE_SUFFIXES, *[".geojson"] * (self._role != "labels")):
                         listing[path.stem].append(("", path))
                         if marked := _MARKED.fullmatch(path.stem):
                             listing[marked[1]].append((marked[2], path))

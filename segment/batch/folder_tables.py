@@ -1,28 +1,32 @@
 """The files that cover a whole output folder: the tables and the gallery."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from segment.batch.cards import Cards
 from segment.batch.fingerprints import stamp
 from segment.batch.inputs import Input
+from segment.batch.joined_tables import join_tables
 from segment.batch.ledger import Ledger
 from segment.batch.outputs import Outputs
 from segment.batch.records import Record
 from segment.reports.gallery import new_gallery
+from segment.reports.kinds import OUTPUTS
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
 
 _RECORD = "tables"
+_JOINED = {"objects.csv": "object_table", "zones.csv": "zone_table"}  # from each image's file of that kind
 
 
 class FolderTables:
     """Made before the run, so that a file in the way is found first; written after it, from the ledger."""
 
-    def __init__(self, ledger: Ledger, images: list[Input], force: bool) -> None:
+    def __init__(self, ledger: Ledger, images: list[Input], force: bool, kinds: Collection[str]) -> None:
         self._ledger, self._images = ledger, images
         own = replace(ledger, command=_RECORD)
         own.open()
@@ -30,9 +34,12 @@ class FolderTables:
         self.has_gallery = (
             len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
         )
-        self._outputs = Outputs(own, record, {}, force)
+        self._asked = [table for table, kind in _JOINED.items() if kind in kinds]
+        earlier = {table: record.files.pop(table) for table in _JOINED if table in record.files}
+        self._parts: dict[str, list[Path]] = {table: [] for table in (*self._asked, *earlier)}
+        self._outputs = Outputs(own, record, earlier, force)
         self._tables = ["classes.csv", *["timings.csv"] * self.has_gallery]
-        self._outputs.claim([*self._tables, *["index.html"] * self.has_gallery])
+        self._outputs.claim([*self._tables, *self._parts, *["index.html"] * self.has_gallery])
 
     def write(self, progress: Progress, model: str) -> None:
         """One record is in memory at a time. ``model`` is the id of the one that the images share, or empty."""
@@ -47,12 +54,19 @@ class FolderTables:
             for record in self._records():
                 summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
                 write_table(classes, class_rows(summary))
+                for table, parts in self._parts.items():
+                    part = OUTPUTS[_JOINED[table]].path.format(name=record.name)
+                    parts += [self._ledger.folder / part] if summary.classes and part in record.files else []
                 if timings and gallery:
                     write_table(timings, timing_rows(summary))
                     gallery.add(cards.of(record, summary))
+            joined = [table for table, parts in self._parts.items() if parts or table in self._asked]
             if gallery:
                 with self._text("index.html") as page:
-                    gallery.write(page, progress, len(self._images), self._tables)
+                    gallery.write(page, progress, len(self._images), self._tables + joined)
+        for table in joined:
+            with self._text(table) as file:
+                join_tables(self._parts[table], file)
         self._outputs.finish()
 
     def _records(self) -> Iterator[Record]:

@@ -52,15 +52,17 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
 
 
-def find_inputs(paths: PathLike | Iterable[PathLike], mask: Any = None, labels: Any = None) -> list[Input]:
-    """The images in order of name, each paired with its file in a folder of masks or labels.
+def find_inputs(
+    paths: PathLike | Iterable[PathLike], mask: Any = None, labels: Any = None, zones: Any = None
+) -> list[Input]:
+    """The images in order of name, each paired with its file in a folder of masks, labels or zones.
 
-    Hidden files, other kinds of file, earlier outputs, and the masks and labels themselves are passed over.
+    Hidden files, other kinds of file, earlier outputs, and those files themselves are passed over.
     """
     given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
     if not given:
         raise SegmentError("no input was given")
-    roles: dict[Role, Any] = {"mask": mask, "labels": labels}
+    roles: dict[Role, Any] = {"mask": mask, "labels": labels, "zones": zones}
     named = {role: absolute(path) for role, path in roles.items() if isinstance(path, str | os.PathLike)}
     found: set[str] = set()
     visited: set[str] = set()

@@ -16,7 +16,7 @@ from PIL import Image
 from segment.base.errors import SegmentError
 from segment.base.journal import Journal
 from segment.base.request import Request
-from segment.base.settings import Fitting, Guides, Labelling, Merging, Reading, Running
+from segment.base.settings import Fitting, Guides, Labelling, Measuring, Merging, Reading, Running
 from segment.base.workers import Workers
 from segment.batch.fingerprints import fingerprint, stamp
 from segment.batch.inputs import Input, absolute
@@ -124,7 +124,7 @@ def run_job(
     settings = digest(
         [
             RESULTS_VERSION,
-            described(job.request, Fitting, Guides, Reading, Labelling, Merging),
+            described(job.request, Fitting, Guides, Reading, Labelling, Merging, Measuring),
             job.settings(),
         ]
     )
@@ -152,7 +152,8 @@ def _perform(
         task = Task.of(image, job.request, watcher)
         if ledger is None:
             return job.produce(task)
-        needed = [path for path in (task.mask, job.request.guides.scribbles) if isinstance(path, Path)]
+        zones = image.companion("zones", job.request.measuring.zones)
+        needed = [path for path in (task.mask, job.request.guides.scribbles, zones) if isinstance(path, Path)]
         earlier = ledger.read(image.name)
         sidecars = [sidecar for path in (image.path, *map(str, needed)) for sidecar in sidecars_of(path)]
         record = _record_for(image, digest([settings, *map(fingerprint, needed + sidecars)]), earlier, force)

@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,10 +32,13 @@ from segment.pixels.ranges import IDLE_RANGE
 from segment.pixels.sampling import SamplePart, joined, sample_part
 from segment.points.planes import Bytes, Planes
 from segment.reading.ids import ids_of
-from segment.reading.masks import MaskRule, check_mask_shape, read_mask
+from segment.reading.masks import MaskRule, check_mask_shape, mask_areas, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
 from segment.reports.layers import Layer, layer_groups
 from segment_kernels.classify import UNCOUNTED
+
+if TYPE_CHECKING:
+    from segment.measures.survey import Seen, Survey
 
 Outcome = TypeVar("Outcome")
 
@@ -50,6 +53,7 @@ class _Labelled(NamedTuple):
     encoded: list[list[bytes]]  # the tiles of each layer
     mask: list[bytes]  # and those of the mask band, if any layer has one
     sample: "_Sample"
+    seen: "Seen | None"
 
 
 class _Sample(NamedTuple):
@@ -82,6 +86,7 @@ class Stream:
     def __init__(self, task: Task, reading: Reading, tiled: TiledImage, stack: ExitStack) -> None:
         self.shape, self._task, self._reading, self._tiled = tiled.shape, task, reading, tiled
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
+        self.placement = tiled.placement
         self._mask = self._open_mask(task.mask, stack)
         with task.journal.timed("read"):
             tiled.find_levels(reading.value_range, reading.model_range, self._mask)
@@ -134,6 +139,7 @@ class Stream:
         histogram: Histogram | None,
         layers: list[Layer],
         shown: bool,
+        survey: "Survey | None",
     ) -> tuple[NDArray[np.int64], int, Segmentation]:
         """Write the layers. Returns the label counts, the unfamiliar pixels, and the result for a reduced copy.
 
@@ -146,6 +152,7 @@ class Stream:
             with task.journal.timed("labelling"):
                 table = ColorTable.of(histogram, model.mixture, model.space, labelling, task.workers)
         unfamiliar = table.unfamiliar if table else 0
+        self._expect(bool(survey and survey.revisits))
         counts = np.zeros(256, np.int64)
         writers: dict[Layer, TiledWriter] = {}
         masked = [
@@ -168,14 +175,20 @@ class Stream:
                 }
                 mask = encode_tiles(result.labels != UNCOUNTED, self._tiled) if masked else []
             sample = _sample_of(part_of(picture, frame.core), result, frame.window, step)
+            seen = None
+            if survey:
+                with journal.timed("measuring"):
+                    seen = survey.see(*frame.window[:2], result.labels, _ONE_THREAD)
             return _Labelled(
-                found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], mask, sample
+                found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], mask, sample, seen
             )
 
         def gather(window: Window, labelled: _Labelled) -> None:
             nonlocal unfamiliar
             counts[:] += labelled.counts
             unfamiliar += labelled.unfamiliar
+            if survey and labelled.seen:
+                survey.add(labelled.seen)
             samples.setdefault(window[0], []).append(labelled.sample)
             for writer, tiles in zip(writers.values(), labelled.encoded, strict=True):
                 writer.write(window, tiles, labelled.mask)
@@ -193,6 +206,18 @@ class Stream:
             if not counts[:UNCOUNTED].any():
                 raise SegmentError(NOTHING_COUNTED)
         return counts, unfamiliar, self._reduced_result(model, labelling, list(samples.values()))
+
+    def visit(
+        self, work: Callable[[int, int, Pixels, Workers], Outcome], gather: Callable[[Outcome], None]
+    ) -> None:
+        """One more pass, for the colours of objects: only now is it known which pixels each one has."""
+
+        def measure(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> Outcome:
+            with journal.timed("measuring"):
+                return work(*frame.window[:2], pixels, _ONE_THREAD)
+
+        self._sampled = None
+        self._pass(measure, lambda window, outcome: gather(outcome))
 
     def _reduced_result(
         self, model: ColorModel, labelling: Labelling, rows: list[list[_Sample]]
@@ -263,6 +288,8 @@ class Stream:
     def _open_mask(self, mask: Any, stack: ExitStack) -> Callable[[Window], Any]:
         if mask is None:
             return lambda window: None
+        if areas := mask_areas(mask, self.shape, self.placement, self._task.journal.notices):
+            return lambda window: areas.covered(*window)
         tiled = open_tiled(mask, bands=True, min_pixels=0) if isinstance(mask, str | os.PathLike) else None
         if tiled is None:
             whole = read_mask(mask, self.shape, self._reading.max_pixels, self._task.journal.notices)

@@ -2,11 +2,11 @@
 
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import IMAGE_SUFFIXES
-from segment.base.settings import PathLike
+from segment.base.public import public
+from segment.base.request import Request
+from segment.base.settings import Measuring, PathLike, Reading
 from segment.base.workers import Workers
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
@@ -26,7 +28,13 @@ from segment.maps.outlines import distinct_palette, draw_outlines
 from segment.pixels.painting import label_counts, paint_colors
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes, Planes
+from segment.reading.sources import ImageSource
 from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
+
+if TYPE_CHECKING:
+    from segment.measures.objects import Objects
+    from segment.measures.survey import Measures
+    from segment.measures.zones import Zones
 
 UNSURE_COLOR = "#ff00ff"  # rare in photographs, so it cannot be taken for a class
 
@@ -168,6 +176,65 @@ class LabelledImage:
     def _repr_html_(self) -> str:
         shown = [*self.classes, *[self.unsure] * bool(self.unsure.pixels)]
         return legend_html(((c.color, c.id, c.name, f"{c.share:.1%}") for c in shown), self._repr_png_())
+
+    @public
+    def objects(
+        self,
+        of: int | str | Sequence[int | str],
+        *,
+        split: bool = Measuring.split,
+        min_size: int = Measuring.min_size,
+        pixel_size: str | None = None,
+        reference_area: str | None = None,
+    ) -> "Objects":
+        """Measure each connected piece of a class: its ``table`` has a row for each, and ``labels`` shows where.
+
+        Parameters
+        ----------
+        of : a class's id or name, or a list of them
+            The classes of a list make objects together, as healthy and lesion make a leaf.
+        {options}
+        """
+        found = self._measures(Request.of({**locals(), "objects": [of]})).objects
+        assert found is not None
+        return found
+
+    @public
+    def zones(
+        self,
+        zones: ImageSource | Mapping[str, Any],
+        *,
+        pixel_size: str | None = None,
+        max_pixels: int = Reading.max_pixels,
+    ) -> "Zones":
+        """Count the classes in each zone: its ``table`` has a row for each zone and class.
+
+        Parameters
+        ----------
+        {options}
+        """
+        if (found := self._measures(Request.of(locals())).zones) is None:
+            raise InvalidValue(
+                "zones is GeoJSON, a picture or array of ids, or a grid such as '4x6'; not None"
+            )
+        return found
+
+    def _measures(self, request: Request) -> "Measures":
+        from segment.measures.survey import Survey
+
+        pixels, notices = self.evidence.pixels, list[str]()
+        with self.journal.timed("measuring"):
+            survey = Survey(
+                request.measuring,
+                self.model.names,
+                pixels.shape,
+                pixels.placement,
+                request.reading.max_pixels,
+                notices,
+            )
+            measures = survey.of_whole(self.labels, pixels, Workers(self._threads))
+        self.journal.notices.extend(notice for notice in notices if notice not in self.journal.notices)
+        return measures
 
     def _class_id(self, wanted: int | str) -> int:
         names = self.model.names

@@ -16,6 +16,7 @@ from segment.base.settings import (
     Guides,
     Labelling,
     Learning,
+    Measuring,
     Merging,
     Reading,
     Running,
@@ -84,6 +85,14 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "mask": {"type": click.Path(exists=True)},
     "labels": {"type": click.Path(exists=True)},
     "names": {"metavar": "LIST"},
+    "objects": {
+        "multiple": True,
+        "metavar": "CLASS",
+        "callback": lambda ctx, param, given: list(given) or None,
+    },
+    "zones": {"metavar": "FILE|GRID"},
+    "pixel_size": {"metavar": "LENGTH"},
+    "reference_area": {"metavar": "AREA"},
     "scribbles": {"type": EXISTING_FILE},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}
@@ -103,6 +112,7 @@ _HELP_GROUPS = {
         *options_of(Merging),
     ],
     "Which pixels count": ["mask", *options_of(Reading)],
+    "Measuring": options_of(Measuring),
     "Labelling": options_of(Labelling),
     "Fitting": options_of(Fitting, Guides),
 }

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from segment.base.settings import DEFAULT_KINDS, KINDS, Fitting, Guides, Labelling, Reading
+from segment.base.settings import DEFAULT_KINDS, KINDS, Fitting, Guides, Labelling, Measuring, Reading
 from segment.cli import parameters
 from segment.cli.session import session
 
@@ -22,14 +22,14 @@ if TYPE_CHECKING:
     "--save",
     metavar="LIST",
     multiple=True,
-    help=f"Of {', '.join(KINDS)}; or all, or none.  [default: the first four]",
+    help=f"Of {', '.join(KINDS)}; or all, or none.  [default: the first four and last three]",
 )
 @parameters.model
 @click.option("--shared", is_flag=True, help="Fit one model to all the images, so that their classes agree.")
 @click.option(
     "--exclude-class", metavar="NAME", multiple=True, help="Leave this class out of the shares' total."
 )
-@parameters.library_options(Fitting, Guides, Reading, Labelling)
+@parameters.library_options(Fitting, Guides, Reading, Labelling, Measuring)
 @parameters.stacked(
     parameters.force, parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json
 )
@@ -52,6 +52,7 @@ def run(
     \b
     segment run photo.jpg -k 5 --save segmented,masks
     segment run plots/ --class leaf=leaf.png --class soil=soil.png
+    segment run trays/ --model seeds.json --objects seed --split --pixel-size 300dpi
     """
     started = time.perf_counter()
     with session(jobs, scheduler) as schedule:
@@ -79,6 +80,7 @@ def run(
             _print_batch(result, output)
         elif not kept[0].error:
             terminal.print_classes(kept[0])
+            terminal.print_measures(kept[0].measures, output)
             if kept[0].skipped:
                 terminal.say(f"Skipped: it is already finished in {output}; --force redoes it.")
             else:
@@ -95,6 +97,8 @@ def _print_batch(result: "BatchResult", output: str) -> None:
     terminal.say(f"{counts}, in {duration(sum(result.stages.values()))}")
     if result.model:
         terminal.print_model(result.model)
+    for kind, count in result.objects.items():
+        terminal.say(f"{count:,} objects of {kind}, in {Path(output, 'objects.csv')}")
     if result.finished:
         terminal.print_stages(result.stages, result.megapixels)
     click.echo()

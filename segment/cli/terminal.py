@@ -4,6 +4,7 @@ import json
 import sys
 import threading
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -51,9 +52,41 @@ def print_classes(summary: Summary) -> None:
         (str(row["id"]), row["color"], percentage(row["share"]), f"{row['pixels']:,}", row["name"])
         for row in summary.classes
     ]
+    table = [("id", "colour", "share", "pixels", "name"), *rows]
+    areas = [f"area ({summary.measures.get('unit')}2)", *(_size(row.get("area")) for row in summary.classes)]
     print_table(
-        [("id", "colour", "share", "pixels", "name"), *rows], [row["color"] for row in summary.classes]
+        [(*row[:4], area, row[4]) for row, area in zip(table, areas, strict=True)]
+        if "unit" in summary.measures
+        else table,
+        [row["color"] for row in summary.classes],
     )
+
+
+def print_measures(measures: Mapping[str, Any], output: str) -> None:
+    unit = measures.get("unit", "px")
+    if kinds := measures.get("objects"):
+        sizes = "area", "median_area", "median_length", "median_width"
+        header = (
+            "objects of",
+            "count",
+            f"area ({unit}2)",
+            "median area",
+            f"median length ({unit})",
+            "median width",
+        )
+        rows = [(kind["of"], f"{kind['count']:,}", *(_size(kind[size]) for size in sizes)) for kind in kinds]
+        click.echo()
+        print_table([header, *rows])
+        say(f"  Each one is in {Path(output, 'objects.csv')}")
+    if zones := measures.get("zones"):
+        click.echo()
+        say(
+            f"  {zones['count']:,} zones, {zones['empty']:,} of them empty, are in {Path(output, 'zones.csv')}"
+        )
+
+
+def _size(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
 def print_model(model: ColorModel) -> None:

@@ -5,11 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segment.base.errors import InvalidValue
 from segment.base.request import Request
-from segment.base.settings import STREAM_PIXELS, Fitting, Guides, Labelling, PathLike, Reading, options_of
+from segment.base.settings import (
+    STREAM_PIXELS,
+    Fitting,
+    Guides,
+    Labelling,
+    Measuring,
+    PathLike,
+    Reading,
+    options_of,
+)
 from segment.batch.folder_tables import FolderTables
 from segment.batch.inputs import Input
 from segment.batch.jobs import Job, Task, described
@@ -30,6 +39,7 @@ from segment.classes.model import (
 from segment.classes.result import palette_of
 from segment.commands.checking import check_colors, idle_in_files, known_model
 from segment.commands.fit import NothingToFit
+from segment.commands.measured import add_measures, checked_measuring, measured_kinds, survey_for
 from segment.commands.shared_model import shared_model
 from segment.io.encoding import palette_png, plain_png
 from segment.io.placed_maps import map_suffixes, placed_tiff
@@ -40,6 +50,9 @@ from segment.reports.layers import Layer, layer_groups, layers_for
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, excluded_ids, model_id, summary_of
 from segment_kernels.classify import UNCOUNTED
+
+if TYPE_CHECKING:
+    from segment.measures.survey import Measures
 
 _DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 
@@ -80,9 +93,9 @@ class SegmentJob(Job):
             notices = idle_in_files(request.in_space(model.space), **IDLE_BESIDE_A_MODEL)
         exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
         job = cls(
-            request,
+            checked_measuring(request, model),
             tuple(notices),
-            kinds=checked_kinds(save),
+            kinds=measured_kinds(checked_kinds(save), request.measuring),
             shared=shared,
             exclude=exclude,
             stream_pixels=stream_pixels,
@@ -101,7 +114,7 @@ class SegmentJob(Job):
     def over_folder(
         self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool, progress: Progress
     ) -> Iterator[Job]:
-        tables, job = FolderTables(ledger, images, force), self
+        tables, job = FolderTables(ledger, images, force, self.kinds), self
         progress.startup = self.startup_seconds
         if self.shared:
             with (
@@ -123,12 +136,14 @@ class SegmentJob(Job):
         if task.image.name == self.first_file and self.startup_seconds:
             task.journal.add("startup", self.startup_seconds)
         with open_stream(task, self.request.reading, self.stream_pixels) as stream:
-            result, summary = self._streamed(task, stream) if stream else self._in_memory(task)
+            result, summary, measures = self._streamed(task, stream) if stream else self._in_memory(task)
+        if measures is not None:
+            add_measures(summary, measures)
         summary.model = self.model_id or model_id(result.model)
         if self.model is None:
             summary.iterations = result.model.mixture.details.get("iterations", {})
         if task.outputs is not None:
-            finished = Finished(result, summary, self._reported_options, task.workers)
+            finished = Finished(result, summary, self._reported_options, task.workers, measures)
             for path, kind in files_for(self.kinds, summary.file).items():
                 with task.journal.timed("write"):
                     task.outputs.write_if_possible(path, partial(kind.write, finished), summary.notices)
@@ -142,7 +157,7 @@ class SegmentJob(Job):
             model_id=model_id(model),
         )
 
-    def _in_memory(self, task: Task) -> tuple[Segmentation, Summary]:
+    def _in_memory(self, task: Task) -> tuple[Segmentation, Summary, "Measures | None"]:
         workers, journal, outputs = task.workers, task.journal, task.outputs
         pixels = task.pixels(self.request.reading)
         model = self.model or model_of_pixels(self.request, pixels, workers, journal)
@@ -150,8 +165,13 @@ class SegmentJob(Job):
         result = require_counted(apply(model, pixels, self.request.labelling, workers, journal))
         with journal.timed("labelling"):
             summary = self._summary(task, pixels.shape, result, result.counts, result.unfamiliar_pixels)
+        measures = None
+        if survey := survey_for(task, self.request, model, pixels.shape, pixels.placement):
+            with journal.timed("measuring"):
+                excluded = excluded_ids(model, self.exclude)
+                measures = survey.of_whole(result.labels, result.evidence.pixels, workers, excluded)
         if outputs is None:
-            return result, summary
+            return result, summary, measures
         layers, palette = self._claim(task, model, *map_suffixes(pixels.placement)), palette_of(model)
         counted = (
             result.labels != UNCOUNTED if pixels.placement.is_georeferenced and pixels.has_uncounted else None
@@ -170,9 +190,9 @@ class SegmentJob(Job):
         with journal.timed("write"):
             for group in layer_groups(result, layers, workers):
                 workers.map(write_layer, group)
-        return result, summary
+        return result, summary, measures
 
-    def _streamed(self, task: Task, stream: Stream) -> tuple[Segmentation, Summary]:
+    def _streamed(self, task: Task, stream: Stream) -> tuple[Segmentation, Summary, "Measures | None"]:
         request, histogram = self.request, None
         for kind in self.kinds:
             if not OUTPUTS[kind].streams:
@@ -193,11 +213,15 @@ class SegmentJob(Job):
         if model.experts is not None:
             task.journal.notices.extend(model.experts.resolution_notices(stream.shape))
         shown = any(kind.shows_image for kind in files_for(self.kinds, "").values())
+        survey, measures = survey_for(task, request, model, stream.shape, stream.placement), None
         counts, unfamiliar, reduced = stream.label(
-            model, request.labelling, histogram, self._claim(task, model, ".tif"), shown
+            model, request.labelling, histogram, self._claim(task, model, ".tif"), shown, survey
         )
+        if survey:
+            with task.journal.timed("measuring"):
+                measures = survey.finish(stream.visit, task.workers, excluded_ids(model, self.exclude))
         with task.journal.timed("labelling"):
-            return reduced, self._summary(task, stream.shape, reduced, counts, unfamiliar)
+            return reduced, self._summary(task, stream.shape, reduced, counts, unfamiliar), measures
 
     def _summary(
         self, task: Task, shape: tuple[int, int], result: Segmentation, counts: Any, unfamiliar: int
@@ -218,6 +242,8 @@ class SegmentJob(Job):
         return layers
 
     def _reported_options(self) -> dict[str, Any]:
-        options = described(self.request, Fitting, Guides, Reading, Labelling, path=os.path.basename).items()
+        options = described(
+            self.request, Fitting, Guides, Reading, Labelling, Measuring, path=os.path.basename
+        ).items()
         used = {name: value for name, value in options if not (self.model and name in _DEFINE_CLASSES)}
         return used | {"exclude_class": self.exclude}

@@ -27,10 +27,12 @@ class BatchResult:
     skipped: int = 0  # finished by an earlier run
     failures: dict[str, str] = field(default_factory=dict)  # the reason for each name
     megapixels: float = 0.0
+    objects: Counter[str] = field(default_factory=Counter)  # of each kind, in finished and skipped images
     timings: Counter[str] = field(default_factory=Counter)  # seconds in each stage, summed over the images
     stages: dict[str, float] = field(default_factory=dict)  # seconds on the clock, which sum to the run's
 
     def add(self, summary: Summary) -> None:
+        self.objects.update({kind["of"]: kind["count"] for kind in summary.measures.get("objects", ())})
         if summary.error:
             self.failures[summary.file] = summary.error
         elif summary.skipped:
@@ -51,7 +53,7 @@ def run_command(
 ) -> BatchResult:
     """Do the job for each image. Without an ``output`` folder, nothing is written."""
     progress = Progress()
-    images, ledger = find_inputs(inputs, job.request.guides.mask), None
+    images, ledger = find_inputs(inputs, job.request.guides.mask, zones=job.request.measuring.zones), None
     for notice in job.notices:
         schedule.watcher.notice(notice)
     with ExitStack() as stack:

@@ -14,6 +14,7 @@ from PIL import Image, ImageFile
 from segment.base.contents import Content, bytes_of, is_content, path_of
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
+from segment.base.placement import Placement
 from segment.base.rules import ValueRange, checked_range
 from segment.base.workers import ONE_THREAD, Workers
 from segment.io.decoders import decode, decode_pil
@@ -70,11 +71,12 @@ def read_picture(
     workers: Workers = ONE_THREAD,
     value_range: ValueRange | None = None,
     model_range: ValueRange | None = None,
-    masks: Callable[[tuple[int, ...]], Sequence[NDArray[Any]]] = lambda shape: (),
+    masks: Callable[[tuple[int, int], Placement], Sequence[NDArray[Any]]] = lambda shape, placement: (),
 ) -> Picture:
     """Read a file or PIL image as upright sRGB or, with `bands`, as upright samples as they are stored.
 
-    `masks` gives the user's own for an (H, W) shape. What they leave out plays no part in finding the range.
+    `masks` gives the user's own for an (H, W) shape and a placement.
+    What they leave out plays no part in finding the range.
     """
     if not is_picture(source):
         raise SegmentError(
@@ -94,7 +96,7 @@ def read_picture(
         if not interpreter.needs_levels:
             return interpreter.picture(samples, has_data, None, workers)
     whole = interpreter.part(samples, has_data)
-    whole = whole._replace(masks=[*whole.masks, *masks(whole.values.shape[:2])])
+    whole = whole._replace(masks=[*whole.masks, *masks(whole.values.shape[:2], encoding.placement)])
     with naming_failures(name):
         levels = find_levels(lambda: [whole], whole.values.shape, value_range, model_range)
         return interpreter.picture(samples, has_data, levels, workers)

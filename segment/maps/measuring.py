@@ -64,7 +64,7 @@ def run_colors(runs: Runs, pixels: Pixels, workers: Workers) -> tuple[Ints, Doub
         sums, planes = np.empty((3, last - first)), pixels.planes(span)
         planes = planes if len(planes) >= 3 else shown_planes(planes, 255)
         sum_runs(planes, runs.starts[first : last + 1], runs.labels[first:last], sums)
-        return sums.compress(runs.labels[first:last] >= 0, axis=1) * (255 / pixels.shown_white)
+        return np.asarray(sums.compress(runs.labels[first:last] >= 0, axis=1) * (255 / pixels.shown_white))
 
     sums = np.hstack(workers.map(add_up, row_spans(pixels.shape, 2 * CHUNK)))
     return runs.labels[runs.labels >= 0], sums

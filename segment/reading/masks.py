@@ -1,17 +1,21 @@
-"""Masks: arrays that are true where pixels count, or pictures as people paint and save them."""
+"""Masks: arrays that are true where pixels count, GeoJSON, or pictures as people paint and save them."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
+from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import Workers
 from segment.io.images import is_picture
 from segment.pixels.painting import label_counts
 from segment.pixels.spaces import hex_color
 from segment.reading.ids import Ids, as_bytes, read_ids
+
+if TYPE_CHECKING:
+    from segment.reading.areas import Areas
 
 _LEVELS_OF_A_HARD_MASK = 8
 _RINGING = 1 / 60  # of the brightest level: JPEG can leave whole blocks this far from flat
@@ -157,8 +161,24 @@ def check_mask_shape(mask_shape: tuple[int, ...], shape: tuple[int, ...]) -> Non
         raise InvalidValue(f"the mask has shape {mask_shape}, but the image has {shape} (height, width)")
 
 
-def read_mask(mask: Any, shape: tuple[int, ...], max_pixels: int, notices: list[str]) -> NDArray[Any]:
+def mask_areas(mask: Any, shape: tuple[int, int], placement: Placement, notices: list[str]) -> "Areas | None":
+    """The mask's polygons, if it is GeoJSON."""
+    if hasattr(mask, "__array__"):
+        return None
+    from segment.reading.geojson import is_geojson, read_geojson
+
+    areas = read_geojson(mask, shape, placement, notices) if is_geojson(mask) else None
+    if areas and not len(areas.spans):
+        raise InvalidValue(f"the mask holds no pixel: {areas.why_empty}")
+    return areas
+
+
+def read_mask(
+    mask: Any, shape: tuple[int, int], max_pixels: int, notices: list[str], placement: Placement = NOWHERE
+) -> NDArray[Any]:
     """An (H, W) bool or uint8 array that is not 0 where pixels count."""
+    if areas := mask_areas(mask, shape, placement, notices):
+        return areas.covered(0, 0, *shape)
     ids = read_ids(mask, max_pixels)
     check_mask_shape(ids.stored.shape[:2], shape)
     if is_picture(mask) or ids.stored.shape[2] > 1 or ids.alpha is not None:

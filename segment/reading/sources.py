@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.placement import NOWHERE, Placement
 from segment.base.settings import Reading, SupportsArray
 from segment.base.workers import Workers, spans
 from segment.io.images import Picture, PictureSource, is_picture, read_picture
@@ -49,8 +50,10 @@ def load_pixels(
     bands, bgr = reading.bands, reading.channel_order == "bgr"
 
     @cache
-    def own_masks(shape: tuple[int, ...]) -> list[NDArray[Any]]:
-        return [] if mask is None else [read_mask(mask, shape, reading.max_pixels, journal.notices)]
+    def own_masks(shape: tuple[int, int], placement: Placement = NOWHERE) -> list[NDArray[Any]]:
+        return (
+            [] if mask is None else [read_mask(mask, shape, reading.max_pixels, journal.notices, placement)]
+        )
 
     if is_picture(source):
         with journal.timed("read"):
@@ -71,7 +74,7 @@ def load_pixels(
         if isinstance(source, Picture):
             masks = [
                 *([] if source.counted is None else [source.counted]),
-                *own_masks(source.array.shape[:2]),
+                *own_masks(source.array.shape[:2], source.placement),
             ]
             pixels = pixels_from_array(source.array, bands, False, workers, masks, UNIT)
             pixels.applied, pixels.placement, pixels.levels = source.applied, source.placement, source.levels

@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from segment.reports.preview import large_preview, thumbnail
 from segment.reports.summary import Summary, report_of
 from segment_kernels.classify import interleave
 
+if TYPE_CHECKING:
+    from segment.measures.survey import Measures
+
 Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that encodes them
 
 
@@ -29,6 +32,7 @@ class Finished(NamedTuple):
     summary: Summary
     options: Callable[[], dict[str, Any]]
     workers: Workers
+    measures: "Measures | None" = None
 
 
 @dataclass(frozen=True)
@@ -97,6 +101,15 @@ def _overview(image: Finished) -> bytes:
     return plain_png(overview(image.result, image.summary))
 
 
+def _measured(image: Finished, kind: str) -> bytes | Iterator[bytes]:
+    from segment.reports.measure_files import measured_file
+
+    assert image.measures is not None
+    return measured_file(
+        kind, image.measures, image.summary.file, image.result.evidence.pixels, image.workers
+    )
+
+
 def _report(image: Finished) -> bytes:
     report = report_of(
         image.summary, image.result.model, image.result.evidence.pixels.applied, image.options()
@@ -113,6 +126,13 @@ OUTPUTS: dict[str, MapKind | FileKind] = {
     "probabilities": MapKind("probabilities/{name}.{id}", _probabilities, per_class=True),
     "overlay": FileKind("overlay/{name}.jpg", lambda image: jpeg(image.result.overlay()), streams=False),
     "raw": FileKind("raw/{name}.npy", _raw, streams=False),
+    "object_table": FileKind(
+        "objects/{name}.csv", partial(_measured, kind="object_table"), shows_image=False
+    ),
+    "objects": FileKind("objects/{name}.jpg", partial(_measured, kind="objects")),
+    "polygons": FileKind("objects/{name}.geojson", partial(_measured, kind="polygons"), shows_image=False),
+    "zone_table": FileKind("zones/{name}.csv", partial(_measured, kind="zone_table"), shows_image=False),
+    "zones": FileKind("zones/{name}.jpg", partial(_measured, kind="zones")),
     "thumbnail": FileKind("thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80)),
     "preview": FileKind("previews/{name}.jpg", _preview),
     "overview": FileKind("overview/{name}.png", _overview),

@@ -31,13 +31,14 @@ STAGES = {
     "labelling": "labelling",
     "specks": "specks",
     "probabilities": "probabilities",
+    "measuring": "measuring",
     "write": "write",
 }
 
 
 @dataclass
 class Summary:
-    """``classes`` has a dict for each class: id, name, color, pixels, share and status."""
+    """``classes`` has a dict for each class: id, name, color, pixels, share, status, and with units area and unit."""
 
     file: str
     error: str | None = None
@@ -51,6 +52,7 @@ class Summary:
     iterations: dict[str, int] = field(default_factory=dict)
     timings: dict[str, float] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
+    measures: dict[str, Any] = field(default_factory=dict)  # the unit, and the totals of objects and zones
     details: dict[str, Any] = field(default_factory=dict)  # what other commands than run found
 
     @property
@@ -144,6 +146,7 @@ def report_of(
         "applied": list(applied),
         "notices": summary.notices,
         "classes": summary.classes,
+        "measures": summary.measures,
         "unfamiliar": summary.unfamiliar,
         "light": summary.light,
         "convergence": {"converged": mixture.converged, **mixture.details, "history": mixture.history},

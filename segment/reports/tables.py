@@ -18,6 +18,8 @@ CLASS_COLUMNS = (
     "unfamiliar",
     "model",
     "light",
+    "area",
+    "unit",
 )
 TIMING_COLUMNS = ("file", "megapixels", *STAGES, "total")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -34,7 +36,7 @@ def write_table(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
 def table_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
     text = io.StringIO()
     write_table(text, rows)
-    return text.getvalue().encode()
+    return text.getvalue().encode(errors="backslashreplace")
 
 
 def _fraction(value: float | None) -> float | None:
@@ -44,9 +46,17 @@ def _fraction(value: float | None) -> float | None:
 def class_rows(summary: Summary) -> Iterator[Sequence[Any]]:
     for row in summary.classes:
         values = row["id"], row["name"], row["color"], row["pixels"], _fraction(row["share"]), row["status"]
-        yield summary.file, *values, _fraction(summary.unfamiliar), summary.model, summary.light
+        yield (
+            summary.file,
+            *values,
+            _fraction(summary.unfamiliar),
+            summary.model,
+            summary.light,
+            row.get("area"),
+            row.get("unit"),
+        )
     if summary.error:
-        yield summary.file, *[None] * 5, f"failed: {summary.error}", None, None, None
+        yield summary.file, *[None] * 5, f"failed: {summary.error}", *[None] * 5
 
 
 def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:

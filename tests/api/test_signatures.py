@@ -10,18 +10,30 @@ import pytest
 import segment
 from scenes import BLUE, RED, ROOT, save, stripes
 from segment import ColorModel, SegmentError, fit_files, fit_model, fit_points, segment_files, segment_image
-from segment.base.settings import RULES, Fitting, Guides, Labelling, Learning, Merging, Reading, options_of
+from segment.base.settings import (
+    RULES,
+    Fitting,
+    Guides,
+    Labelling,
+    Learning,
+    Measuring,
+    Merging,
+    Reading,
+    options_of,
+)
 
 FITTING = {*options_of(Fitting, Guides, Reading), "threads"}
 APPLYING = {*options_of(Reading), "mask", "seed", "threads"}
 OPTIONS = {
     segment_image: FITTING | {*options_of(Labelling)},
-    segment_files: FITTING | {*options_of(Labelling)},
+    segment_files: FITTING | {*options_of(Labelling, Measuring)},
     fit_model: {*options_of(Learning)} | FITTING,
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
     ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names"}) - {"seed"},
+    segment.Segmentation.objects: {*options_of(Measuring)} - {"objects", "zones"},
+    segment.Segmentation.zones: {"zones", "pixel_size", "max_pixels"},
     segment.find_regions: APPLYING | {*options_of(Merging)},
     segment.cut_out: (FITTING | {*options_of(Labelling)})
     - {"k", "method", "robust", "init", "classes", "smooth", "match_light"},

@@ -1,0 +1,227 @@
+"""Objects: the connected pieces of one class or of several together, each with a row of measures."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segment.base.errors import InvalidValue
+from segment.base.settings import Measuring
+from segment.base.workers import Workers, row_spans
+from segment.maps.measuring import hex_colors, moments, on_edge, run_colors
+from segment.maps.polygons import Polygon, trace_polygons
+from segment.maps.runs import NO_LINKS, Ints, Places, Runs, connected, encoded
+from segment.measures.sizes import lengths_and_widths, perimeters
+from segment.measures.splitting import split_touching
+from segment.measures.units import Scale, parsed_area
+from segment.measures.zones import Table
+from segment.pixels.pixels import Pixels
+from segment.points.planes import Bytes, Doubles
+from segment_kernels.shapes import PIXELS, X, Y
+
+Band = tuple[Places, Ints]
+# Does some work on each window (its top, left, pixels and threads), and hands what that gives to be gathered.
+Visit = Callable[[Callable[[int, int, Pixels, Workers], Any], Callable[[Any], None]], None]
+_DUST = 0.01  # of the usual area
+_LEAST_LEAD_OF_A_REFERENCE = 1.1
+
+
+class Kind(NamedTuple):
+    """The classes whose pixels together make one kind of object."""
+
+    name: str
+    classes: tuple[int, ...]
+
+
+def kind_of(wanted: Any, names: Sequence[str]) -> Kind:
+    """From a class's id or name, from several with + between them, or from a list of them."""
+    known = {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
+    if isinstance(wanted, str):
+        wanted = [wanted] if wanted in known else [part.strip() for part in wanted.split("+")]
+    parts = list(wanted) if isinstance(wanted, Iterable) else [wanted]
+    labels = []
+    for part in parts or [wanted]:
+        is_id = isinstance(part, int | np.integer) and not isinstance(part, bool) and 0 <= part < len(names)
+        if not is_id and not (isinstance(part, str) and part in known):
+            raise InvalidValue(
+                f"there is no class {part!r} to make objects of; the classes are {list(names)}"
+            )
+        labels.append(int(part) if is_id else known[part])
+    classes = tuple(dict.fromkeys(labels))
+    return Kind("+".join(names[label] for label in classes), classes)
+
+
+def class_bands(
+    labels: Bytes, top: int, left: int, width: int, kinds: Sequence[Kind], workers: Workers
+) -> list[Band]:
+    """The runs of the kinds' classes in a window of an image of that width; other pixels get -1."""
+    kept, classes = np.full(256, -1, np.int32), [label for kind in kinds for label in kind.classes]
+    kept[classes] = classes
+
+    def encode(rows: slice) -> Band:
+        starts, values = encoded(labels[rows])
+        values, (y, x) = kept[values], np.divmod(starts, labels.shape[1])
+        begins = (x == 0) | (np.diff(values, prepend=-1) != 0)
+        return ((y + top + rows.start) * width + x + left)[begins], values[begins]
+
+    return workers.map(encode, row_spans(labels.shape))
+
+
+class Objects:
+    """``table`` has a row for each object, as a dict of columns; ``labels`` says where each one lies.
+
+    The columns are id, of, pixels, area, length, width, perimeter, unit, x, y, color, on_edge, and share_NAME
+    for each class. Ids run from 0 in reading order, one kind of object after another.
+    """
+
+    def __init__(
+        self, layers: dict[Kind, Runs], table: Table, scale: Scale, reference: Runs | None, threads: int
+    ) -> None:
+        self.layers, self.table, self.scale, self.reference = layers, table, scale, reference
+        self._threads = threads
+
+    def __len__(self) -> int:
+        return len(self.table["id"])
+
+    def __repr__(self) -> str:
+        kinds = ", ".join(f"{runs.label_count:,} of {kind.name}" for kind, runs in self.layers.items())
+        return f"<Objects: {kinds}>"
+
+    @cached_property
+    def labels(self) -> Ints:
+        """(H, W) int32: each pixel's object, and -1 outside every one."""
+        (runs,) = self.layers.values()  # only commands ask for several kinds, which may overlap
+        return runs.painted(Workers(self._threads))
+
+    def polygons(self) -> list[Polygon]:
+        """Each object's exterior and holes, in id order, along the sides of its pixels."""
+        found = [polygon for runs in self.layers.values() for polygon in trace_polygons(runs)]
+        return [polygon._replace(id=number) for number, polygon in enumerate(found)]
+
+
+def find_objects(
+    bands: list[Band],
+    shape: tuple[int, int],
+    kinds: Sequence[Kind],
+    names: Sequence[str],
+    measuring: Measuring,
+    scale: Scale,
+    visit: Visit,
+    workers: Workers,
+    notices: list[str],
+) -> Objects:
+    """From the ``class_bands`` of all the image's windows, which this empties. ``visit`` gives the pixels' colours."""
+    classes = _joined(bands, shape, len(names))
+    layers = {kind: _pieces(classes, kind, measuring) for kind in kinds}
+    reference = None
+    if measuring.reference_area is not None:
+        scale, reference = _take_reference(layers, measuring.reference_area, notices)
+    tables = [
+        _table(kind, runs, colors, classes, names, scale, workers)
+        for (kind, runs), colors in zip(layers.items(), _colors(list(layers.values()), visit), strict=True)
+    ]
+    table = {name: np.concatenate([some[name] for some in tables]) for name in tables[0]}
+    if not measuring.min_size:
+        notices.extend(filter(None, map(_dust_notice, tables)))
+    return Objects(layers, {"id": np.arange(len(table["of"]))} | table, scale, reference, workers.threads)
+
+
+def _joined(bands: list[Band], shape: tuple[int, int], classes: int) -> Runs:
+    starts, values = (np.concatenate(column) for column in zip(*bands, strict=True))
+    bands.clear()
+    if (starts[1:] < starts[:-1]).any():  # windows side by side
+        order = np.argsort(starts, kind="stable")
+        starts, values = starts[order], values[order]
+    return Runs(shape, np.append(starts, shape[0] * shape[1]), values, NO_LINKS, classes)
+
+
+def _pieces(classes: Runs, kind: Kind, measuring: Measuring) -> Runs:
+    members = classes.relabelled(np.isin(range(classes.label_count), kind.classes).astype(np.int32) - 1, 1)
+    objects = connected([(members.starts[:-1], members.labels)], classes.shape)._replace(links=NO_LINKS)
+    if measuring.min_size > 1:
+        objects = objects.kept(objects.areas() >= measuring.min_size)
+    return split_touching(objects, measuring.min_size) if measuring.split else objects
+
+
+def _take_reference(layers: dict[Kind, Runs], known: str, notices: list[str]) -> tuple[Scale, Runs]:
+    """Remove the largest object from the layers. Returns the scale that it gives, and its own map."""
+    areas = {kind: runs.areas() for kind, runs in layers.items()}
+    kind = max(areas, key=lambda kind: areas[kind].max(initial=0))
+    if not len(areas[kind]):
+        raise InvalidValue("there is no object to serve as the reference for reference_area")
+    (area, unit), largest = parsed_area(known), areas[kind].max()
+    is_reference = np.arange(len(areas[kind])) == areas[kind].argmax()
+    reference, layers[kind] = layers[kind].kept(is_reference), layers[kind].kept(~is_reference)
+    if areas[kind][~is_reference].max(initial=0) * _LEAST_LEAD_OF_A_REFERENCE > largest:
+        notices.append("another object is nearly as large as the reference: check which one was taken")
+    if on_edge(moments(reference)[1], reference.shape)[0]:
+        notices.append("the reference touches the image's edge: if it is cut off, every size is too large")
+    return Scale.square((area / largest) ** 0.5, unit), reference
+
+
+def _colors(layers: list[Runs], visit: Visit) -> list[Doubles]:
+    """For each layer, its objects' sums (3, objects)."""
+    totals = [np.zeros((3, runs.label_count)) for runs in layers]
+
+    def add_up(top: int, left: int, pixels: Pixels, workers: Workers) -> list[tuple[Ints, Doubles]]:
+        return [run_colors(runs.cropped(top, left, *pixels.shape), pixels, workers) for runs in layers]
+
+    def gather(found: list[tuple[Ints, Doubles]]) -> None:
+        for total, (labels, sums) in zip(totals, found, strict=True):
+            for channel in range(3):
+                np.add.at(total[channel], labels, sums[channel])
+
+    visit(add_up, gather)
+    return totals
+
+
+def _table(
+    kind: Kind,
+    objects: Runs,
+    colors: Doubles,
+    classes: Runs,
+    names: Sequence[str],
+    scale: Scale,
+    workers: Workers,
+) -> Table:
+    sums, boxes = moments(objects)
+    pixels = sums[:, PIXELS]
+    jobs = partial(perimeters, objects, scale.steps), partial(lengths_and_widths, objects, sums, scale.steps)
+    perimeter, (length, width) = workers.map(lambda job: job(), jobs)
+    shares = np.zeros((len(names), len(pixels)))
+    if len(kind.classes) == 1:
+        shares[kind.classes[0]] = 1
+    else:
+        starts = np.sort(np.concatenate([classes.starts, objects.starts]), kind="stable")
+        owners, lengths = objects.at(starts[starts < starts[-1]]), np.diff(starts)[:-1]
+        inside = np.flatnonzero(owners >= 0)
+        np.add.at(shares, (classes.at(starts[inside]), owners[inside]), lengths[inside].astype(np.float64))
+        shares /= pixels
+    return {
+        "of": np.full(len(pixels), kind.name),
+        "pixels": pixels.astype(np.int64),
+        "area": pixels * scale.pixel_area,
+        "length": length,
+        "width": width,
+        "perimeter": perimeter,
+        "unit": np.full(len(pixels), scale.unit),
+        "x": sums[:, X] / pixels,
+        "y": sums[:, Y] / pixels,
+        "color": hex_colors(colors / pixels),
+        "on_edge": on_edge(boxes, objects.shape),
+        **{f"share_{name}": share for name, share in zip(names, shares, strict=True)},
+    }
+
+
+def _dust_notice(table: Table) -> str:
+    sizes = np.sort(table["pixels"])
+    if not len(sizes):
+        return ""
+    weights = np.cumsum(np.sqrt(sizes))
+    least = int(np.ceil(_DUST * sizes[np.searchsorted(weights, weights[-1] / 2)]))
+    if not (dust := int(np.searchsorted(sizes, least))):
+        return ""
+    return (
+        f"{dust:,} of {len(sizes):,} objects of {table['of'][0]} look like dust; min_size {least} drops them"
+    )

@@ -1,0 +1,152 @@
+"""An image's objects and zones as tables, pictures, outlines, and a few figures for its summary."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from segment.base.workers import Workers, spans
+from segment.io.encoding import jpeg
+from segment.maps.outlines import distinct_palette, draw_outlines
+from segment.maps.runs import Ints
+from segment.measures.objects import Objects
+from segment.measures.survey import Measures
+from segment.measures.zones import Table, Zones
+from segment.pixels.pixels import Pixels, centres
+from segment.points.planes import Bytes, Doubles, counted_up
+from segment.reading.areas import LEFT, OWNER, RIGHT, ROW
+from segment.reports.features import feature_collection
+from segment.reports.tables import table_bytes
+from segment.reports.text import printable
+
+_ROWS_AT_ONCE = 1 << 14
+_DIGITS = 9
+_SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, to make room for the numbers
+_MOST_CAPTIONS = 20_000  # more would only hide each other
+_TEXT_HEIGHTS = 9, 48
+_LINE_COLORS = 5  # the first of the distinct colours, which are bright
+
+
+def figures_of(measures: Measures) -> dict[str, Any]:
+    """What the terminal prints and the report keeps. Its size does not grow with the tables."""
+    figures: dict[str, Any] = {}
+    if measures.scale.unit != "px":
+        figures |= {"unit": measures.scale.unit, "pixel_area": measures.scale.pixel_area}
+    if (objects := measures.objects) is not None:
+        figures["objects"] = []
+        for kind, runs in objects.layers.items():
+            own = objects.table["of"] == kind.name
+            medians = {
+                f"median_{name}": float(np.median(objects.table[name][own])) if runs.label_count else None
+                for name in ("area", "length", "width")
+            }
+            area = float(objects.table["area"][own].sum())
+            figures["objects"].append({"of": kind.name, "count": runs.label_count, "area": area, **medians})
+    if measures.zones is not None:
+        figures["zones"] = {"count": len(measures.zones), "empty": measures.zones.empty}
+    return figures
+
+
+def measured_file(
+    kind: str, measures: Measures, name: str, pixels: Pixels, workers: Workers
+) -> bytes | Iterator[bytes]:
+    """The content of a file of one of the kinds in ``kinds.py``. The pixels may be those of a reduced copy."""
+    objects, zones = measures.objects, measures.zones
+    if kind in ("zone_table", "zones"):
+        assert zones is not None
+        if kind == "zone_table":
+            return _csv(name, zones.table)
+        return jpeg(zones_picture(zones, measures.shape, pixels, workers))
+    assert objects is not None
+    if kind == "object_table":
+        return _csv(name, objects.table)
+    if kind == "objects":
+        return jpeg(objects_picture(objects, measures.shape, pixels, workers))
+    properties = (dict(zip(objects.table, row, strict=True)) for rows in _rows(objects.table) for row in rows)
+    return feature_collection(objects.polygons(), properties, measures.placement)
+
+
+def _csv(file: str, table: Table) -> Iterator[bytes]:
+    yield table_bytes([["file", *table]])
+    for rows in _rows(table):
+        yield table_bytes((file, *row) for row in rows)
+
+
+def _rows(table: Table) -> Iterator[Iterator[tuple[Any, ...]]]:
+    """A batch at a time, with numbers rounded and NaN as None."""
+    for span in spans(len(table["pixels"]), _ROWS_AT_ONCE):
+        columns = [column[span] for column in table.values()]
+        columns = [_rounded(column) if column.dtype.kind == "f" else column for column in columns]
+        yield zip(*(column.tolist() for column in columns), strict=True)
+
+
+def _rounded(values: Doubles) -> Any:
+    magnitudes = np.floor(np.log10(np.where(values > 0, values, 1)))
+    factors = 10 ** (_DIGITS - 1 - magnitudes).clip(0)
+    return np.where(np.isnan(values), np.array(None), np.rint(values * factors) / factors)
+
+
+def objects_picture(objects: Objects, shape: tuple[int, int], pixels: Pixels, workers: Workers) -> Bytes:
+    """The photograph, which may be a reduced copy, with each object outlined and numbered; a reference is white."""
+    photo, table = _photo(pixels, workers), objects.table
+    size = photo.shape[0], photo.shape[1]
+    for runs in objects.layers.values():
+        draw_outlines(photo, runs.sampled(size), _line_colors(runs.label_count), workers, tint=False)
+    if objects.reference is not None:
+        draw_outlines(photo, objects.reference.sampled(size), np.full((1, 3), 255, np.uint8), workers)
+    _caption(photo, shape, table["id"], table["x"], table["y"], table["pixels"])
+    return photo
+
+
+def zones_picture(zones: Zones, shape: tuple[int, int], pixels: Pixels, workers: Workers) -> Bytes:
+    """The photograph with each zone outlined and named. Where zones overlap, the later one shows."""
+    photo, found = _photo(pixels, workers), zones.areas.spans
+    owners, rows, lefts, rights = found.T
+    areas = np.bincount(owners, rights - lefts, len(zones))
+    x, y = (
+        np.bincount(owners, (rights - lefts) * middles, len(zones))[areas > 0] / areas[areas > 0]
+        for middles in ((lefts + rights - 1) / 2, rows.astype(np.float64))
+    )
+    draw_outlines(
+        photo, _sampled(found, shape, photo.shape[:2]), _line_colors(len(zones)), workers, tint=False
+    )
+    _caption(photo, shape, np.array(zones.names)[areas > 0], x, y, areas[areas > 0])
+    return photo
+
+
+def _sampled(found: Ints, shape: tuple[int, int], size: tuple[int, ...]) -> Ints:
+    rows, columns = map(centres, shape, size)
+    labels, firsts = np.full(size, -1, np.int32), np.searchsorted(found[:, ROW], [rows, rows + 1])
+    for line, first, last in zip(labels, *firsts, strict=True):
+        lefts, rights = np.searchsorted(columns, found[first:last, [LEFT, RIGHT]].T)
+        line[counted_up(lefts, rights - lefts)] = found[first:last, OWNER].repeat(rights - lefts)
+    return labels
+
+
+def _line_colors(count: int) -> Bytes:
+    return np.resize(distinct_palette(_LINE_COLORS), (max(count, 1), 3))
+
+
+def _photo(pixels: Pixels, workers: Workers) -> Bytes:
+    side = max(pixels.shape)
+    zoom = min(-(-_SHORTEST_PICTURE // side), _LONGEST_PICTURE / side)
+    if zoom != 1:
+        rows, columns = (centres(length, max(1, round(length * zoom))) for length in pixels.shape)
+        pixels = pixels.take(rows[:, None], columns)
+    return pixels.rgb(workers)
+
+
+def _caption(photo: Bytes, shape: tuple[int, int], texts: Any, x: Doubles, y: Doubles, areas: Any) -> None:
+    """White on black, about a third as high as the thing that it names."""
+    import cv2
+
+    zoom, font = max(photo.shape[:2]) / max(shape), cv2.FONT_HERSHEY_SIMPLEX
+    heights = (zoom * np.sqrt(areas) / 3).clip(*_TEXT_HEIGHTS).astype(int)
+    for place in np.argsort(-areas, kind="stable")[:_MOST_CAPTIONS]:
+        text, scale = printable(str(texts[place])), cv2.getFontScaleFromHeight(font, int(heights[place]))
+        (width, height), _ = cv2.getTextSize(text, font, scale, 1)
+        left, bottom = round((x[place] + 0.5) * zoom - width / 2), round((y[place] + 0.5) * zoom + height / 2)
+        for across, down, level in (-1, -1, 0), (-1, 1, 0), (1, -1, 0), (1, 1, 0), (0, 0, 255):
+            cv2.putText(
+                photo, text, (left + across, bottom + down), font, scale, (level,) * 3, 1, cv2.LINE_AA
+            )
