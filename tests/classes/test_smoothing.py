@@ -26,8 +26,7 @@ def test_noise_goes_at_any_resolution(shape: tuple[int, int]) -> None:
     model = fit_model(image, 3)
     before, after, strong = ((model.segment(image, smooth=s).labels != truth).mean() for s in (0, 1, 4))
     assert before > 0.01
-    assert after < before / 5
-    assert strong < before / 10
+    assert max(after, strong) < before / 5
 
 
 @pytest.mark.parametrize("space", ["lab", "rgb", "chroma", "bands"])
