@@ -11,7 +11,7 @@ import numpy as np
 from evaluation import bsds, jobs
 from segment import read_image, segment_image
 
-STRENGTHS = (0, 1, 2, 4, 8)
+STRENGTHS = (0, 1, 2, 4)
 _TIMED_PHOTO = Path("photos", "mountain_lake_11mp.jpg")
 _TIMED_SIZE = (4000, 3000)
 

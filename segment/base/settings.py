@@ -96,7 +96,7 @@ class Labelling:
 
     min_confidence: float = option(0.0, "Pixels less probable than this become unsure.", float, 0, 1)
     reject_unfamiliar: bool = option(False, "Pixels far from every component become unsure.", bool)
-    smooth: float = option(0.0, "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 40)
+    smooth: float = option(0.0, "Strength of edge-aware smoothing; 1 is recommended.", float, 0, 10)
     min_area: int = option(0, "Specks of fewer pixels join a neighbouring class.", int)
     match_light: bool = option(False, "Undo each image's difference in exposure and white balance.", bool)
 

@@ -66,7 +66,7 @@ def test_strength_rises_smoothly_from_nothing() -> None:
     image = read_image("images/coffee.png")
     model = fit_model(image)
     plain = model.segment(image).labels
-    changed = [(model.segment(image, smooth=s).labels != plain).mean() for s in (1e-30, 0.3, 1, 4, 40)]
+    changed = [(model.segment(image, smooth=s).labels != plain).mean() for s in (1e-30, 0.3, 1, 4, 10)]
     assert changed[0] < 1e-5
     assert changed == sorted(changed)
 
