@@ -27,7 +27,7 @@ class SamplePart(NamedTuple):
 
 
 @cache
-def _places(count: int) -> tuple[NDArray[np.intp], Doubles, Doubles]:
+def even_places(count: int) -> tuple[NDArray[np.intp], Doubles, Doubles]:
     """The ranks of so many places, from the top down, and how far down and across they lie."""
     down, across = (0.5 + _STEPS * np.arange(count)) % 1
     ranks = np.argsort(down)
@@ -39,7 +39,7 @@ def sample_part(
 ) -> SamplePart:
     """From a tile whose top left ``corner`` lies there in an image of that ``shape``."""
     (top, left), (height, width) = corner, pixels.shape
-    ranks, down, across = _places(places)
+    ranks, down, across = even_places(places)
     band = slice(*np.searchsorted(down, np.array([top - 1, top + height + 1]) / shape[0]))
     rows, columns = (
         (down[band] * shape[0]).astype(np.intp) - top,

@@ -161,7 +161,7 @@ def test_chroma_ignores_uneven_light():
     [
         (np.linspace(0, 7.5, 48).reshape(4, 4, 3), {}, "value_range"),
         (np.full((4, 4, 3), 100_000), {}, "value_range"),
-        (np.zeros((3, 20, 20), np.uint8), {}, "moveaxis"),
+        (np.zeros((3, 20, 20), np.uint8), {}, "channel_axis=0"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
         (np.zeros(5), {}, "shape"),
         (None, {}, "path, a PIL image or an array"),
