@@ -76,6 +76,7 @@ def segment_image(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     min_confidence: float = Labelling.min_confidence,
@@ -89,7 +90,7 @@ def segment_image(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : path, bytes, open file, PIL image or array
         An array is (H, W) or (H, W, channels), and is never modified.
     {options}
 
@@ -133,6 +134,7 @@ def fit_model(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     threads: int | None = None,
@@ -158,7 +160,9 @@ def fit_model(
         if not is_image(images) and not isinstance(images, Iterable):
             raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
         listed: Any = [images] if is_image(images) else images
-        return (load_pixels(image, request.reading, workers, journal, mask) for image in listed)
+        return (
+            load_pixels(image, request.reading, workers, journal, request.guides.mask) for image in listed
+        )
 
     def only_image() -> Pixels:
         if len(given := list(islice(each_image(), 2))) != 1:
@@ -230,6 +234,7 @@ def find_regions(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     seed: int = Fitting.seed,
@@ -241,7 +246,7 @@ def find_regions(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : path, bytes, open file, PIL image or array
         An array is (H, W) or (H, W, channels), and is never modified.
     {options}
 
@@ -275,6 +280,7 @@ def cut_out(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
+    channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
     min_confidence: float = Labelling.min_confidence,
@@ -289,7 +295,7 @@ def cut_out(
 
     Parameters
     ----------
-    image : path, PIL image or array
+    image : path, bytes, open file, PIL image or array
         An array is (H, W) or (H, W, channels), and is never modified.
     {options}
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from segment.base.contents import reusable
 from segment.base.errors import InvalidValue
 from segment.base.rules import Rule, ValueRange, checked_range
 from segment.base.settings import (
@@ -21,6 +22,8 @@ from segment.base.settings import (
     Space,
     options_of,
 )
+
+_BATCHES = ("images", "frames")  # the arguments that may be (N, channels, H, W)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,11 @@ class Request:
         values = {name: RULES[name].checked(name, value) for name, value in given.items()}
         if "value_range" in values:
             values["value_range"] = checked_range(values["value_range"])
+        values |= {name: reusable(values[name]) for name in (*options_of(Guides), "zones") if name in values}
+        if values.get("channel_axis") == 1 and any(
+            getattr(arguments.get(name), "ndim", 0) == 4 for name in _BATCHES
+        ):
+            values["channel_axis"] = 0  # it counted the batch's own axis
         if "init" in values:
             values |= _count_of_starts(values["init"], values.get("k"))
         if len(defining := [name for name in ("classes", "scribbles", "labels") if name in values]) > 1:

@@ -85,6 +85,7 @@ class Reading:
     value_range: ValueRange | None = option(
         None, "Black and white of float, signed or 32-bit samples; found if not given.", object
     )
+    channel_axis: int = option(-1, "Axis of an array's channels: 0 if they come first.", int, -3, 2)
     max_pixels: int = option(MAX_PIXELS, "Refuse to load a file with more pixels.", int, 1)
     bands: bool = False  # no option: it follows from the space
     model_range: ValueRange | None = None  # nor is this: a model records it

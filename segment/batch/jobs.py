@@ -88,6 +88,8 @@ def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
     """An option's value as JSON; pictures held in memory are described by a digest."""
     if isinstance(value, os.PathLike):
         return path(value)
+    if isinstance(value, bytes):
+        return f"file {hashlib.sha256(value).hexdigest()[:16]}"
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
         array = np.ascontiguousarray(value)
         return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"

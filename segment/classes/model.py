@@ -15,7 +15,8 @@ from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
 from segment.classes.light import LightMeter
 from segment.classes.model_file import read_classes, write_classes
-from segment.classes.result import LabelledImage
+from segment.classes.notebook import legend_html, swatches_png
+from segment.classes.result import LabelledImage, palette_of
 from segment.pixels.pixels import Pixels
 from segment.reading.sources import NOTHING_COUNTED, ImageSource, idle_on, load_pixels
 from segment_kernels.classify import UNCOUNTED
@@ -43,6 +44,7 @@ class ColorModel(ClassSet):
         ignore: Colors | None = None,
         ignore_distance: float | None = None,
         channel_order: ChannelOrder = Reading.channel_order,
+        channel_axis: int = Reading.channel_axis,
         value_range: ValueRange | None = None,
         max_pixels: int = Reading.max_pixels,
         min_confidence: float = Labelling.min_confidence,
@@ -57,7 +59,7 @@ class ColorModel(ClassSet):
 
         Parameters
         ----------
-        image : path, PIL image or array
+        image : path, bytes, open file, PIL image or array
             An array is (H, W) or (H, W, channels), and is never modified.
         {options}
         """
@@ -66,7 +68,7 @@ class ColorModel(ClassSet):
             Workers(request.running.threads),
             Journal(request.idle_notices(**IDLE_BESIDE_A_MODEL, **idle_on(image))),
         )
-        pixels = load_pixels(image, request.reading, workers, journal, mask)
+        pixels = load_pixels(image, request.reading, workers, journal, request.guides.mask)
         return require_counted(apply_given_model(self, pixels, request.labelling, workers, journal))
 
     @public
@@ -80,6 +82,7 @@ class ColorModel(ClassSet):
         ignore: Colors | None = None,
         ignore_distance: float | None = None,
         channel_order: ChannelOrder = Reading.channel_order,
+        channel_axis: int = Reading.channel_axis,
         value_range: ValueRange | None = None,
         max_pixels: int = Reading.max_pixels,
         min_confidence: float = Labelling.min_confidence,
@@ -104,7 +107,7 @@ class ColorModel(ClassSet):
         workers, listed = Workers(request.running.threads), scoring.listed_names(names)
 
         def tally(name: str, image: ImageSource, picture: ImageSource) -> scoring.Tally:
-            pixels = load_pixels(image, request.reading, workers, Journal(), mask)
+            pixels = load_pixels(image, request.reading, workers, Journal(), request.guides.mask)
             result = apply_given_model(self, pixels, request.labelling, workers, Journal())
             return scoring.Tally.of(
                 name, result.labels, read_labels(picture, pixels.shape, name, request.reading.max_pixels)
@@ -116,6 +119,12 @@ class ColorModel(ClassSet):
     def save(self, path: PathLike) -> None:
         """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""
         write_classes(self, path)
+
+    def _repr_png_(self) -> bytes:
+        return swatches_png(len(self.names), palette_of(self))
+
+    def _repr_html_(self) -> str:
+        return legend_html(zip(self.colors, range(len(self.names)), self.names, self.colors, strict=True))
 
 
 class Segmentation(LabelledImage):

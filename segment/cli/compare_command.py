@@ -8,6 +8,7 @@ import click
 from segment.base.settings import METHODS, Fitting, Labelling, Method, Reading
 from segment.cli import parameters
 from segment.cli.session import session
+from segment.cli.shell import offering
 from segment.reports.text import duration
 
 
@@ -17,7 +18,7 @@ def _listed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
 
 
 @parameters.command
-@click.argument("photo", type=parameters.EXISTING_FILE)
+@parameters.photo
 @parameters.output
 @click.option(
     "--method",
@@ -26,6 +27,7 @@ def _listed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) 
     metavar="LIST",
     multiple=True,
     default=METHODS,
+    shell_complete=offering(METHODS),
     callback=_listed,
     help="Methods to compare.  [default: all]",
 )

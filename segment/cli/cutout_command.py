@@ -11,7 +11,7 @@ from segment.cli.session import session
 
 
 @parameters.command
-@click.argument("photo", type=parameters.EXISTING_FILE)
+@parameters.photo
 @click.option(
     "--scribbles",
     required=True,

@@ -10,10 +10,13 @@ from segment.base.errors import UsageError
 from segment.base.settings import Fitting, Guides, Learning, Reading
 from segment.cli import parameters
 from segment.cli.session import session
+from segment.cli.shell import with_standard_input
 
 
 @parameters.command
-@click.argument("inputs", nargs=-1, metavar="[INPUT]...", type=click.Path())
+@click.argument(
+    "inputs", nargs=-1, metavar="[INPUT]...", callback=with_standard_input, type=click.Path(allow_dash=True)
+)
 @click.option(
     "-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write."
 )

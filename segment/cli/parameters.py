@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
 import click
+from click.shell_completion import CompletionItem
 
 from segment.base.errors import SegmentError
 from segment.base.settings import (
@@ -22,6 +23,7 @@ from segment.base.settings import (
     Running,
     options_of,
 )
+from segment.cli.shell import STANDARD, offering, quiet_option, with_standard_input
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -39,6 +41,11 @@ class OptionValue(click.ParamType):  # type: ignore[type-arg]
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return "|".join(form.upper() if len(form) == 1 else form for form in self.name.split("|"))
+
+    def shell_complete(
+        self, ctx: click.Context, param: click.Parameter, incomplete: str
+    ) -> list[CompletionItem]:
+        return offering(self._rule.choices)(ctx, param, incomplete)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         try:
@@ -78,7 +85,7 @@ def _classes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
 
 
 _SPECIAL: dict[str, dict[str, Any]] = {
-    "init": {"multiple": True, "metavar": "START", "callback": _colors},
+    "init": {"multiple": True, "metavar": "START", "callback": _colors, "shell_complete": offering(STARTS)},
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
     "classes": {"multiple": True, "metavar": "NAME=SOURCE", "callback": _classes},
     "value_range": {"metavar": "BLACK,WHITE"},
@@ -96,7 +103,10 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "scribbles": {"type": EXISTING_FILE},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}
-_PYTHON_ONLY = ("channel_order",)
+_PYTHON_ONLY = (
+    "channel_order",
+    "channel_axis",
+)
 # An option shows in the first group that has it; the rest show last.
 _HELP_GROUPS = {
     "Everyday options": [
@@ -148,6 +158,10 @@ def library_options(
 
 
 class _GroupedCommand(click.Command):
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.params.append(quiet_option())
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         records = {param.name: param.get_help_record(ctx) for param in self.get_params(ctx)}
         for title, names in {**_HELP_GROUPS, "Running": list(records)}.items():
@@ -156,14 +170,33 @@ class _GroupedCommand(click.Command):
                     formatter.write_dl(rows)
 
 
+def _folder(ctx: click.Context, param: click.Parameter, given: str) -> str:
+    if given == STANDARD:
+        raise click.BadParameter(
+            "this command writes a folder; only segment run can write to standard output"
+        )
+    return given
+
+
 command = click.command(cls=_GroupedCommand)
-inputs = click.argument("inputs", nargs=-1, required=True, metavar="INPUT...", type=click.Path())
+inputs = click.argument(
+    "inputs",
+    nargs=-1,
+    required=True,
+    metavar="INPUT...",
+    type=click.Path(allow_dash=True),
+    callback=with_standard_input,
+)
+photo = click.argument(
+    "photo", type=click.Path(exists=True, dir_okay=False, allow_dash=True), callback=with_standard_input
+)
 output = click.option(
     "-o",
     "--output",
     default=DEFAULT_OUTPUT,
     show_default=True,
     type=click.Path(file_okay=False),
+    callback=_folder,
     help="Folder for the results.",
 )
 force = click.option("--force", is_flag=True, help="Redo images that are finished.")

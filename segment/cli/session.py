@@ -1,18 +1,24 @@
 """What surrounds every command: the notice of compiling, errors without tracebacks, and the exit status."""
 
+import io
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import TYPE_CHECKING
 
 import click
 
 from segment.base.errors import SegmentError, UsageError
 from segment.base.interrupts import INTERRUPTED, raising_when_interrupted
+from segment.cli.shell import is_quiet
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
     from segment.batch.scheduling import Schedule
+
+
+def _prints_its_answer(ctx: click.Context) -> bool:
+    return ctx.command.name in ("palette", "score", "paint") or bool(ctx.params.get("as_json"))
 
 
 @contextmanager
@@ -22,10 +28,12 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
     from segment.cli.terminal import TerminalWatcher
     from segment_kernels.compiler import on_first_compile
 
-    watcher = TerminalWatcher()
+    watcher = TerminalWatcher(is_quiet())
     try:
         with raising_when_interrupted(), ExitStack() as stack:
             stack.callback(watcher.close)
+            if is_quiet() and not _prints_its_answer(click.get_current_context()):
+                stack.enter_context(redirect_stdout(io.StringIO()))
             stack.enter_context(
                 on_first_compile(
                     lambda: watcher.tell("Compiling the kernels, once; this takes some seconds.")

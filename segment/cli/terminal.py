@@ -11,6 +11,7 @@ import click
 
 from segment.batch.scheduling import Watcher
 from segment.classes.model import ColorModel
+from segment.cli.shell import shows_color
 from segment.pixels.spaces import rgb_of
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage, printable
@@ -35,7 +36,7 @@ def print_table(rows: Sequence[Sequence[str]], colors: Sequence[str] = ()) -> No
     columns = list(zip(*cells, strict=True))
     widths = [max(map(len, column)) for column in columns]
     is_figure = [all(cell[:1].isdigit() or cell[:1] in "-" for cell in column[1:]) for column in columns]
-    swatches = [click.style("    ", bg=rgb_of(color)) for color in colors] if sys.stdout.isatty() else []  # type: ignore[arg-type]
+    swatches = [click.style("    ", bg=rgb_of(color)) for color in colors] if shows_color() else []  # type: ignore[arg-type]
     for place, row in enumerate(cells):
         padded = (
             cell.rjust(width) if right else cell.ljust(width)
@@ -115,8 +116,9 @@ def print_stages(stages: Mapping[str, float], megapixels: float) -> None:
 class TerminalWatcher(Watcher):
     """Progress, notices and failures on standard error. The bar shows only in a terminal."""
 
-    def __init__(self) -> None:
+    def __init__(self, quiet: bool = False) -> None:
         super().__init__()
+        self._quiet = quiet
         self.failures: dict[str, str] = {}
         self._bar: tqdm[Any] | None = None
         self._lock = threading.RLock()
@@ -141,7 +143,7 @@ class TerminalWatcher(Watcher):
             for notice in notices:
                 self.notice(f"{name}: {notice}")
             if error:
-                self.tell(f"Error: {name}: {error}")
+                self.tell(f"Error: {name}: {error}", is_error=True)
                 self.failures[name] = error
             self._partly.pop(name, None)
             self._done += 1
@@ -153,10 +155,10 @@ class TerminalWatcher(Watcher):
     def notice(self, notice: str) -> None:
         self.tell(f"Note: {notice}")
 
-    def tell(self, message: str) -> None:
+    def tell(self, message: str, is_error: bool = False) -> None:
         """Print a line above the bar, unless the pass that fitted a shared model already has."""
         with self._lock:
-            if message in self._told:
+            if message in self._told or (self._quiet and not is_error):
                 return
             if self._activity == "fit":
                 self._told.add(message)
@@ -171,7 +173,7 @@ class TerminalWatcher(Watcher):
                 self._bar = None
 
     def _advance(self, status: str) -> None:
-        if not sys.stderr.isatty():
+        if self._quiet or not sys.stderr.isatty():
             return
         if self._bar is None:
             from tqdm import tqdm

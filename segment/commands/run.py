@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from segment.base.errors import InvalidValue
 from segment.base.request import Request
@@ -77,7 +77,7 @@ class SegmentJob(Job):
         shared: bool = False,
         exclude_class: str | Iterable[str | int] = (),
         startup_seconds: float = 0.0,
-    ) -> "SegmentJob":
+    ) -> Self:
         """The job for a command's arguments, with its model if that is known beforehand."""
         if model is None:
             model = known_model(request)
@@ -139,9 +139,7 @@ class SegmentJob(Job):
             result, summary, measures = self._streamed(task, stream) if stream else self._in_memory(task)
         if measures is not None:
             add_measures(summary, measures)
-        summary.model = self.model_id or model_id(result.model)
-        if self.model is None:
-            summary.iterations = result.model.mixture.details.get("iterations", {})
+        self._note_model(result.model, summary)
         if task.outputs is not None:
             finished = Finished(result, summary, self._reported_options, task.workers, measures)
             for path, kind in files_for(self.kinds, summary.file).items():
@@ -149,7 +147,12 @@ class SegmentJob(Job):
                     task.outputs.write_if_possible(path, partial(kind.write, finished), summary.notices)
         return summary
 
-    def _with(self, model: ColorModel) -> "SegmentJob":
+    def _note_model(self, model: ColorModel, summary: Summary) -> None:
+        summary.model = self.model_id or model_id(model)
+        if self.model is None:
+            summary.iterations = model.mixture.details.get("iterations", {})
+
+    def _with(self, model: ColorModel) -> Self:
         return replace(
             self,
             request=self.request.with_model(model.space, model.value_range),

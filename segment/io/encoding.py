@@ -10,6 +10,7 @@ from segment.base.errors import TooLargeForFormat
 from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
+JPEG_SIDE = 65500
 _RUN_LENGTH_STRATEGY = 3  # zlib's Z_RLE: five times quicker than the default on flat areas, and as small
 
 
@@ -35,7 +36,7 @@ def plain_png(array: NDArray[Any]) -> bytes:
 
 
 def jpeg(array: Bytes, quality: int = 90) -> bytes:
-    if max(array.shape) > 65500:
+    if max(array.shape) > JPEG_SIDE:
         raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a JPEG file")
     import imagecodecs  # unlike Pillow, it neither copies the array nor holds the GIL
 

@@ -180,8 +180,7 @@ def read_mask(
     if areas := mask_areas(mask, shape, placement, notices):
         return areas.covered(0, 0, *shape)
     ids = read_ids(mask, max_pixels)
-    if shape is not None:
-        check_mask_shape(ids.stored.shape[:2], shape)
+    check_mask_shape(ids.stored.shape[:2], shape)
     if is_picture(mask) or ids.stored.shape[2] > 1 or ids.alpha is not None:
         return MaskRule.of([ids], notices).apply(ids)
     flags = ids.stored[..., 0]

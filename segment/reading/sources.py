@@ -49,6 +49,9 @@ def load_pixels(
     """The image's pixels, less those left out by alpha, ``mask`` or ``ignore``."""
     bands, bgr = reading.bands, reading.channel_order == "bgr"
 
+    if getattr(mask, "ndim", 0) == 3 and mask.shape[2] > 4:  # its channels come first too
+        mask = as_array(mask, reading.channel_axis)
+
     @cache
     def own_masks(shape: tuple[int, int], placement: Placement = NOWHERE) -> list[NDArray[Any]]:
         return (
@@ -80,7 +83,7 @@ def load_pixels(
             pixels.applied, pixels.placement, pixels.levels = source.applied, source.placement, source.levels
             journal.notices.extend(source.notices)
         else:
-            array = as_array(source)
+            array = as_array(source, reading.channel_axis)
             pixels = pixels_from_array(
                 array,
                 bands,
