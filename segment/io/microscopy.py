@@ -36,23 +36,30 @@ def choose_pages(tiff: tifffile.TiffFile) -> Pages:
         raise SegmentError("it is a camera's RAW file; export it as TIFF or JPEG first")
     if first.is_bif:
         raise SegmentError("the tiles of a Ventana BIF slide overlap; export it as a stitched TIFF first")
-    kinds = tiff.flags
-    if kinds & (_SLIDES | _MICROSCOPES) or '"axes"' in (first.shaped_description or ""):
-        if kinds & _SLIDES:
-            return _of_series(max(tiff.series, key=lambda series: math.prod(series.keyframe.shape)), False)
-        series = tiff.series[0]
-        # The other planes of an OME data set may lie in other files, which are not opened.
-        return _of_series(series, len(tiff.series) > 1 or ("ome" in kinds and _names_other_files(tiff)))
     try:  # Thumbnails, pyramid levels and masks are not pictures.
         pages = [page.aspage() for page in itertools.islice(tiff.pages, _PAGES_INSPECTED)]
-        pictures = [page for page in pages if not (page.is_reduced or page.is_mask)] or [first]
     except tifffile.TiffFileError:
         return Pages(first, first.dataoffsets, first.databytecounts, has_others=True)
-    page = pictures[0]
-    is_stack = len(pictures) > 1 or '"truncated": true' in (page.shaped_description or "")
-    return Pages(
-        page, page.dataoffsets, page.databytecounts, 1, is_stack, any(page.is_mask for page in pages)
+    kinds, shaped = tiff.flags, first.shaped_description or ""
+    if kinds & _SLIDES:
+        chosen = _of_series(max(tiff.series, key=lambda series: math.prod(series.keyframe.shape)))
+        has_others = "scn" in kinds and len(tiff.series) > 2  # an overview, and then each scanned part
+    elif kinds & _MICROSCOPES or '"axes"' in shaped:
+        chosen = _of_series(tiff.series[0])
+        has_others = _names_other_files(tiff) or any(
+            _is_picture(series.keyframe) for series in tiff.series[1:]
+        )
+    else:
+        page, *others = list(filter(_is_picture, pages)) or [first]
+        chosen = Pages(page, page.dataoffsets, page.databytecounts)
+        has_others = bool(others) or '"truncated": true' in shaped
+    return chosen._replace(
+        has_others=chosen.has_others or has_others, has_mask=any(page.is_mask for page in pages)
     )
+
+
+def _is_picture(page: tifffile.TiffPage) -> bool:
+    return not (page.is_reduced or page.is_mask)
 
 
 def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
@@ -67,10 +74,11 @@ def _is_camera_raw(tiff: tifffile.TiffFile) -> bool:
 
 
 def _names_other_files(tiff: tifffile.TiffFile) -> bool:
+    """The other planes of an OME data set may lie in other files, which are not opened."""
     return len(set(re.findall(r'FileName="([^"]*)"', tiff.ome_metadata or ""))) > 1
 
 
-def _of_series(series: tifffile.TiffPageSeries, has_others: bool) -> Pages:
+def _of_series(series: tifffile.TiffPageSeries) -> Pages:
     """The channels of the first slice and time."""
     page = series.keyframe
     planes = math.prod(series.shape) // math.prod(page.shape)
@@ -88,7 +96,7 @@ def _of_series(series: tifffile.TiffPageSeries, has_others: bool) -> Pages:
         else:
             offsets += channel.dataoffsets
             lengths += channel.databytecounts
-    return Pages(page, tuple(offsets), tuple(lengths), channels, has_others or planes > channels)
+    return Pages(page, tuple(offsets), tuple(lengths), channels, planes > channels)
 
 
 def pixel_metres(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> tuple[float, float] | None:

@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -68,13 +69,19 @@ class TiffRaster:
             and page.bitspersample == 8 * self.dtype.itemsize
             and not page.is_subsampled
         )
+        # The smallest rectangle that can be read without waste.
+        self.least_window = (1, self.shape[1]) if self.has_plain_rows else self.segment_shape
         self._decode = page.decode
-        self._orientation = int(page.tags.valueof(ORIENTATION_TAG, 1))
+        self.orientation = int(page.tags.valueof(ORIENTATION_TAG, 1))
         self._gdal: Georeference | None = None
         self._decoder: Georeference | None = None
-        self._order: list[int] | None = None
+        self._bands = bands
         self._ask_gdal(path)
-        self.encoding = self._read_encoding(bands)
+
+    @property
+    def encoding(self) -> Encoding:
+        """Check the size and the layout first, because finding it may decode some samples."""
+        return self._arrangement[0]
 
     def _ask_gdal(self, path: Path | None) -> None:
         page, pages = self.page, self._pages
@@ -88,10 +95,10 @@ class TiffRaster:
         is_whole = pages.channels == 1 and page.offset == self._tiff.pages.first.offset
         if is_whole and page.compression in tiff_encoding.GDAL_CODECS:
             source = path if path and _is_utf8(path) else self._read(0, self._tiff.filehandle.size)
-            self._gdal = gdal = Georeference(source, "TIFF", self._orientation)
+            self._gdal = gdal = Georeference(source, "TIFF", self.orientation)
             if is_needed or (gdal.has_no_data_value and tiff_encoding.gdal_keeps_samples(page)):
                 self._decoder, self.dtype = gdal, gdal.dtype
-        elif is_needed or has_sidecars or has_gaps or self._orientation != 1:
+        elif is_needed or has_sidecars or has_gaps or self.orientation != 1:
             layout = f"{tiff_encoding.name_of(page.compression)} compression" + " in pages" * (not is_whole)
             raise SegmentError(
                 f"GDAL cannot read its masks, sidecars or samples with {layout}; save it as one page with Deflate"
@@ -101,7 +108,10 @@ class TiffRaster:
             tifffile.imwrite(twin, np.zeros((1, 1), np.uint8), extratags=geotiff_tags(page))
             self._gdal = Georeference(twin.getvalue(), "TIFF", 1)
 
-    def _read_encoding(self, bands: bool) -> Encoding:
+    @cached_property
+    def _arrangement(self) -> tuple[Encoding, list[int] | None]:
+        """The encoding, and the order to put the samples in if they are stored in another."""
+        bands = self._bands
         page, gdal, count = self.page, self._gdal, self._planes * self._plane_samples
         space, channels = tiff_encoding.decoded_space(page, bool(self._decoder), self._first_bytes)
         alpha, premultiplied = tiff_encoding.declared_alpha(page)
@@ -118,10 +128,9 @@ class TiffRaster:
         if not bands and roles and sorted(roles[at] for at in colours) == sorted(_PRIMARIES):
             space, channels, stored, colours = "rgb", 3, colours, [roles.index(role) for role in _PRIMARIES]
             applied += ("bands put in the order red, green, blue",) * (stored != colours)
-        if (order := colours + ([] if alpha is None else [alpha])) != list(range(count)):
-            self._order = order
+        order = colours + ([] if alpha is None else [alpha])
         space = space if len(colours) == channels else "bands"
-        return Encoding(
+        encoding = Encoding(
             space,
             len(colours),
             alpha=None if alpha is None else len(colours),
@@ -129,27 +138,28 @@ class TiffRaster:
             bits=page.bitspersample if isinstance(page.bitspersample, int) else None,
             palette=tiff_encoding.palette_of(page) if space == "palette" else None,
             profile=bytes(page.tags.valueof(_PROFILE_TAG, b"")),
-            orientation=self._orientation,
+            orientation=self.orientation,
             placement=replace(
                 gdal.placement if gdal else NOWHERE, pixel_metres=pixel_metres(self._tiff, page)
             ),
             applied=applied,
             notices=notices,
         )
+        return encoding, None if order == list(range(count)) else order
 
     def _fourth_is_data(self) -> bool:
         """GDAL tags the fourth of four bands as alpha, unless it is told otherwise."""
-        self.check_layout()
-        height, width = (min(side, _PATCH_SIDE) for side in self.shape)
-        tops, lefts = (
-            np.unique(np.linspace(0, side - patch, _PATCHES_A_SIDE, dtype=int)).tolist()
-            for side, patch in zip(self.shape, (height, width), strict=True)
-        )
-        if not self.page.is_tiled:  # A strip would be decoded again for each patch in it.
-            lefts, width = [0], self.shape[1]
-        patches = [self.read((top, left, height, width))[0][..., 3].copy() for top in tops for left in lefts]
-        # Elsewhere, only a band that would hide no pixel is in doubt.
-        return not tiff_encoding.looks_like_alpha(np.array(patches)) and bool(self._gdal or np.all(patches))
+        spans = []
+        for side, least in zip(self.shape, self.least_window, strict=True):
+            patch = max(least, _PATCH_SIDE)
+            starts = (
+                np.unique(np.linspace(0, (side - 1) // patch, _PATCHES_A_SIDE).round().astype(int)) * patch
+            )
+            spans.append([(start, min(patch, side - start)) for start in starts.tolist()])
+        windows = [(top, left, height, width) for (top, height), (left, width) in itertools.product(*spans)]
+        fourth = np.concatenate([self._stored(window)[0][::2, ::2, 3].flatten() for window in windows])
+        # Where GDAL has left no trace, only a band that would hide no pixel is in doubt.
+        return not tiff_encoding.looks_like_alpha(fourth) and bool(self._gdal or fourth.all())
 
     def _first_bytes(self) -> bytes:
         return self._read(
@@ -178,6 +188,10 @@ class TiffRaster:
 
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """The (height, width, S) samples of a window, and which pixels have data if not all do. Thread-safe."""
+        order, (samples, has_data) = self._arrangement[1], self._stored(window)
+        return samples if order is None else samples[..., order], has_data
+
+    def _stored(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         try:
             if self._decoder:
                 samples, has_data = self._decoder.read(window)
@@ -190,7 +204,7 @@ class TiffRaster:
                 self._name(int(block[2]) * self._grid()[1] + int(block[1])) if self._decoder else "its mask"
             )
             raise SegmentError(f"{name} cannot be decoded ({block[3]})") from error
-        return samples if self._order is None else samples[..., self._order], has_data
+        return samples, has_data
 
     def _samples(self, window: Window) -> NDArray[Any]:
         top, left, height, width = window

@@ -119,15 +119,10 @@ def open_tiled(path: str | os.PathLike[str], *, bands: bool = False, min_pixels:
         return image
 
 
-def _least_window(raster: "TiffRaster") -> tuple[int, int]:
-    """The smallest rectangle that can be read without waste."""
-    return (1, raster.shape[1]) if raster.has_plain_rows else raster.segment_shape
-
-
 def _obstacle_to_streaming(raster: "TiffRaster") -> str | None:
-    if raster.encoding.orientation in TURNS:
-        return f"it has orientation {raster.encoding.orientation}"
-    rows, columns = _least_window(raster)
+    if raster.orientation in TURNS:
+        return f"it has orientation {raster.orientation}"
+    rows, columns = raster.least_window
     if max(rows, _TILE_STEP) * columns > _SEGMENT_PIXELS:
         return "its strips or tiles are too large"
     return None
@@ -135,7 +130,7 @@ def _obstacle_to_streaming(raster: "TiffRaster") -> str | None:
 
 def _window_shape(raster: "TiffRaster") -> tuple[int, int]:
     width = raster.shape[1]
-    segment_rows, segment_columns = _least_window(raster)
+    segment_rows, segment_columns = raster.least_window
     column_step = math.lcm(segment_columns, _TILE_STEP)
     columns = min(width, _round_up(math.isqrt(_WINDOW_PIXELS), column_step))
     row_step = math.lcm(segment_rows, _TILE_STEP)

@@ -11,10 +11,12 @@ from segment.base.limits import LARGEST_VALUE, MAX_BANDS
 from segment.base.rules import ValueRange
 from segment.base.workers import Workers, row_spans
 from segment.pixels.deep import DeepPixels
-from segment.pixels.pixels import BytePixels, Pixels, copy_rows, kernel_dtype
-from segment.pixels.ranges import SIXTEEN_BITS, UNIT, Levels, Part, find_levels, to_unit
+from segment.pixels.pixels import BytePixels, Pixels, centres, copy_rows, kernel_dtype
+from segment.pixels.ranges import EIGHT_BITS, SIXTEEN_BITS, UNIT, Levels, Part, find_levels, to_unit
 
 Masks = Sequence[NDArray[Any]]
+
+_GLANCES = 15
 
 
 def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
@@ -90,38 +92,47 @@ def _color_pixels(
     recorded: ValueRange | None,
 ) -> Pixels:
     if values.dtype == np.uint16:
-        return _scaled_pixels(values, masks, workers, None)
-    if values.dtype.kind == "f" and given is None and recorded in (None, UNIT):
-        # An 8-bit picture divided by 255 needs no judging, unless it is black on any scale.
-        middle = values[len(values) // 2, values.shape[1] // 2]
-        if (
-            not masks
-            and middle.any()
-            and (packed := BytePixels.rounded(values, 255.0, workers, lossless=True))
-        ):
-            packed.levels = Levels(UNIT, "usual")
-            return packed
+        return _scaled_pixels(values, masks, workers, None)[0]
+    pixels, likely = None, _likely_range(values, masks)
+    if likely and given is None and recorded in (None, likely):
+        pixels, is_plain = _scaled_pixels(values, masks, workers, likely)
+        if is_plain:  # the rule could say nothing else, so its sample is spared
+            pixels.levels = Levels(likely, "usual")
+            return pixels
     levels = find_levels(lambda: [Part(values, masks)], values.shape, given, recorded)
-    pixels = _scaled_pixels(values, masks, workers, levels.range)
+    if pixels is None or levels.range != likely:
+        pixels = _scaled_pixels(values, masks, workers, levels.range)[0]
     pixels.levels = levels
     return pixels
 
 
-def _scaled_pixels(values: NDArray[Any], masks: Masks, workers: Workers, span: ValueRange | None) -> Pixels:
-    """Without a ``span`` from black to white, the values are uint16."""
+def _likely_range(values: NDArray[Any], masks: Masks) -> ValueRange | None:
+    """The range to try first, by the median of a few pixels along the diagonal."""
+    rows, columns = (centres(side, _GLANCES) for side in values.shape[:2])
+    typical, is_float = np.sort(values[rows, columns, 0])[_GLANCES // 2], values.dtype.kind == "f"
+    if is_float and typical <= 1:
+        return UNIT if typical > 0 else None
+    return EIGHT_BITS if 0 < typical <= 255 and not (is_float and masks) else None
+
+
+def _scaled_pixels(
+    values: NDArray[Any], masks: Masks, workers: Workers, span: ValueRange | None
+) -> tuple[Pixels, bool]:
+    """The pixels, and whether they are plainly 8-bit levels or floats from 0 to 1. Only uint16 has no ``span``."""
     black, white = span or SIXTEEN_BITS
     # 8-bit pictures in wider types are common, and give the very same result as the original.
     if black == 0 and (packed := BytePixels.rounded(values, 255 / white, workers, lossless=True)):
-        return packed
+        return packed, True
     copied, low, high, finite = _copy(values, masks, workers, None if span == UNIT else span)
     if span is None:
-        return DeepPixels(copied, 3, 255 / white, 255.0, (low, high))
+        return DeepPixels(copied, 3, 255 / white, 255.0, (low, high)), False
+    is_plain = span == UNIT and low >= 0 and 0 < high <= 1
     if low < 0 or high > 1:
         np.clip(copied, 0, 1, out=copied)
-    packed = BytePixels.rounded(copied, 255.0, workers, lossless=True)
-    return _only_where(
-        packed or DeepPixels(copied, 3, 255.0, 255.0, (max(low, 0), min(high, 1))), finite, workers
-    )
+    is_unchanged = is_plain and finite is None and not masks
+    packed = None if is_unchanged else BytePixels.rounded(copied, 255.0, workers, lossless=True)
+    pixels = packed or DeepPixels(copied, 3, 255.0, 255.0, (max(low, 0), min(high, 1)))
+    return _only_where(pixels, finite, workers), is_plain
 
 
 def _band_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:

@@ -213,7 +213,15 @@ def test_unrectified_scenes_keep_their_control_points(stream_pixels):
 
 @pytest.mark.parametrize(
     ("name", "world"),
-    [("a.tif", "a.tfw"), ("a.jpg", "a.jgw"), ("a.png", "a.pngw"), ("a #1!.png", "a #1!.WLD")],
+    [
+        ("a.tif", "a.tfw"),
+        ("a.jpg", "a.jgw"),
+        ("a.png", "a.pngw"),
+        ("a.webp", "a.wld"),
+        ("a.bmp", "a.bpw"),
+        ("a.gif", "a.gfw"),
+        ("a #1!.png", "a #1!.WLD"),
+    ],
 )
 def test_a_sidecar_places_an_image_and_a_changed_one_has_it_redone(name, world):
     save(name, PHOTO)

@@ -177,3 +177,17 @@ def test_a_thumbnail_before_the_picture_is_passed_over(path):
     tifffile.imwrite(path, PHOTO[::8, ::8], subfiletype=1)
     tifffile.imwrite(path, PHOTO, append=True)
     assert_array_equal(read_image(path), PHOTO)
+
+
+def test_channels_in_other_files_get_the_notice(path):
+    planes = "".join(
+        f'<TiffData FirstC="{at}"><UUID FileName="{name}.tif">urn:uuid:{at}</UUID></TiffData>'
+        for at, name in enumerate("ab")
+    )
+    sizes = 'DimensionOrder="XYCZT" Type="uint16" SizeX="30" SizeY="20" SizeC="2" SizeZ="1" SizeT="1"'
+    text = f'<OME UUID="urn:uuid:0"><Image ID="Image:0"><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+    for at, name in enumerate("ab"):
+        tifffile.imwrite(path.with_stem(name), STACK[0, at], description=text, metadata=None)
+    found = read_picture(path, bands=True)
+    assert_array_equal(found.array[..., 0], STACK[0, 0])
+    assert found.notices == (OTHER_FRAMES,)
