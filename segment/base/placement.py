@@ -1,7 +1,6 @@
 """Where an image lies on the ground, and how large its pixels are."""
 
 from dataclasses import dataclass
-from typing import Any
 
 Transform = tuple[float, float, float, float, float, float]
 
@@ -20,7 +19,7 @@ class Placement:
     crs: str | None = None
     pixel_metres: tuple[float, float] | None = None
     control_points: tuple[tuple[float, ...], ...] = ()
-    rpcs: dict[str, Any] | None = None
+    rpcs: tuple[tuple[str, str], ...] = ()
 
     @property
     def is_georeferenced(self) -> bool:

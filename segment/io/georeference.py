@@ -128,7 +128,7 @@ def _ranges(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
 def _placement(dataset: Any, orientation: int) -> Placement:
     """GDAL places the pixels as they are stored, and our maps are upright."""
     to_stored = _upright_to_stored(dataset.shape, orientation)
-    rpcs = None if orientation in TURNS else dataset.tags(ns="RPC") or None
+    rpcs = () if orientation in TURNS else tuple(dataset.tags(ns="RPC").items())
     if tuple(dataset.transform)[:6] != _UNPLACED:
         (a, b, c), (d, e, f), _ = (np.reshape(tuple(dataset.transform), (3, 3)) @ to_stored).tolist()
         return Placement((c, a, b, f, d, e), dataset.crs.to_wkt() if dataset.crs else None, rpcs=rpcs)

@@ -38,7 +38,7 @@ def placed_tiff(
         "crs": placement.crs or rasterio.CRS(),
         "transform": placement.transform and rasterio.Affine.from_gdal(*placement.transform),
         "gcps": [GroundControlPoint(*point) for point in placement.control_points],
-        "rpcs": placement.rpcs,
+        "rpcs": dict(placement.rpcs),
     }
     with rasterio.MemoryFile() as memory:
         with gdal_dataset(memory, driver="GTiff", **layout, **storage, **place) as dataset:

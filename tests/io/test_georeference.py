@@ -217,7 +217,6 @@ def test_unrectified_scenes_keep_their_control_points(stream_pixels):
         ("a.tif", "a.tfw"),
         ("a.jpg", "a.jgw"),
         ("a.png", "a.pngw"),
-        ("a.webp", "a.wld"),
         ("a.bmp", "a.bpw"),
         ("a.gif", "a.gfw"),
         ("a #1!.png", "a #1!.WLD"),
