@@ -5,7 +5,7 @@ from segment.classes.evidence import SpatialEvidence
 from segment.mixtures.mixture import Mixture
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Bytes, Planes
-from segment.texture.experts import Experts
+from segment.texture.experts import NEARBY, Experts
 from segment.texture.surroundings import Surroundings
 
 _PIXELS_AT_A_TIME = 16_000  # their features and scores stay in the L2 cache
@@ -19,7 +19,7 @@ class TextureEvidence(SpatialEvidence):
     ) -> None:
         super().__init__(pixels, mixture, surroundings.space)
         self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
-        self._experts = experts
+        self._experts, self._nearby = experts, surroundings.levels[NEARBY][: surroundings.channels]
         self._square_scores = experts.square_scores(surroundings, workers)
 
     @classmethod
@@ -36,4 +36,4 @@ class TextureEvidence(SpatialEvidence):
         return self._of(self.colors(span), span)
 
     def _of(self, colors: Planes, span: slice) -> Planes:
-        return self._experts.probabilities(colors, span, self.pixels.shape[1], self._square_scores)
+        return self._experts.probabilities(colors, span, self.pixels.shape[1], self._nearby, self._square_scores)

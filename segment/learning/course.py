@@ -32,6 +32,7 @@ _MOST_SAMPLES = 400_000  # of all images together
 _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
 _COMPONENTS = 4  # of each class
 _DRAWS_PER_MIXTURE = 2048
+_SHADES, _LEAST_COLOR_GAP = np.array([0, 50, -50, 100, -100]), 20  # in levels of RGB
 _NEVER = 1e-30  # the weight of a class that nothing is labelled as
 
 
@@ -160,13 +161,10 @@ class Course:
         labels, fitting, random = self._all.labels, self._fitting, np.random.default_rng(self._fitting.seed)
         chances = weights * (self._priors(weights) / np.maximum(self._areas(weights), 1))[labels]
         drawn = self._draw(chances, DRAWS, random)
-        rows = relit(self._all.rows.take(drawn, axis=1), self._channels, fitting.space, random)
+        rows = self._all.rows.take(drawn, axis=1)
         targets = (labels[drawn] == np.arange(len(self._names))[:, None]).astype(np.float32)
-        coverage = weights.sum() / sum(samples.shape[0] * samples.shape[1] for samples in images)
-        sides = [max(samples.shape) for samples in images]
-        return taught(
-            rows, targets, self._channels, coverage, (min(sides), max(sides)), fitting.seed, workers
-        )
+        shapes = [samples.shape for samples in images]
+        return taught(rows, targets, self._channels, self._areas(weights), shapes, fitting, workers)
 
     def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
         """Of the colours. Where it does the labelling itself, it is fitted under changed light too."""
@@ -196,12 +194,21 @@ class Course:
         )
 
     def _colors(self) -> tuple[str, ...]:
-        """Each class's mean colour."""
+        """Each class's mean colour, unless an earlier class has taken it."""
         sums = np.zeros((len(self._names) + 1, self._images[0].stored_means.shape[1]))
         for samples in self._images:
             np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
         means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
-        return tuple(map(hex_color, shown_colors(means, self._images[0].white)))
+        return tuple(map(hex_color, _told_apart(shown_colors(means, self._images[0].white))))
+
+
+def _told_apart(colors: Doubles) -> Doubles:
+    """Classes that differ only in texture get lighter or darker shades, or their pictures would show nothing."""
+    for label in range(1, len(colors)):
+        shades = (colors[label] + _SHADES[:, None]).clip(0, 255)
+        gaps = np.abs(shades[:, None] - colors[:label]).max(axis=2).min(axis=1)
+        colors[label] = shades[np.minimum(gaps, _LEAST_COLOR_GAP).argmax()]
+    return colors
 
 
 def learn(

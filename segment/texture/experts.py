@@ -1,5 +1,5 @@
 """The two networks of a learnt model, whose scores add: one for the surroundings of each square of 4 x 4 pixels,
-and one for the colour of each pixel.
+and one for the colour of each pixel, beside the colour nearby.
 """
 
 from typing import NamedTuple
@@ -13,14 +13,18 @@ from segment.texture.network import Network, blank_inputs
 from segment.texture.surroundings import ALIGNMENT, LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
 from segment_kernels.networks import to_probabilities
 
+NEARBY = 2  # the level of the colour against which thin things stand out
 _SQUARES_AT_A_TIME = 4000
 # The ratio of longer sides beyond which an image is unlike the ones that were learnt from.
 _OTHER_RESOLUTION = 2.0
 
 
-def rows_seen(channels: int) -> tuple[range, range]:
+def rows_seen(channels: int) -> tuple[list[int], list[int]]:
     """Which rows of a sample, its colour and then its surroundings, the squares' and the pixels' networks take."""
-    return range(channels, channels + len(kinds_of(channels))), range(channels)
+    kinds = kinds_of(channels)
+    colors = [channels + row for row, kind in enumerate(kinds) if kind == "color"]
+    nearby = colors[LEVELS.index(NEARBY) * channels :][:channels]
+    return list(range(channels, channels + len(kinds))), [*range(channels), *nearby]
 
 
 class Experts(NamedTuple):
@@ -55,11 +59,12 @@ class Experts(NamedTuple):
         workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
         return scores.reshape(-1, height, width)
 
-    def probabilities(self, colors: Planes, span: slice, width: int, square_scores: Planes) -> Planes:
+    def probabilities(self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes) -> Planes:
         """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``."""
         size, channels = span.stop - span.start, len(colors)
         inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
         inputs[:channels, :size] = colors[:, :size]
+        enlarge(nearby, 1 << NEARBY, width, span, inputs[channels:])
         scores = self.of_pixels.scores(inputs)
         around = np.empty_like(scores)
         enlarge(square_scores, SQUARE, width, span, around)
@@ -71,9 +76,7 @@ class Experts(NamedTuple):
         size = samples.shape[1]
         scores = np.zeros((len(self.owners), padded(size)), np.float32)
         for network, rows in zip((self.of_squares, self.of_pixels), rows_seen(channels), strict=True):
-            inputs = blank_inputs(len(rows), size)
-            inputs[:-1, :size] = samples[rows]
-            scores += network.scores(inputs)[:, : padded(size)]
+            scores[:, :size] += network.scores_of(samples[rows])
         return self._softened(np.zeros(padded(size), np.float32), scores)[:, :size]
 
     def resolution_notices(self, shape: tuple[int, int]) -> list[str]:

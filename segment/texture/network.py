@@ -61,10 +61,13 @@ class Network(NamedTuple):
         return cls(first, second[:classes])
 
     @classmethod
-    def summed(cls, networks: Sequence["Network"], weight: float) -> "Network":
-        """One network whose scores are ``weight`` times the sum of theirs."""
+    def mean_of(cls, networks: Sequence["Network"]) -> "Network":
+        """One network whose scores are the mean of theirs."""
         firsts, seconds = zip(*networks, strict=True)
-        return cls(np.vstack(firsts), np.hstack(seconds) * np.float32(weight))
+        return cls(np.vstack(firsts), np.hstack(seconds)).times(1 / len(networks))
+
+    def times(self, factor: float) -> "Network":
+        return self._replace(second=self.second * np.float32(factor))
 
     def after(self, change: NDArray[Any]) -> "Network":
         """The network for features that the (F + 1, any) matrix turns into this one's."""
@@ -76,3 +79,9 @@ class Network(NamedTuple):
         scores = np.empty((len(second), inputs.shape[1]), np.float32)
         forward(inputs, self.first, second, np.empty((len(self.first), BLOCK), np.float32), scores)
         return scores[: len(self.second)]
+
+    def scores_of(self, features: Planes) -> Planes:
+        """(outputs, N) for (F, N) features."""
+        inputs = blank_inputs(*features.shape)
+        inputs[:-1, : features.shape[1]] = features
+        return self.scores(inputs)[:, : features.shape[1]]

@@ -4,11 +4,13 @@ The samples are shown under changed light, and their surroundings blurred by noi
 surroundings would otherwise tell the images apart instead of the classes.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.points.planes import Doubles, Planes
 from segment.texture.experts import Experts, rows_seen
@@ -22,29 +24,32 @@ _WHITE_BALANCE = 0.04  # of a* and b*, as a share of the lightness
 _HUE = 0.1
 _BAND_GAIN, _BAND_BALANCE = 0.15, 0.03
 _MID_GREY = 70.0
-# Noise, in standard deviations of the feature: of a network's finest colour, and of each kind in the surroundings.
-_FINEST_NOISE = 0.15
-_NOISE = {"color": 0.45, "contrast": 1.1, "direction": 1.0}
+# Most samples change little and a few much, so classes that differ only in shade stay apart in the usual light.
+_STRENGTH_POWER = 2
+_FINEST_NOISE = 0.05  # in a network's finest colour; like all noise, in standard deviations of the feature
 
 
 class _Lesson(NamedTuple):
     networks: int
     units: int
     steps: int
+    noise: dict[str, float]  # in each kind of the other features
 
 
-_SQUARES = _Lesson(2, 48, 700)
-_PIXELS = _Lesson(1, 16, 300)
+_SQUARES = _Lesson(2, 48, 700, {"color": 0.45, "contrast": 1.1, "direction": 1.0})
+_PIXELS = _Lesson(1, 32, 600, {"color": 1.5})
 # The pixel's own part of the scores. Strokes never touch a border, where the surroundings mislead.
 _SAY_WITH_MASKS, _SAY_WITH_STROKES = 0.2, 0.35
+_GREATER_SAYS, _GAIN_FOR_MORE_SAY = (0.5, 0.7, 0.9), 0.005
 
 
 def relit(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
     """(rows, N) samples, each as another camera might have shown it."""
     kinds = np.array(["color"] * channels + kinds_of(channels))[: len(samples)]
+    strengths = random.random(samples.shape[1], np.float32) ** _STRENGTH_POWER * (2 * _STRENGTH_POWER + 1) ** 0.5
 
     def change(deviation: float, *shape: int) -> Planes:
-        return random.standard_normal((*shape, samples.shape[1]), np.float32) * np.float32(deviation)
+        return random.standard_normal((*shape, samples.shape[1]), np.float32) * (strengths * deviation)
 
     changed = samples.copy()
     colors = samples[kinds == "color"].reshape(-1, channels, samples.shape[1])
@@ -70,30 +75,52 @@ def taught(
     samples: Planes,
     targets: Planes,
     channels: int,
-    coverage: float,
-    sides: tuple[int, int],
-    seed: int,
+    areas: Doubles,
+    shapes: list[tuple[int, int]],
+    fitting: Fitting,
     workers: Workers,
 ) -> Experts:
-    """From (rows, DRAWS) shuffled samples and their (classes, DRAWS) targets. ``coverage`` is the labelled share."""
+    """From (rows, DRAWS) shuffled samples and their (classes, DRAWS) targets.
+
+    ``areas`` are the classes' labelled pixels in images of those ``shapes``.
+    """
     kinds = np.array(["color"] * channels + kinds_of(channels))
     lessons, seen = (_SQUARES, _PIXELS), rows_seen(channels)
+    changed = relit(samples, channels, fitting.space, np.random.default_rng([fitting.seed, len(lessons)]))
 
     def teach(job: tuple[int, int]) -> Network:
-        lesson, rows, random = lessons[job[0]], seen[job[0]], np.random.default_rng([seed, *job])
-        features, change = _standardised(samples[rows], np.flatnonzero(kinds[rows] == "color"), channels)
+        lesson, rows, random = lessons[job[0]], seen[job[0]], np.random.default_rng([fitting.seed, *job])
+        features, change = _standardised(changed[rows], np.flatnonzero(kinds[rows] == "color"), channels)
         noise = np.array(
-            [_FINEST_NOISE] * channels + [_NOISE[kind] for kind in kinds[rows][channels:]], np.float32
+            [_FINEST_NOISE] * channels + [lesson.noise[kind] for kind in kinds[rows][channels:]], np.float32
         )
         features += (random.random(features.shape, np.float32) - 0.5) * (noise[:, None] * 12**0.5)
         return Network.trained(features, targets, lesson.units, lesson.steps, random).after(change)
 
     jobs = [(which, copy) for which, lesson in enumerate(lessons) for copy in range(lesson.networks)]
     networks = workers.map(teach, jobs)
-    say = _SAY_WITH_STROKES + (_SAY_WITH_MASKS - _SAY_WITH_STROKES) * coverage
-    of_squares = Network.summed(networks[: _SQUARES.networks], (1 - say) / _SQUARES.networks)
-    of_pixels = Network.summed(networks[_SQUARES.networks :], say / _PIXELS.networks)
-    return Experts(of_squares, of_pixels, np.arange(len(targets)), sides)
+    both = [Network.mean_of(networks[: _SQUARES.networks]), Network.mean_of(networks[_SQUARES.networks :])]
+    coverage, sides = areas.sum() / sum(map(math.prod, shapes)), sorted(map(max, shapes))
+    usual = _SAY_WITH_STROKES + (_SAY_WITH_MASKS - _SAY_WITH_STROKES) * coverage
+    scores = [network.scores_of(samples[rows]) for network, rows in zip(both, seen, strict=True)]
+    say = _say_of_pixels(usual, scores[0], scores[1], targets.argmax(axis=0), areas)
+    return Experts(both[0].times(1 - say), both[1].times(say), np.arange(len(targets)), (sides[0], sides[-1]))
+
+
+def _say_of_pixels(usual: float, of_squares: Planes, of_pixels: Planes, labels: NDArray[np.intp], areas: Doubles) -> float:
+    """More than the ``usual`` if that labels the samples better, as it does for things thinner than a square.
+
+    Never less: on the images that they were learnt from, the surroundings always look better than they are.
+    """
+    weights = areas[labels] / np.bincount(labels)[labels]
+
+    def mean_iou(say: float) -> float:
+        found = (of_squares * (1 - say) + of_pixels * say).argmax(axis=0)
+        both = np.bincount(labels, weights * (found == labels), len(areas))
+        either = areas + np.bincount(found, weights, len(areas)) - both
+        return float(np.mean(both[areas > 0] / either[areas > 0])) + _GAIN_FOR_MORE_SAY * (say == usual)
+
+    return max((usual, *_GREATER_SAYS), key=mean_iou)
 
 
 def _standardised(features: Planes, colors: NDArray[np.intp], channels: int) -> tuple[Planes, Doubles]:

@@ -8,6 +8,7 @@ from fields import NAMES, field
 from scenes import BLUE, RED, ROOT, stripes, under_light
 from segment import SegmentError, fit_model, load_model
 from segment.learning import course
+from segment.pixels.spaces import rgb_of
 
 IMAGES, LABELS = zip(*map(field, range(4)), strict=True)
 NEW, TRUTHS = zip(*map(field, range(4, 8)), strict=True)
@@ -23,7 +24,16 @@ def test_texture_parts_classes_of_one_colour(model):
     assert model.score(NEW, TRUTHS).mean_iou > 0.85
     assert plain.score(NEW, TRUTHS).iou[0] > 0.9 and plain.score(NEW, TRUTHS).mean_iou < 0.7
     assert plain.accuracy.mean_iou < 0.7
+    assert np.abs(np.subtract(*map(rgb_of, model.colors[1:]))).max() >= 20
     assert (plain.segment(NEW[0][::2, ::-1]).labels == plain.segment(NEW[0]).labels[::2, ::-1]).all()
+
+
+@pytest.mark.parametrize("darker", [35, 80])
+def test_lines_one_pixel_wide_are_found(darker):
+    random = np.random.default_rng(0)
+    truths = np.uint8(random.random((4, 150, 1)) < 0.02) | (random.random((4, 1, 150)) < 0.02)
+    images = np.uint8(np.array([150, 140, 130]) - darker * truths[..., None] + random.normal(0, 4, (4, 150, 150, 3)))
+    assert fit_model(images[:3], labels=truths[:3]).score(images[3], truths[3]).mean_iou > 0.9
 
 
 def test_strokes_are_enough():
@@ -34,6 +44,12 @@ def test_strokes_are_enough():
 @pytest.mark.parametrize("stops", [-1, 0.7, (0.2, 0, -0.3)])
 def test_other_light_changes_little(model, stops):
     assert model.score([under_light(image, stops) for image in NEW], TRUTHS).mean_iou > 0.8
+
+
+def test_only_light_beyond_the_training_gets_a_notice(model):
+    notices = [" ".join(model.segment(under_light(IMAGES[0], stops)).notices) for stops in (-0.5, -2.5)]
+    assert not notices[0] and "match_light" in notices[1]
+    assert model.score(under_light(NEW[0], -2.5), TRUTHS[0], match_light=True).mean_iou > 0.85
 
 
 def test_accuracy_is_that_of_leaving_each_image_out(model):

@@ -1,12 +1,6 @@
 import numpy as np
 
-from segment.texture.network import BATCH, Network, blank_inputs
-
-
-def scores_of(network, features):
-    inputs = blank_inputs(*features.shape)
-    inputs[:-1, : features.shape[1]] = features
-    return network.scores(inputs)[:, : features.shape[1]]
+from segment.texture.network import BATCH, Network
 
 
 def test_scores_are_those_of_plain_matrices():
@@ -15,7 +9,7 @@ def test_scores_are_those_of_plain_matrices():
         random.standard_normal(shape, np.float32) for shape in ((12, 8), (5, 12), (7, 333))
     )
     expected = second @ np.maximum(first[:, :-1] @ features + first[:, -1:], 0)
-    assert np.allclose(scores_of(Network(first, second), features), expected, atol=1e-4)
+    assert np.allclose(Network(first, second).scores_of(features), expected, atol=1e-4)
 
 
 def test_training_finds_the_true_probabilities_of_a_curved_rule():
@@ -24,5 +18,5 @@ def test_training_finds_the_true_probabilities_of_a_curved_rule():
     chances = 1 / (1 + np.exp(-3 * features[0] * features[1]))
     is_second = random.random(len(chances)) < chances
     network = Network.trained(features, np.float32([~is_second, is_second]), 32, 700, random)
-    found = 1 / (1 + np.exp(-np.diff(scores_of(network, features), axis=0)[0]))
+    found = 1 / (1 + np.exp(-np.diff(network.scores_of(features), axis=0)[0]))
     assert np.abs(found - chances).mean() < 0.03
