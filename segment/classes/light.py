@@ -22,6 +22,7 @@ _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
 # Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
 _MOVED, _LEAST_CLASS = 0.1, 0.03
 _TOLD_STOPS = 0.2
+_LEARNT_STOPS, _LEARNT_CAST = 1.25, 0.45  # what a learnt model allows for: in any channel, and between two
 
 
 class Light(NamedTuple):
@@ -90,6 +91,10 @@ class LightMeter:
         if self._is_matched or not (words := self.light.in_words()) or not self._sample.size:
             return []
         model, sample = self._model, self._sample
+        if model.experts is not None:  # they label, not the mixture, and were trained under other light
+            is_beyond = max(map(abs, self.light)) > _LEARNT_STOPS or np.ptp(self.light) > _LEARNT_CAST
+            told = f"the light is {' and '.join(words)} than the model learnt to allow for; match_light undoes it"
+            return [told] if is_beyond else []
         before, after = (
             model.mixture.classify(convert(planes, model.space), sample.shape[1])
             for planes in (sample.copy(), brightened(sample, self.light.undoing))

@@ -36,4 +36,6 @@ class TextureEvidence(SpatialEvidence):
         return self._of(self.colors(span), span)
 
     def _of(self, colors: Planes, span: slice) -> Planes:
-        return self._experts.probabilities(colors, span, self.pixels.shape[1], self._nearby, self._square_scores)
+        return self._experts.probabilities(
+            colors, span, self.pixels.shape[1], self._nearby, self._square_scores
+        )

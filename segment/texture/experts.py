@@ -59,7 +59,9 @@ class Experts(NamedTuple):
         workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
         return scores.reshape(-1, height, width)
 
-    def probabilities(self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes) -> Planes:
+    def probabilities(
+        self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes
+    ) -> Planes:
         """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``."""
         size, channels = span.stop - span.start, len(colors)
         inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)

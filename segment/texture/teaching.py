@@ -46,10 +46,14 @@ _GREATER_SAYS, _GAIN_FOR_MORE_SAY = (0.5, 0.7, 0.9), 0.005
 def relit(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
     """(rows, N) samples, each as another camera might have shown it."""
     kinds = np.array(["color"] * channels + kinds_of(channels))[: len(samples)]
-    strengths = random.random(samples.shape[1], np.float32) ** _STRENGTH_POWER * (2 * _STRENGTH_POWER + 1) ** 0.5
+    strengths = (
+        random.random(samples.shape[1], np.float32) ** _STRENGTH_POWER * (2 * _STRENGTH_POWER + 1) ** 0.5
+    )
 
     def change(deviation: float, *shape: int) -> Planes:
-        return random.standard_normal((*shape, samples.shape[1]), np.float32) * (strengths * deviation)
+        return np.asarray(
+            random.standard_normal((*shape, len(strengths)), np.float32) * (strengths * deviation)
+        )
 
     changed = samples.copy()
     colors = samples[kinds == "color"].reshape(-1, channels, samples.shape[1])
@@ -107,7 +111,9 @@ def taught(
     return Experts(both[0].times(1 - say), both[1].times(say), np.arange(len(targets)), (sides[0], sides[-1]))
 
 
-def _say_of_pixels(usual: float, of_squares: Planes, of_pixels: Planes, labels: NDArray[np.intp], areas: Doubles) -> float:
+def _say_of_pixels(
+    usual: float, of_squares: Planes, of_pixels: Planes, labels: NDArray[np.intp], areas: Doubles
+) -> float:
     """More than the ``usual`` if that labels the samples better, as it does for things thinner than a square.
 
     Never less: on the images that they were learnt from, the surroundings always look better than they are.

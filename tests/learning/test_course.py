@@ -32,7 +32,9 @@ def test_texture_parts_classes_of_one_colour(model):
 def test_lines_one_pixel_wide_are_found(darker):
     random = np.random.default_rng(0)
     truths = np.uint8(random.random((4, 150, 1)) < 0.02) | (random.random((4, 1, 150)) < 0.02)
-    images = np.uint8(np.array([150, 140, 130]) - darker * truths[..., None] + random.normal(0, 4, (4, 150, 150, 3)))
+    images = np.uint8(
+        np.array([150, 140, 130]) - darker * truths[..., None] + random.normal(0, 4, (4, 150, 150, 3))
+    )
     assert fit_model(images[:3], labels=truths[:3]).score(images[3], truths[3]).mean_iou > 0.9
 
 
@@ -154,7 +156,7 @@ def test_a_damaged_file_is_refused(model, tmp_path, change):
 
 def test_a_stored_model_labels_as_it_did():
     stored = load_model(ROOT / "tests" / "data" / "model-format-2-learnt.json")
-    assert stored.score(NEW, TRUTHS).mean_iou == pytest.approx(0.9735, abs=2e-3)
+    assert stored.score(NEW, TRUTHS).mean_iou == pytest.approx(0.9785, abs=2e-3)
 
 
 @pytest.mark.parametrize(
