@@ -5,6 +5,8 @@ The constants were tuned on the training photographs of BSDS500.
 """
 
 import math
+from copy import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +37,8 @@ _NUDGE = 0.002
 _NUDGES = np.vstack([np.zeros(3), np.eye(3) * _NUDGE])
 _STRIDES = np.array([[0.4], [1], [2.5], [6]])
 _MOST_STEPS = 12
+_WIDTHS = (0.2, 1.0)  # the range of the factor on all covariances
+_WIDTH_NUDGE, _WIDTH_ROUNDS = 0.02, 3
 
 
 class _Geometry(NamedTuple):
@@ -64,12 +68,27 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
     origins = dict.fromkeys([tuple(start), tuple(rough.best(_STARTS))])  # in the same light, these are one
     peaks = [rough.climb(np.array(origin), tolerance=1e-2) for origin in origins]
     stops = fine.climb(fine.best(np.array([start, *peaks])), tolerance=3e-3)
-    if not start.any() and not (stops.any() and fine.is_clear(stops)):
+    if not start.any() and not (stops.any() and _is_clear(fine, stops)):
         return start
     # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
     free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
     peaks = [free.climb(np.array(origin), tolerance=3e-3) for origin in (stops, *peaks, *origins)]
-    return whole.climb(whole.best(np.array(peaks)), tolerance=1e-4)
+    stops = whole.best(np.array(peaks))
+    for _ in range(_WIDTH_ROUNDS):
+        whole = whole.narrowed(stops)
+        stops = whole.climb(stops, tolerance=1e-4)
+    return stops
+
+
+def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
+    """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
+    none = np.zeros(3)
+    (same, _), (other, surprise) = likelihood.at(none), likelihood.at(stops)
+    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN)
+    if other - same <= least:
+        return False
+    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial)[0] for trial in (none, stops))
+    return other - same > least
 
 
 class _Likelihood:
@@ -79,6 +98,7 @@ class _Likelihood:
         self._sample, self._mixture, self._space = np.ascontiguousarray(sample), mixture, space
         self._prior, self._weights = prior, np.bincount(mixture.owners, mixture.weights).astype(np.float64)
         self._unclipped = (sample <= CLIPPED).astype(np.float32)
+        self._width = 1.0
         self._is_grey = bool((sample[0] == sample[1:]).all())
         self._stretch = self._placed(np.zeros((1, 3)))[1]
 
@@ -102,13 +122,27 @@ class _Likelihood:
             stops = trials[values.argmax()]
         return stops
 
-    def is_clear(self, stops: Doubles) -> bool:
-        """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
-        trials = np.array([np.zeros(3), stops])
-        scores, (_, shares) = self._scores(trials)
-        same, other = self._means(scores, trials)
-        surprise = shares @ np.log(shares / self._weights)
-        return bool(other - same > min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN))
+    def at(self, stops: Doubles) -> tuple[float, float]:
+        """The mean log-likelihood, and how far the classes' shares are from the mixture's, both in nats."""
+        scores, (shares,) = self._scores(stops[None])
+        return float(self._means(scores, stops[None])[0]), float(shares @ np.log(shares / self._weights))
+
+    def narrowed(self, stops: Doubles) -> "_Likelihood":
+        """With components as wide as the sample's colours under those stops, by one step of EM.
+
+        Many are wider, for a noise floor or to allow for shade, and the Jacobian would brighten an image to fill them.
+        """
+        if self._is_grey:  # then the width along two axes is the noise floor's, and says nothing
+            return self
+        slope = (self._scaled(1 + _WIDTH_NUDGE).at(stops)[0] - self.at(stops)[0]) / _WIDTH_NUDGE
+        return self._scaled(float(np.clip(self._width * (1 + slope * 2 / 3), *_WIDTHS)) / self._width)
+
+    def _scaled(self, factor: float) -> "_Likelihood":
+        scaled, mixture = copy(self), self._mixture
+        blends = mixture.blends and mixture.blends._replace(covariances=mixture.blends.covariances * factor)
+        scaled._mixture = replace(mixture, covariances=mixture.covariances * factor, blends=blends)
+        scaled._width *= factor
+        return scaled
 
     def _placed(self, trials: Doubles) -> tuple[Planes, Planes]:
         planes = convert(exposed(self._sample, trials), self._space)

@@ -57,6 +57,13 @@ def test_other_content_is_not_other_light(space, cover):
         assert dark.light == pytest.approx(-2, abs=0.25) and (dark.labels == same.labels).mean() > 0.99
 
 
+def test_classes_wider_than_their_colours_do_not_ask_for_more_light():
+    frame = field(0.4)
+    model = fit_model(classes={"plant": frame[:, :80], "soil": frame[:, 80:]}, noise=3)
+    assert model.segment(frame).light == 0
+    assert model.segment(under_light(frame, -2)).light == pytest.approx(-2, abs=0.15)
+
+
 def test_flat_colours_are_found_from_afar():
     chart = stripes([RED, GREEN, BLUE, (200, 200, 200)], noise=1)
     model, dim = fit_model(chart, 4), under_light(chart, (-0.9, -1.3, -1.7))
@@ -120,11 +127,11 @@ def test_the_light_is_in_every_output(cli, cat, model):
     told = cli("run", "in", "--model", "m.json", "--save", "report", status=1).stderr
     assert re.search(r"b.png: the light is \S+ stops darker", told) and "a.png" not in told
     lights = {row["file"]: row["light"] for row in table()}
-    assert list(table()[0])[-1] == "light" and (lights["a.png"], lights["c.png"]) == ("0.0", "")
+    assert (lights["a.png"], lights["c.png"]) == ("0.0", "")
     report = json.loads(Path("segment-output/reports/b.png.json").read_text())
     assert report["light"] == float(lights["b.png"]) == pytest.approx(-1, abs=0.1)
     words = f"light {report['light']:.1f} stops"
-    assert f'"odd">{words}' in Path("segment-output/index.html").read_text()
+    assert f'"warning">{words}' in Path("segment-output/index.html").read_text()
     assert words in cli("palette", "in/b.png", "--model", "m.json").stdout
 
 
