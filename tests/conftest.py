@@ -1,8 +1,12 @@
+import os
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
+from browsing import CHROMIUM, SCREEN, chromium
 from segment import read_image
 from segment.cli import main
 
@@ -27,3 +31,37 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return invoke
+
+
+@pytest.fixture
+def serve():
+    """Starts the paint server on a folder, and gives its address."""
+    from segment.paint.server import serving
+
+    def start(photos):
+        server, address = stack.enter_context(serving(photos, "segment-paint"))
+        threading.Thread(target=server.serve_forever, args=[0.02]).start()
+        stack.callback(server.shutdown)
+        return address
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not CHROMIUM:
+        stop = pytest.fail if os.environ.get("SEGMENT_REQUIRE_BROWSER") else pytest.skip
+        stop("the tests of the pages need chromium on the PATH")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in which any uncaught error fails the test."""
+    errors = []
+    with browser.new_context(viewport=SCREEN) as context:
+        context.on("weberror", lambda error: errors.append(error.error))
+        yield context.new_page()
+    assert not errors

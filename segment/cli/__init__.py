@@ -5,6 +5,7 @@ import click
 from segment.cli.compare_command import compare
 from segment.cli.cutout_command import cutout
 from segment.cli.fit_command import fit
+from segment.cli.paint_command import paint
 from segment.cli.palette_command import palette
 from segment.cli.regions_command import regions
 from segment.cli.run_command import run
@@ -12,7 +13,7 @@ from segment.cli.score_command import score
 
 
 @click.group(
-    commands=[run, fit, score, palette, compare, regions, cutout],
+    commands=[run, paint, fit, score, palette, compare, regions, cutout],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="colorseg")
@@ -22,5 +23,6 @@ def main() -> None:
     \b
     segment run photo.jpg -k 5
     segment run plots/ --shared
+    segment paint leaves/
     segment palette photo.jpg
     """

@@ -1,0 +1,43 @@
+"""``segment paint``."""
+
+import threading
+
+import click
+
+from segment.cli import parameters
+from segment.cli.session import session
+
+
+@parameters.command
+@click.argument("folder", type=click.Path(exists=True))
+@click.option(
+    "-o",
+    "--output",
+    metavar="PROJECT",
+    default="segment-paint",
+    show_default=True,
+    type=click.Path(file_okay=False),
+    help="The folder that keeps the strokes and the model.",
+)
+@click.option(
+    "--port", metavar="N", default=0, type=click.IntRange(0, 65535), help="By default, any free one."
+)
+@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+def paint(folder: str, output: str, port: int, no_browser: bool) -> None:
+    """Paint classes on a folder's photographs in the browser, and see the result of each stroke.
+
+    \b
+    segment paint leaves/
+    """
+    with session():
+        import webbrowser
+
+        from segment.cli import terminal
+        from segment.paint.server import serving
+
+        with serving(folder, output, port) as (server, address):
+            terminal.say(address)
+            terminal.say(f"Paint at that address. Each stroke is saved in {output}; Ctrl-C ends.", err=True)
+            if not no_browser:  # some browsers return only when they are closed
+                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            server.serve_forever()

@@ -1,0 +1,39 @@
+"""Strokes as changes to a label picture, which can be taken back."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.points.planes import Bytes, Doubles
+
+_FARTHEST = 1 << 20  # OpenCV draws in 32-bit integers
+
+
+class Change(NamedTuple):
+    places: NDArray[np.intp]  # in row order
+    before: Bytes
+    after: Bytes
+
+    def only(self, kept: NDArray[np.bool_]) -> "Change":
+        return Change(self.places[kept], self.before[kept], self.after[kept])
+
+    def reversed(self, strokes: Bytes) -> "Change":
+        """The way back, for the pixels that no later stroke, as from another tab, has changed again."""
+        return Change(self.places, self.after, self.before).only(strokes.take(self.places) == self.after)
+
+
+def stroke(strokes: Bytes, points: Doubles, width: int, label: int) -> Change:
+    """A line of that width through the (N, 2) points, given as x and y from the image's corner."""
+    pixels = np.floor(points.clip(-_FARTHEST, _FARTHEST)).astype(np.int32)
+    left, top = (pixels.min(axis=0) - width).clip(0)
+    right, bottom = (pixels.max(axis=0) + width + 1).clip(0)
+    part = strokes[top:bottom, left:right]
+    covered = np.zeros(part.shape, np.uint8)
+    if part.size:
+        line = np.vstack([pixels, pixels[-1:]]) - np.array([left, top], np.int32)
+        cv2.polylines(covered, [line], False, (1,), width)
+    ys, xs = np.divmod(np.flatnonzero(covered.view(np.bool_) & (part != label)), max(1, part.shape[1]))
+    places = (ys + top) * strokes.shape[1] + xs + left
+    return Change(places, strokes.take(places), np.full(len(places), label, np.uint8))

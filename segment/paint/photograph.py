@@ -1,0 +1,179 @@
+"""An image that is being painted, and the pictures of it that the page asks for."""
+
+import threading
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.settings import Fitting, Labelling, Reading
+from segment.base.workers import Workers, spans
+from segment.batch.inputs import Input
+from segment.classes.evidence import grey_levels
+from segment.classes.model import ColorModel, Segmentation, label_evidence, require_counted
+from segment.classes.texture_evidence import TextureEvidence
+from segment.commands.cutout import cut_layer
+from segment.io.encoding import jpeg, plain_png
+from segment.learning.sampling import Samples, sample
+from segment.pixels.pixels import centres
+from segment.pixels.spaces import convert
+from segment.points.planes import Bytes, Planes
+from segment.reading.label_pictures import read_labels
+from segment.reading.sources import load_pixels
+from segment.reports.kinds import class_mask
+from segment.texture.surroundings import Surroundings
+from segment_kernels.classify import UNCOUNTED
+
+Shade = int | str | None  # what a view shows in grey: a class's probability, "doubt", or nothing
+
+MOST_PIXELS = 200_000_000  # an open image takes some 15 bytes for each
+_MOST_SHOWN = 1 << 23
+_DRAFT_POINTS, _SHARE_POINTS, _POINTS_AT_A_TIME = 250_000, 16_000, 4000
+_READING = Reading(max_pixels=MOST_PIXELS)
+
+
+class Window(NamedTuple):
+    """A part of an image, and the grid of points at which it is shown."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+    columns: int
+    rows: int
+
+    def grid(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        return self.y + centres(self.height, self.rows), self.x + centres(self.width, self.columns)
+
+    def of(self, values: Bytes) -> Bytes:
+        rows, columns = self.grid()
+        return values.take(rows, axis=0).take(columns, axis=1)
+
+    def thinned(self, points: int) -> "Window":
+        share = min(1.0, (points / (self.columns * self.rows)) ** 0.5)
+        return self._replace(columns=max(1, int(self.columns * share)), rows=max(1, int(self.rows * share)))
+
+
+class View(NamedTuple):
+    window: Window
+    planes: list[Bytes]  # the labels, and then the shade if there is one
+    counts: NDArray[np.int64]  # of each label, in the whole image
+
+
+def shaded(probabilities: Planes, shade: Shade) -> Bytes:
+    if isinstance(shade, int):
+        return grey_levels(probabilities[shade])
+    # The lead of the best class over all the others together: a tie is full doubt.
+    return grey_levels(np.clip(2 - 2 * probabilities.max(axis=0), 0, 1))
+
+
+class Points:
+    """The features at a window's points. They depend on no model, so each new one judges them at once."""
+
+    def __init__(self, photo: "Photograph", window: Window, workers: Workers) -> None:
+        ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
+        self.window, self._channels, surroundings = window, photo.surroundings.channels, photo.surroundings
+
+        def features(span: slice) -> Planes:
+            size = span.stop - span.start
+            stored = photo.pixels.take(ys[None, span], xs[None, span]).planes(slice(0, size))
+            return np.concatenate(
+                [convert(stored, Fitting.space)[:, :size], surroundings.at(ys[span], xs[span])]
+            )
+
+        self._chunks = workers.map(features, spans(len(ys), _POINTS_AT_A_TIME))
+
+    def judged(self, model: ColorModel, shade: Shade, workers: Workers) -> list[Bytes]:
+        def judge(chunk: Planes) -> list[Bytes]:
+            assert model.experts is not None
+            probabilities = np.nan_to_num(model.experts.of_samples(chunk, self._channels), copy=False)
+            labels = np.where(np.isnan(chunk[0]), UNCOUNTED, probabilities.argmax(axis=0)).astype(np.uint8)
+            return [labels] if shade is None else [labels, shaded(probabilities, shade)]
+
+        return [np.concatenate(parts) for parts in zip(*workers.map(judge, self._chunks), strict=True)]
+
+
+class Photograph:
+    def __init__(self, image: Input, workers: Workers) -> None:
+        self.name, self._threads = image.name, workers.threads
+        self.pixels = load_pixels(image.path, _READING, workers, Journal())
+        self.shape = self.pixels.shape
+        self.whole = Window(0, 0, *self.shape[::-1], *self.shape[::-1])
+        self._drafted: Points | None = None
+        self._result: Segmentation | None = None
+        self._drafting, self._labelling = threading.Lock(), threading.Lock()
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.pixels, Fitting.space, Workers(self._threads))
+
+    @cached_property
+    def _rgb(self) -> Bytes:
+        return self.pixels.rgb(Workers(self._threads))
+
+    @cached_property
+    def _spread(self) -> Points:
+        return Points(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
+
+    def window(self, numbers: list[int]) -> Window:
+        x, y, width, height, columns, rows = window = Window(*numbers)
+        fits = 0 <= x <= self.shape[1] - width and 0 <= y <= self.shape[0] - height
+        if not (fits and 0 < columns <= width and 0 < rows <= height):
+            raise InvalidValue("the window does not lie in the image")
+        return window.thinned(_MOST_SHOWN)
+
+    def picture(self, window: Window) -> tuple[bytes, str]:
+        """A file and its type. Where single pixels can be told apart, they are exact."""
+        part = self._rgb[window.y : window.y + window.height, window.x : window.x + window.width]
+        if part.shape[:2] == (window.rows, window.columns):
+            return plain_png(part), "image/png"
+        small = cv2.resize(part, (window.columns, window.rows), interpolation=cv2.INTER_AREA)
+        return jpeg(np.asarray(small, np.uint8)), "image/jpeg"
+
+    def samples(self, strokes: Bytes) -> Samples:
+        picture = read_labels(strokes, self.shape, self.name, MOST_PIXELS)
+        return sample(self.name, self.pixels, picture, Fitting.space, self.surroundings)
+
+    def prepare(self, window: Window) -> tuple[Points, Points]:
+        """The points of a draft and of its shares. The page asks while the pen is still down."""
+        with self._drafting:
+            if self._drafted is None or self._drafted.window != window.thinned(_DRAFT_POINTS):
+                self._drafted = Points(self, window.thinned(_DRAFT_POINTS), Workers(self._threads))
+            return self._drafted, self._spread
+
+    def draft(self, model: ColorModel, window: Window, shade: Shade, workers: Workers) -> View:
+        """At a cost that does not grow with the image."""
+        points, spread = self.prepare(window)
+        counts = np.bincount(spread.judged(model, None, workers)[0], minlength=256)
+        return View(points.window, points.judged(model, shade, workers), counts)
+
+    def result(self, model: ColorModel, workers: Workers) -> Segmentation:
+        """What ``segment run`` finds."""
+        with self._labelling:
+            if self._result is None or self._result.model is not model:
+                assert model.experts is not None
+                evidence = TextureEvidence(
+                    self.pixels, model.mixture, model.experts, self.surroundings, workers
+                )
+                self._result = require_counted(
+                    label_evidence(model, evidence, Labelling(), workers, Journal())
+                )
+            return self._result
+
+    def exact(self, model: ColorModel, window: Window, shade: Shade, workers: Workers) -> View:
+        result, (rows, columns) = self.result(model, workers), window.grid()
+        planes = [window.of(result.labels)]
+        if shade is not None:
+            bands = workers.map(
+                lambda band: shaded(result.evidence.sampled(rows[band], columns), shade), spans(len(rows), 16)
+            )
+            planes.append(np.concatenate(bands))
+        return View(window, planes, result.counts)
+
+    def cutout(self, model: ColorModel, label: int, workers: Workers) -> bytes:
+        result = self.result(model, workers)
+        return plain_png(cut_layer(self._rgb, class_mask(result.labels, label)))

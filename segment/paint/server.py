@@ -1,0 +1,90 @@
+"""The local server and its guards. Any page in the same browser, or any user of the machine, can reach the port."""
+
+import mimetypes
+import secrets
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from flask import Flask, Response, abort, jsonify, request
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
+
+from segment.base.errors import SegmentError
+from segment.batch.inputs import find_inputs
+from segment.batch.scheduling import reason
+from segment.paint.project import Project
+from segment.paint.routes import Routes
+from segment.paint.studio import Studio
+from segment.reports.text import printable
+
+_LOOPBACK = "127.0.0.1"
+_MOST_BYTES = 1 << 20  # of a request: a stroke of some 60,000 points
+_OWN_FILES_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
+_INLINE_TOO = "; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'none'"  # the gallery
+
+
+class _Handler(WSGIRequestHandler):
+    disable_nagle_algorithm = True
+    timeout = 60
+
+    def log(self, type: str, message: str, *args: Any) -> None:
+        """Every address holds the token, and the page shows its own errors."""
+
+
+def _guarded(routes: Routes, token: str, port: int) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may have another type registered
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
+    app.register_blueprint(routes.blueprint(), url_prefix=f"/{token}")
+    hosts = {name + ("" if port == 80 else f":{port}") for name in (_LOOPBACK, "localhost")}
+
+    @app.before_request
+    def check() -> None:
+        host, given = request.headers.get("Host"), request.path[1:].partition("/")[0]
+        if host not in hosts or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+            abort(403, "only the page itself may ask")
+        if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
+            abort(403, "open the whole address that segment paint printed")
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        is_gallery = request.path == f"/{token}/results/index.html"
+        response.headers["Content-Security-Policy"] = _OWN_FILES_ONLY + _INLINE_TOO * is_gallery
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["Cache-Control"] = "no-cache"
+        return response
+
+    @app.errorhandler(Exception)
+    def explain(error: Exception) -> tuple[Response, int]:
+        if isinstance(error, HTTPException):
+            return jsonify(error=error.description), error.code or 400
+        status = 400 if isinstance(error, SegmentError) else 500
+        return jsonify(error=printable(reason(error))), status
+
+    return app
+
+
+@contextmanager
+def serving(photos: str, folder: str, port: int = 0) -> Iterator[tuple[BaseWSGIServer, str]]:
+    """The server, ready to ``serve_forever``, and its full address. Port 0 is any free one."""
+    project, images = Project(photos, folder), find_inputs(photos)
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise SegmentError(f"cannot listen on port {port}; choose another, or leave out --port") from error
+    with listener, project.ledger.held():
+        project.rename(project.names)
+        routes, token = Routes(Studio(project, images)), secrets.token_urlsafe(24)
+        port = listener.getsockname()[1]
+        app = _guarded(routes, token, port)
+        server = make_server(_LOOPBACK, port, app, True, request_handler=_Handler, fd=listener.fileno())
+        threading.Thread(target=routes.adviser.work, daemon=True).start()
+        try:
+            yield server, f"http://{_LOOPBACK}:{port}/{token}/"
+        finally:
+            server.server_close()
+            routes.close()

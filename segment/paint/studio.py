@@ -1,0 +1,193 @@
+"""The painting in progress. Every tab changes this one copy, a stroke at a time, so none can undo another's work."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from itertools import count
+
+from segment.base.errors import InvalidValue, SegmentError
+from segment.base.settings import Fitting
+from segment.base.workers import Item, Outcome, Workers
+from segment.batch.inputs import Input
+from segment.batch.scheduling import reason
+from segment.classes.model import ColorModel
+from segment.classes.scores import Score
+from segment.learning.course import Course
+from segment.learning.sampling import Samples
+from segment.paint.brush import Change
+from segment.paint.photograph import Photograph, Window
+from segment.paint.project import UNPAINTED, Project
+from segment.points.planes import Bytes
+
+_OPEN_IMAGES = 2
+_PIXELS_OF_UNDO = 30_000_000
+
+
+class Outdated(Exception):
+    """A newer model has made this work useless."""
+
+
+class Heedful(Workers):
+    """Workers that call ``heed`` before each item, so that it can hold them up or end their work."""
+
+    def __init__(self, heed: Callable[[], None], threads: int | None = None) -> None:
+        super().__init__(threads)
+        self._heed = heed
+
+    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        def heedfully(item: Item) -> Outcome:
+            self._heed()
+            return function(item)
+
+        return super().map(heedfully, items)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What has been learnt from the strokes so far."""
+
+    version: int = 0
+    painted: tuple[str, ...] = ()
+    classes: frozenset[int] = frozenset()  # that have strokes
+    course: Course | None = None
+    model: ColorModel | None = None
+
+
+class Studio:
+    def __init__(self, project: Project, images: list[Input]) -> None:
+        self.project, self.images = project, images
+        self.lesson = Lesson()
+        self.problems: list[str] = []  # with earlier strokes
+        self.resumed = threading.Event()
+        self.lock = threading.RLock()  # for the strokes and all that is made of them
+        self._samples: dict[str, Samples] = {}
+        self._changes: OrderedDict[int, tuple[str, Change]] = OrderedDict()
+        self._numbers = count(1)
+        self._opening = threading.Lock()
+        self._open = lru_cache(_OPEN_IMAGES)(lambda place: Photograph(images[place], Workers()))
+
+    def photograph(self, place: int) -> Photograph:
+        if not 0 <= place < len(self.images):
+            raise InvalidValue("there is no such image")
+        with self._opening:
+            return self._open(place)
+
+    def resume(self) -> None:
+        """Learn from the strokes of an earlier sitting."""
+        try:
+            with suppress(SegmentError):
+                self.photograph(0)  # the page's first request, before the browser has even started
+            for image in self.images:
+                try:
+                    if self.project.path_of(image.name).exists():
+                        photo = Photograph(image, Workers())
+                        strokes = self.project.read_strokes(image.name, photo.shape)
+                        self._samples[image.name] = photo.samples(strokes)
+                except Exception as error:
+                    self.problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
+            with self.lock:
+                self.lesson = self._learnt(self._samples)
+                if not self.problems:
+                    self.project.save_model(self.lesson.model)
+        except Exception as error:
+            self.problems.append(reason(error))
+        finally:
+            self.resumed.set()
+
+    def strokes(self, photo: Photograph, window: Window) -> Bytes:
+        with self.lock:
+            return window.of(self.project.strokes(photo.name, photo.shape))
+
+    def change(self, photo: Photograph, make: Callable[[Bytes], Change]) -> int:
+        """Change the strokes, learn from them and save both. Returns a number by which to take it back."""
+        self.resumed.wait()
+        with self.lock:
+            strokes = self.project.strokes(photo.name, photo.shape)
+            change = make(strokes)
+            if photo.pixels.has_uncounted:
+                change = change.only(photo.pixels.counted().take(change.places))
+            if (change.after[change.after != UNPAINTED] >= len(self.project.names)).any():
+                raise InvalidValue("that class has been removed")
+            if len(change.places):
+                self._apply(photo, strokes, change)
+            self._changes[number := next(self._numbers)] = photo.name, change
+            held = sum(len(kept.places) for _, kept in self._changes.values())
+            while held > _PIXELS_OF_UNDO and len(self._changes) > 1:
+                held -= len(self._changes.popitem(last=False)[1][1].places)
+            return number
+
+    def take_back(self, photo: Photograph, number: int) -> int:
+        """Taking back the number that this returns is redoing."""
+
+        def reverse(strokes: Bytes) -> Change:
+            name, change = self._changes.pop(number, ("", None))
+            if change is None or name != photo.name:
+                raise InvalidValue("that stroke is too old to undo; use the eraser")
+            return change.reversed(strokes)
+
+        return self.change(photo, reverse)
+
+    def name_class(self, label: int | None, name: str | None) -> None:
+        """Rename a class; add one, without a ``label``; or remove the last, without a ``name``."""
+        self.resumed.wait()
+        with self.lock:
+            names = list(self.project.names)
+            if label is None:
+                names.append(next(new for n in count(len(names) + 1) if (new := f"class {n}") not in names))
+            elif not 0 <= label < len(names):
+                raise InvalidValue("there is no such class")
+            elif name is not None:
+                names[label] = name
+            elif label == self.removable:
+                names.pop()
+            else:
+                raise InvalidValue("only the last class can be removed, and only if it has no strokes")
+            self.project.rename(names)
+            self.lesson = self._learnt(self._samples)
+            self.project.save_model(self.lesson.model)
+
+    @property
+    def removable(self) -> int | None:
+        """The ids in the label pictures never shift, so only the last class can go."""
+        last = len(self.project.names) - 1
+        is_unused = self.resumed.is_set() and not self.problems and last not in self.lesson.classes
+        return last if last > 1 and is_unused else None
+
+    def keep_accuracy(self, lesson: Lesson, accuracy: Score | None) -> None:
+        with self.lock:
+            if lesson is self.lesson and lesson.model and accuracy:
+                self.project.save_model(replace(lesson.model, accuracy=accuracy))
+
+    def require_current(self, lesson: Lesson) -> None:
+        if lesson is not self.lesson:
+            raise Outdated
+
+    def _apply(self, photo: Photograph, strokes: Bytes, change: Change) -> None:
+        """The strokes are written while the model is fitted. If either fails, both stay as they were."""
+        strokes.put(change.places, change.after)
+        try:
+            with ThreadPoolExecutor(1) as saver:
+                saved = saver.submit(self.project.save_strokes, photo.name, strokes)
+                samples = self._samples | {photo.name: photo.samples(strokes)}
+                lesson = self._learnt(samples)
+            saved.result()
+        except Exception:
+            strokes.put(change.places, change.before)
+            if not saved.exception():
+                self.project.save_strokes(photo.name, strokes)
+            raise
+        self._samples, self.lesson = samples, lesson
+        self.project.save_model(lesson.model)
+
+    def _learnt(self, samples: dict[str, Samples]) -> Lesson:
+        held = {name: {value.number for value in some.values} - {UNPAINTED} for name, some in samples.items()}
+        painted = tuple(sorted(name for name, classes in held.items() if classes))
+        lesson = Lesson(self.lesson.version + 1, painted, frozenset().union(*held.values()))
+        if len(lesson.classes) < 2:
+            return lesson
+        course = Course([samples[name] for name in painted], self.project.names, Fitting())
+        return replace(lesson, course=course, model=course.model(Workers()))
