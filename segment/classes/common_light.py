@@ -27,4 +27,4 @@ def common_light(samples: Sequence[Planes], workers: Workers) -> ColorModel | No
 
 def _model_of(sample: Planes, workers: Workers) -> ColorModel:
     pixels = BytePixels.packed(np.rint(sample.T[None]).astype(np.uint8), 3, workers)
-    return fit_histogram(pixels.histogram(workers), Fitting(), workers, Journal())
+    return fit_histogram(pixels.histogram(workers), Fitting(robust=False), workers, Journal())
