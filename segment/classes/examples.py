@@ -22,6 +22,7 @@ from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.mixture import Mixture
 from segment.pixels.histogram import Histogram
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import range_setting
 from segment.pixels.spaces import (
     USUAL_NOISE,
     convert_rows,
@@ -151,7 +152,7 @@ def _model_from_examples(
     images = [example for example in flat if not isinstance(example, np.ndarray)]
     means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
     colors = shown_colors(means, images[0].white if images else 255.0)
-    settings = settings_of(fitting, noise, images)
+    settings = settings_of(fitting, noise, images) | range_setting(image.value_range for image in images)
     settings |= {"method": "examples", "k": len(names)}
     return ColorModel(mixture, space, tuple(names), tuple(map(hex_color, colors)), settings)
 

@@ -10,6 +10,7 @@ from segment.classes.fitting import fit_histogram
 from segment.classes.model import ColorModel
 from segment.pixels.histogram import Histogram
 from segment.pixels.pixels import Pixels
+from segment.pixels.ranges import range_setting
 from segment.reading.marks import read_marks
 
 ONE_IMAGE = "scribbles mark one image, so give exactly one; the model can then segment any number"
@@ -31,7 +32,10 @@ def make_model(
         pixels = only_image()
         marks = read_marks(guides.scribbles, pixels, reading.max_pixels, journal)
         return model_from_marks(pixels, marks, fitting, workers, journal)
-    return fit_histogram(histogram(), fitting, workers, journal)
+    counted = histogram()
+    model = fit_histogram(counted, fitting, workers, journal)
+    model.settings.update(range_setting([counted.value_range]))
+    return model
 
 
 def model_of_pixels(request: Request, pixels: Pixels, workers: Workers, journal: Journal) -> ColorModel:

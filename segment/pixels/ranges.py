@@ -120,6 +120,12 @@ def agreed_range(ranges: Iterable[ValueRange | None]) -> ValueRange | None:
     return found[0] if found else None
 
 
+def range_setting(ranges: Iterable[ValueRange | None]) -> dict[str, Any]:
+    """What a model keeps of its images' ranges."""
+    agreed = agreed_range(ranges)
+    return {"value_range": agreed and list(agreed)}
+
+
 def check_levels(levels: Levels | None, recorded: ValueRange | None) -> None:
     """Refuse an image whose scale was found without regard to the model, and may not be that of its others."""
     if levels is None or levels.source in ("given", "moot") or levels.range == recorded:
