@@ -14,6 +14,7 @@ from pathlib import Path
 SECTIONS = (
     "peers",
     "learning",
+    "painting",
     "decoding",
     "methods",
     "frames",

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+from browsing import chromium, draw, name_classes, painting, until, wait_for
 from segment import cut_out, find_regions, read_image, segment_image
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -42,9 +43,35 @@ def learning():
         side_by_side("errors.jpg", read_image("check/score/errors.png")[:690])
 
 
+def paint_page():
+    strokes = {
+        "table": [[(30, 370), (25, 40), (140, 25)], [(430, 25), (570, 60), (560, 370), (440, 375)]],
+        "china": [[(105, 190), (125, 290), (220, 360), (330, 365)], [(215, 70), (290, 45), (370, 75)]],
+        "coffee": [[(230, 140), (290, 120), (345, 140), (290, 170)]],
+    }
+    strokes["table"] += [[(60, 200), (70, 300), (120, 365)], [(420, 60), (490, 150), (500, 260)]]
+    strokes["china"] += [[(425, 140), (455, 220), (430, 300)], [(205, 205), (240, 270), (300, 285)]]
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        shutil.copytree(ROOT / "images", Path(folder, "images"))
+        with painting("images", "segment-paint", folder) as (_, address):
+            page = browser.new_page(viewport={"width": 1340, "height": 800})
+            page.goto(f"{address}#coffee.png")
+            wait_for(page, "detail")
+            name_classes(page, strokes)
+            page.fill("#size", "10")
+            for label, lines in enumerate(strokes.values()):
+                for line in lines:
+                    draw(page, (600, 400), label, line)
+            with until(page, "detail"):
+                page.click("#views [value=outlines]")
+            page.wait_for_selector("#looked:not(:has-text('compared'))")
+            page.screenshot(path=PICTURES / "paint.jpg", quality=85)
+
+
 def main():
     PICTURES.mkdir(exist_ok=True)
     learning()
+    paint_page()
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):  # the first round compiles
             for command in (["run", "--force"], ["compare", "--method", "kmeans,gmm,spectral", "-k", "6"]):

@@ -1,7 +1,7 @@
 // The gallery's large view of one image. On file:// pictures can be drawn, but neither fetched nor read.
 import { Viewer, byId, drawOver, element } from "./viewer.js";
 
-const MAP_FOLDERS = ["segmented", "probabilities", "masks", "confidence", "overlay", "objects"];
+const MAP_FOLDERS = ["segmented", "probabilities", "masks", "confidence", "overlay", "objects", "zones"];
 const MAP_NAMES = { segmented: "classes", probabilities: "probability of", masks: "mask of" };
 const PER_CLASS = ["probabilities", "masks"];
 const VIEWS = 3; // side by side in a thumbnail, and in the preview of a streamed image
