@@ -79,6 +79,7 @@ class Reading:
     ignore_distance: float | None = option(
         None, "How near is near for ignore: 10 in Lab, 0 for bands.", float, 0, 1e15
     )
+    drop_background: bool = option(False, "Leave out a plain or shaded backdrop round the subject.", bool)
     channel_order: ChannelOrder = option(
         "rgb", "Order of an array's channels.", choices=get_args(ChannelOrder)
     )

@@ -85,6 +85,8 @@ def _sample_of(picture: Picture, result: Segmentation, window: Window, step: int
 class Stream:
     def __init__(self, task: Task, reading: Reading, tiled: TiledImage, stack: ExitStack) -> None:
         self.shape, self._task, self._reading, self._tiled = tiled.shape, task, reading, tiled
+        if reading.drop_background:
+            self.refuse("drop_background")
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
         self.placement = tiled.placement
         self._mask = self._open_mask(task.mask, stack)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import click
+
 from segment.base.errors import blaming_usage
 from segment.base.settings import Fitting, Guides, Labelling, Reading
 from segment.cli import parameters
@@ -11,33 +13,48 @@ from segment.cli.session import session
 @parameters.command
 @parameters.inputs
 @parameters.model
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "css", "gpl"]),
+    help="What to print.  [default: table]",
+)
 @parameters.library_options(Fitting, Guides, Reading, Labelling)
 @parameters.stacked(parameters.jobs, parameters.stream_pixels, parameters.as_json)
 def palette(
     inputs: tuple[str, ...],
     model: str | None,
+    form: str | None,
     jobs: int | None,
     stream_pixels: int,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Print each image's colours and their shares. This writes no file.
+    """Print each image's colours, their nearest names and their shares. This writes no file.
 
     \b
     segment palette photo.jpg -k 5 --json
+    segment palette shirt.jpg -k 3 --drop-background --format css
     """
+    if as_json and form not in (None, "json"):
+        raise click.UsageError(f"--json and --format {form} both say what to print; give one of them")
     with session(jobs) as schedule:
         from segment.cli import terminal
         from segment.commands.checking import checked_request
         from segment.commands.run import SegmentJob
         from segment.commands.runner import summaries_of
+        from segment.reports import palettes
 
         with blaming_usage():
             job = SegmentJob.asked(checked_request({**options, "model": model}), model, stream_pixels)
         summaries = summaries_of(job, inputs, None, schedule)
-        if as_json:
+        done = [summary for summary in summaries if not summary.error]
+        for summary in done:
+            palettes.add_color_names(summary)
+        if as_json or form == "json":
             terminal.print_json([vars(summary) for summary in summaries])
-            return
-        for summary in summaries:
-            if not summary.error:
+        elif form in ("css", "gpl") and done:
+            click.echo((palettes.css if form == "css" else palettes.gpl)(done).encode())  # both are UTF-8
+        else:
+            for summary in done:
                 terminal.print_classes(summary)

@@ -118,6 +118,7 @@ _HELP_GROUPS = {
         "model",
         "shared",
         "save",
+        "form",
         "exclude_class",
         *options_of(Merging),
     ],

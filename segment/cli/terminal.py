@@ -49,18 +49,16 @@ def print_table(rows: Sequence[Sequence[str]], colors: Sequence[str] = ()) -> No
 
 def print_classes(summary: Summary) -> None:
     say(f"{summary.file}: {summary.width} x {summary.height} pixels, {summary.facts}")
-    rows = [
-        (str(row["id"]), row["color"], percentage(row["share"]), f"{row['pixels']:,}", row["name"])
-        for row in summary.classes
-    ]
-    table = [("id", "colour", "share", "pixels", "name"), *rows]
-    areas = [f"area ({summary.measures.get('unit')}2)", *(_size(row.get("area")) for row in summary.classes)]
-    print_table(
-        [(*row[:4], area, row[4]) for row, area in zip(table, areas, strict=True)]
-        if "unit" in summary.measures
-        else table,
-        [row["color"] for row in summary.classes],
-    )
+    rows = summary.classes
+    columns = {"id": [str(row["id"]) for row in rows], "colour": [row["color"] for row in rows]}
+    if "color_name" in rows[0]:
+        columns["nearest"] = [row["color_name"] or "" for row in rows]
+    columns["share"] = [percentage(row["share"]) for row in rows]
+    columns["pixels"] = [f"{row['pixels']:,}" for row in rows]
+    if "unit" in summary.measures:
+        columns[f"area ({summary.measures['unit']}2)"] = [_size(row.get("area")) for row in rows]
+    columns["name"] = [row["name"] for row in rows]
+    print_table([list(columns), *zip(*columns.values(), strict=True)], columns["colour"])
 
 
 def print_measures(measures: Mapping[str, Any], output: str) -> None:

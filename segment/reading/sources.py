@@ -46,7 +46,7 @@ def idle_on(source: object) -> dict[str, str]:
 def load_pixels(
     source: ImageSource | Picture, reading: Reading, workers: Workers, journal: Journal, mask: Any = None
 ) -> Pixels:
-    """The image's pixels, less those left out by alpha, ``mask`` or ``ignore``."""
+    """The image's pixels, less those left out by alpha, ``mask``, ``drop_background`` or ``ignore``."""
     bands, bgr = reading.bands, reading.channel_order == "bgr"
 
     if getattr(mask, "ndim", 0) == 3 and mask.shape[2] > 4:  # its channels come first too
@@ -96,9 +96,23 @@ def load_pixels(
             journal.notices.extend(pixels.levels.notices if pixels.levels else ())
         if reading.value_range and not (bands or pixels.levels):
             journal.notices.append(IDLE_RANGE)
+        if reading.drop_background:
+            _drop_backdrop(pixels, bands, workers, journal)
         if reading.ignore is not None:
             pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
     return pixels
+
+
+def _drop_backdrop(pixels: Pixels, bands: bool, workers: Workers, journal: Journal) -> None:
+    from segment.matting.backdrop import subject_of  # needs OpenCV
+
+    with journal.timed("backdrop"):
+        if (subject := subject_of(pixels, bands, workers)) is None:
+            journal.notices.append(
+                "drop_background found no plain backdrop round a subject, so the image is left whole"
+            )
+        else:
+            pixels.hide(subject, workers)
 
 
 def _far_from_ignored(pixels: Pixels, reading: Reading, workers: Workers) -> NDArray[np.bool_]:

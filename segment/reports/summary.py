@@ -20,6 +20,7 @@ from segment_kernels.classify import UNCOUNTED, UNSURE
 STAGES = {
     "startup": "start-up and compiling",
     "read": "read",
+    "backdrop": "backdrop",
     "histogram": "histogram",
     "scribbles": "scribbles",
     "choosing k": "choosing k",
