@@ -13,7 +13,6 @@ from segment.base.workers import Workers
 from segment.classes.color_evidence import ColorTable
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
-from segment.classes.light import LightMeter
 from segment.classes.model_file import read_classes, write_classes
 from segment.classes.notebook import legend_html, swatches_png
 from segment.classes.result import LabelledImage, palette_of
@@ -144,6 +143,8 @@ def apply_given_model(
     model: ColorModel, pixels: Pixels, labelling: Labelling, workers: Workers, journal: Journal
 ) -> Segmentation:
     """``apply_model`` for a model that was made of other images, perhaps in other light."""
+    from segment.classes.light import LightMeter
+
     meter = LightMeter(model, pixels, labelling.match_light)
     if model.experts is not None:
         journal.notices.extend(model.experts.resolution_notices(pixels.shape))

@@ -20,7 +20,6 @@ from segment.base.settings import Measuring, PathLike, Reading
 from segment.base.workers import Workers
 from segment.classes.definition import ClassSet
 from segment.classes.evidence import Evidence
-from segment.classes.light import LightMeter
 from segment.classes.notebook import legend_html, small_png
 from segment.io.atomic import replacing
 from segment.io.encoding import palette_png
@@ -32,6 +31,7 @@ from segment.reading.sources import ImageSource
 from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
 
 if TYPE_CHECKING:
+    from segment.classes.light import LightMeter
     from segment.measures.objects import Objects
     from segment.measures.survey import Measures
     from segment.measures.zones import Zones
@@ -78,7 +78,7 @@ def overlay_of(photo: Bytes, labels: Bytes, workers: Workers) -> Bytes:
 class LabelledImage:
     """All of a ``Segmentation`` but the knowledge that its model can label other images."""
 
-    meter: LightMeter | None = None  # unless the model was fitted to this very image
+    meter: "LightMeter | None" = None  # unless the model was fitted to this very image
 
     def __init__(
         self,
