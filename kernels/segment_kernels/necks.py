@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import In1, In2, In3, Out1, Out2, helper, kernel
 
 # A notch's row: its corner, and the points one arm's length before and after it along the outline.
 X, Y, BEFORE_X, BEFORE_Y, AFTER_X, AFTER_Y, LABEL, RING = range(8)
@@ -15,7 +15,7 @@ _LEAST_WIDENING = 0.2  # on each side of a neck, for each pixel along the outlin
 _LEAST_FACING = 0.8  # the sum of the cosines between a notch's arms and the way back along its cut
 _SHORTEST_RING = 10  # a shorter one has no shape to speak of
 _ARMS_PER_RING = 6  # at least, so that the corners of a small gap show
-_LONGEST_NECK = 8  # in arms
+LONGEST_NECK = 8  # in arms
 
 
 @kernel
@@ -76,17 +76,20 @@ def _arm(notch: Any, end: int, across: float, down: float) -> float:
 
 
 @kernel
-def pair_notches(notches: In2[np.int32], arms: In1[np.int64], partners: Out1[np.int64]) -> None:
-    """Give each notch the one with which it makes the best neck, or -1. They are in order of label, then of y."""
+def pair_notches(
+    notches: In2[np.int32], arms: In1[np.int64], nearby: In3[np.int64], partners: Out1[np.int64]
+) -> None:
+    """Give each notch the one with which it makes the best neck, or -1.
+
+    ``nearby`` (notches, 3, 2) has ranges that hold all the notches of its label within ``LONGEST_NECK`` arms.
+    """
     for i in range(len(notches)):
         own, least = notches[i], np.inf
-        reach, partners[i] = _LONGEST_NECK * arms[own[LABEL]], -1
-        for direction in (-1, 1):
-            for j in range(i + direction, len(notches) if direction > 0 else -1, direction):
+        reach, partners[i] = LONGEST_NECK * arms[own[LABEL]], -1
+        for band in range(3):
+            for j in range(nearby[i, band, 0], nearby[i, band, 1]):
                 other = notches[j]
                 across, down = other[X] - own[X], other[Y] - own[Y]
-                if other[LABEL] != own[LABEL] or abs(down) > min(reach, least):
-                    break
                 length = math.sqrt(across * across + down * down)
                 if not 0 < length <= min(reach, least):
                     continue
@@ -126,13 +129,12 @@ def _parts(a: Any, b: Any, c: Any, d: Any) -> bool:
 
 @kernel
 def mark_crossings(
-    notches: In2[np.int32], arms: In1[np.int64], partners: In1[np.int64], crossed: Out1[np.bool_]
+    notches: In2[np.int32], nearby: In3[np.int64], partners: In1[np.int64], crossed: Out1[np.bool_]
 ) -> None:
-    """Set ``crossed`` for the necks that cross another, as those between the lobes of a star do."""
+    """Set ``crossed`` for the necks that cross one from a nearby notch, as those between the lobes of a star do."""
     for i in range(len(notches)):
-        for j in range(i + 1, len(notches) if partners[i] >= 0 else 0):
-            a, b, c, d = notches[i], notches[partners[i]], notches[j], notches[partners[j]]
-            if c[LABEL] != a[LABEL] or c[Y] - a[Y] > 2 * _LONGEST_NECK * arms[a[LABEL]]:
-                break
-            if partners[j] >= 0 and _parts(a, b, c, d) and _parts(c, d, a, b):
-                crossed[i] = crossed[j] = True
+        for band in range(3 if partners[i] >= 0 else 0):
+            for j in range(max(i + 1, nearby[i, band, 0]), nearby[i, band, 1]):
+                a, b, c, d = notches[i], notches[partners[i]], notches[j], notches[partners[j]]
+                if partners[j] >= 0 and _parts(a, b, c, d) and _parts(c, d, a, b):
+                    crossed[i] = crossed[j] = True

@@ -8,6 +8,7 @@ import numpy as np
 from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
 
 _EAST, _SOUTH, _WEST, _NORTH = range(4)
+_POINTS_PER_JITTER = 400  # a long outline may stray a pixel and a half, and a short one half a pixel
 
 
 @kernel
@@ -133,12 +134,12 @@ def ring_lengths(
                 points[count, 1] = ring[i, 1] + is_stair * side[1] / 2
                 count += 1
             follows_stair = is_stair
-        path, total = points[:count], 0.0
+        path, total, jitter = points[:count], 0.0, min(0.5 + count / _POINTS_PER_JITTER, 1.5)
         for i in range(count):
             x, y = path[i - 1, 0] - path[i - 2, 0], path[i - 1, 1] - path[i - 2, 1]
             next_x, next_y = path[i, 0] - path[i - 1, 0], path[i, 1] - path[i - 1, 1]
-            # A point within half a pixel of the line between its neighbours is only the grid's jitter.
-            if 4 * (x * next_y - y * next_x) ** 2 < (x + next_x) ** 2 + (y + next_y) ** 2:
+            # A point this close to the line between its neighbours is only the jitter of the grid, or of JPEG.
+            if (x * next_y - y * next_x) ** 2 < jitter**2 * ((x + next_x) ** 2 + (y + next_y) ** 2):
                 total += _length(x + next_x, y + next_y, steps) / 2
             else:
                 total += (_length(x, y, steps) + _length(next_x, next_y, steps)) / 2

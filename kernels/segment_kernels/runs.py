@@ -141,6 +141,25 @@ def unite(pairs: In2[np.int32], wanted: int, groups: Out1[np.int32]) -> int:
 
 
 @kernel
+def overlay_runs(
+    starts: In1[np.int64],
+    values: In1[np.int32],
+    other_starts: In1[np.int64],
+    other_values: In1[np.int32],
+    joint_starts: Out1[np.int64],
+    joint_values: Out2[np.int32],
+) -> int:
+    """List the runs in which neither of two maps changes, with both values (2, N), and count them."""
+    count, first, second = 0, 0, 0
+    while first < len(values):
+        joint_starts[count] = max(starts[first], other_starts[second])
+        joint_values[0, count], joint_values[1, count] = values[first], other_values[second]
+        lead = starts[first + 1] - other_starts[second + 1]
+        count, first, second = count + 1, first + (lead <= 0), second + (lead >= 0)
+    return count
+
+
+@kernel
 def paint_runs(starts: In1[np.int64], values: In1[np.int32], labels: Out1[np.int32]) -> None:
     """Write each run's value to its pixels in the flat ``labels``."""
     for i in range(len(values)):

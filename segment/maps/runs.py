@@ -76,6 +76,13 @@ class Runs(NamedTuple):
         """The labels of pixels, given by their places in row order."""
         return self.labels[np.searchsorted(self.starts, pixels, "right") - 1]
 
+    def overlaid(self, other: "Runs") -> tuple[Places, Ints, Ints]:
+        """The starts of the runs in which neither map changes, and their labels in this one and in the other."""
+        most = len(self.labels) + len(other.labels)
+        starts, labels = np.empty(most, np.int64), np.empty((2, most), np.int32)
+        count = kernels.overlay_runs(self.starts, self.labels, other.starts, other.labels, starts, labels)
+        return starts[:count], labels[0, :count], labels[1, :count]
+
     def cropped(self, top: int, left: int, height: int, width: int) -> "Runs":
         """A window of the map, without links; its labels keep their numbers."""
         if (height, width) == self.shape:

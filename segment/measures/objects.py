@@ -193,11 +193,10 @@ def _table(
     if len(kind.classes) == 1:
         shares[kind.classes[0]] = 1
     else:
-        starts = np.sort(np.concatenate([classes.starts, objects.starts]), kind="stable")
-        owners, lengths = objects.at(starts[starts < starts[-1]]), np.diff(starts)[:-1]
-        inside = np.flatnonzero(owners >= 0)
-        np.add.at(shares, (classes.at(starts[inside]), owners[inside]), lengths[inside].astype(np.float64))
-        shares /= pixels
+        starts, owners, labels = objects.overlaid(classes)
+        inside, lengths = owners >= 0, np.diff(starts, append=objects.starts[-1])
+        places = labels[inside] * np.int64(len(pixels)) + owners[inside]
+        shares = np.bincount(places, lengths[inside], shares.size).reshape(shares.shape) / pixels
     return {
         "of": np.full(len(pixels), kind.name),
         "pixels": pixels.astype(np.int64),

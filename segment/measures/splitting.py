@@ -44,23 +44,25 @@ def split_touching(objects: Runs, least_pixels: int) -> Runs:
     if not objects.label_count:
         return objects
     rings = rings_of(objects)
-    if (solid := _without_flaws(objects) if len(rings.labels) > objects.label_count else None) is None:
-        return _split(objects, rings, least_pixels)
-    pieces = _split(solid, rings_of(solid), least_pixels)
-    starts = np.union1d(pieces.starts, objects.starts)[:-1]
-    labels = np.where(objects.at(starts) >= 0, pieces.at(starts), -1)
+    is_suspect = np.bincount(rings.labels) > 1  # only those with a hole or a notch are looked at again
+    is_suspect[_notches(objects, rings)[0][:, necks.LABEL]] = True
+    if not is_suspect.any():
+        return objects
+    pieces = _split(_without_flaws(objects.kept(is_suspect)), moments(objects)[0][~is_suspect], least_pixels)
+    starts, owners, parts = objects.overlaid(pieces)
+    labels = np.where(np.append(is_suspect, False)[owners], objects.label_count + parts, owners)
     found = connected([(starts, labels)], objects.shape, max(least_pixels, _CRUMB))
     return found.kept(np.ones(found.label_count, np.bool_))
 
 
-def _without_flaws(objects: Runs) -> Runs | None:
-    """With its rounded holes filled, if it has any: those are glints, while gaps between objects have cusps."""
+def _without_flaws(objects: Runs) -> Runs:
+    """With their rounded holes filled: those are glints, while gaps between objects have cusps."""
     starts, shape = objects.starts[:-1], objects.shape
     holes = connected([(starts, np.where(objects.labels < 0, np.int32(0), np.int32(-1)))], shape)
     sums, boxes = moments(holes)
     is_flaw = (_fullness(sums) >= _ROUNDED_HOLE) & ~on_edge(boxes, shape)
     if not is_flaw.any():
-        return None
+        return objects
     solid = objects._replace(
         labels=np.where(np.append(is_flaw, True)[holes.labels], np.int32(0), np.int32(-1))
     )
@@ -68,9 +70,10 @@ def _without_flaws(objects: Runs) -> Runs | None:
     return connected([(starts[:-1], labels)], shape)
 
 
-def _split(objects: Runs, rings: Rings, least_pixels: int) -> Runs:
-    cuts = _cut(objects, *_necks(objects, rings))
-    usual = _usual_area(cuts.sums)
+def _split(objects: Runs, others: Doubles, least_pixels: int) -> Runs:
+    """``others`` are the moments of the image's other objects."""
+    cuts = _cut(objects, *_necks(objects))
+    usual = _usual_area(np.vstack([cuts.sums, others]))
     objects = _rejoined(cuts, usual, least_pixels, both_of_the_kind=False)
     sizes = objects.areas() / usual
     is_clump = (sizes > _SIZES_OF_A_CLUMP[0]) & (sizes < _SIZES_OF_A_CLUMP[1])
@@ -80,7 +83,7 @@ def _split(objects: Runs, rings: Rings, least_pixels: int) -> Runs:
 
 
 def _notches(objects: Runs, rings: Rings) -> tuple[Ints, Places]:
-    """In order of label and then of y; and each label's scale."""
+    """The rows of ``find_notches``, and each label's scale."""
     lengths, areas = rings.lengths(np.eye(2)), objects.areas()
     # In a packed layer most outlines are hidden, and the number of gaps gives the scale.
     thickness = np.minimum(
@@ -90,15 +93,28 @@ def _notches(objects: Runs, rings: Rings) -> tuple[Ints, Places]:
     longest = int(2 * lengths.max()) + 8  # stairs are 1.42 times as long as their ramp
     notches = np.empty((len(rings.corners), 8), np.int32)
     count = necks.find_notches(*rings, arms, np.empty((longest, 2), np.int32), np.empty(longest), notches)
-    return notches[np.lexsort((notches[:count, necks.Y], notches[:count, necks.LABEL]))], arms
+    return notches[:count], arms
 
 
-def _necks(objects: Runs, rings: Rings) -> tuple[Ints, Ints, Ints]:
+def _necks(objects: Runs) -> tuple[Ints, Ints, Ints]:
     """The two ends (N, 2) of the line across each neck, and its object."""
-    notches, arms = _notches(objects, rings)
+    notches, arms = _notches(objects, rings_of(objects))
+    # Sorted into bands as high as a neck can be long, a notch's partners lie in three short ranges.
+    (height, width), (x, y, labels) = (
+        objects.shape,
+        notches[:, [necks.X, necks.Y, necks.LABEL]].astype(np.int64).T,
+    )
+    reach = necks.LONGEST_NECK * arms[labels]
+    bands = (labels * (height + 2) + y // reach) * (width + 1)
+    order = np.argsort(bands + x, kind="stable")
+    limits = bands[:, None] + (x[:, None] + reach[:, None] * (-1, 1)).clip(0, width) + (0, 1)
+    nearby = np.searchsorted(
+        (bands + x)[order], limits[order, None] + np.array([[-1], [0], [1]]) * (width + 1)
+    )
+    notches = notches[order]
     partners, crossed = np.empty(len(notches), np.int64), np.zeros(len(notches), np.bool_)
-    necks.pair_notches(notches, arms, partners)
-    necks.mark_crossings(notches, arms, partners, crossed)
+    necks.pair_notches(notches, arms, nearby, partners)
+    necks.mark_crossings(notches, nearby, partners, crossed)
     own = np.flatnonzero((partners >= 0) & ~crossed)
     own = own[(partners[partners[own]] != own) | (own < partners[own])]  # a mutual pair once
     return notches[own, :2], notches[partners[own], :2], notches[own, necks.LABEL]

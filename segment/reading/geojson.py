@@ -4,6 +4,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from segment.io.projections import LONGITUDE_LATITUDE, mapped, reprojected, unma
 from segment.points.planes import Doubles
 from segment.reading.areas import Areas, Outlines, filled
 
+_FARTHEST = 1e15
 _SUFFIXES = (".geojson", ".json")
 _OTHER_VECTOR_SUFFIXES = (".shp", ".gpkg", ".kml", ".kmz")
 
@@ -33,15 +35,19 @@ def read_geojson(source: Any, shape: tuple[int, int], placement: Placement, noti
     try:
         features = _features(document)
         names = _distinct([_name(feature) or str(place + 1) for place, feature in enumerate(features)])
-        parts = [(owner, part) for owner, found in enumerate(features) for part in _polygons(found)]
-        rings = [
-            (place, _closed(ring)) for place, (_, part) in enumerate(parts) for ring in part if len(ring)
+        parts = [
+            (owner, [ring for ring in part if len(ring)])
+            for owner, found in enumerate(features)
+            for part in _polygons(found)
         ]
         crs = _declared_crs(document)
     except (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError, RecursionError):
-        raise InvalidValue(
-            f"{title} is not GeoJSON: expected features whose rings are lists of [x, y]"
-        ) from None
+        raise InvalidValue(f"{title} is not GeoJSON: expected features, each with a geometry") from None
+    rings = [
+        (place, _closed(ring, f"{names[owner]!r} in {title}"))
+        for place, (owner, part) in enumerate(parts)
+        for ring in part
+    ]
     if not rings:
         raise InvalidValue(f"{title} has no polygon; points and lines hold no pixels")
     if bare := len(features) - len({owner for owner, _ in parts}):
@@ -117,11 +123,12 @@ def _polygons(item: Any) -> Iterator[Any]:
         yield from [item["coordinates"]] if item["type"] == "Polygon" else item["coordinates"]
 
 
-def _closed(ring: Any) -> Doubles:
-    points = np.array([point[:2] for point in (*ring, ring[0])], np.float64)
-    if points.shape[1:] != (2,) or not (abs(points) < 1e15).all():
-        raise ValueError
-    return points
+def _closed(ring: Any, title: str) -> Doubles:
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        points = np.array([point[:2] for point in (*ring, ring[0])], np.float64)
+        if points.shape[1:] == (2,) and (abs(points) < _FARTHEST).all():
+            return points
+    raise InvalidValue(f"the feature {title} is not GeoJSON: each of its points must be two numbers, [x, y]")
 
 
 def _declared_crs(document: Any) -> str | None:

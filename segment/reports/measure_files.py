@@ -24,7 +24,7 @@ _DIGITS = 9
 _SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, to make room for the numbers
 _MOST_CAPTIONS = 20_000  # more would only hide each other
 _TEXT_HEIGHTS = 9, 48
-_LINE_COLORS = 5  # the first of the distinct colours, which are bright
+_LINE_COLORS = 1, 2, 3, 7, 8  # the brightest of the distinct colours, less the reference's white
 
 
 def figures_of(measures: Measures) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def _sampled(found: Ints, shape: tuple[int, int], size: tuple[int, ...]) -> Ints
 
 
 def _line_colors(count: int) -> Bytes:
-    return np.resize(distinct_palette(_LINE_COLORS), (max(count, 1), 3))
+    return np.resize(distinct_palette(max(_LINE_COLORS) + 1).take(_LINE_COLORS, axis=0), (max(count, 1), 3))
 
 
 def _photo(pixels: Pixels, workers: Workers) -> Bytes:
