@@ -152,7 +152,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         given = self._gaussians()._asdict() if goes_on else self._given_start(values.shape[1])
         rows, random = Rows(values), check_random_state(self.random_state)
         weights = checked_weights(sample_weight, len(values))
-        problem, frame = rows.posed(weights, k, isotropic=self.covariance_type == "spherical")
+        # Full and tied covariances mean the same along any axes.
+        found = rows.dependent_axes() if self.covariance_type in ("full", "tied") else None
+        turned, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)
+        problem, frame = turned.posed(
+            weights, k, self.covariance_type == "spherical", math.sqrt(self.reg_covar)
+        )
         em = TextbookEM(problem, frame, self.covariance_type, self.reg_covar, rows.workers)
 
         def run(number: int) -> Fitted:
@@ -165,17 +170,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
             if self.verbose:
                 print(f"Initialization {number}")
-            drawn = {} if len(given) == 3 else em.start(k, self.init_params, random)._asdict()
+            drawn = {} if len(given) == 3 else em.start(k, self.init_params, random).along(axes.T)._asdict()
             earlier = self.lower_bound_ if goes_on else -math.inf
             fitted = em.run(
-                Gaussians(**drawn | given), "means" in given, self.tol, self.max_iter, earlier, report
+                Gaussians(**drawn | given).along(axes),
+                "means" in given,
+                self.tol,
+                self.max_iter,
+                earlier,
+                report,
             )
             if self.verbose:
                 print(f"Initialization {'converged' if fitted.converged else 'did not converge'}.")
             return fitted
 
         best = max(map(run, range(1 if goes_on else self.n_init)), key=lambda fitted: fitted.bounds[-1:])
-        self._keep(best, float_type(values))
+        self._keep(best._replace(gaussians=best.gaussians.along(axes.T)), float_type(values))
         if not best.converged and self.max_iter:
             warnings.warn(
                 f"The best start did not converge in {self.max_iter} iterations; raise max_iter or tol",

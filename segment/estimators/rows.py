@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from segment.points.planes import CHUNK, Doubles, Planes, Points, planes_of
 from segment_kernels.planes import narrow
 
 _FEW_ROWS = 8 * CELLS  # so few are fitted one by one from the start
+_COLOR_CELLS, _COLOR_STEP = 4 * CELLS, 4.0  # fine enough to leave few iterations for the colours
+_MOST_LOST_IN_CELLS = 0.02  # of the variance; with many features or outliers, cells would blur the clusters
+_LEAST_INDEPENDENCE = 1e-4
 _PROBED_ROWS = 256
 _LARGEST = 1e150  # squares must fit float64
 _CELL_SHARE = 0.75  # of the iterations
@@ -46,11 +50,13 @@ class Rows:
             assert_all_finite(values, input_name="X")
             raise InvalidValue(f"X must be within {_LARGEST:g} of 0")
 
-    def posed(self, weights: Doubles | None, components: int, isotropic: bool) -> tuple[Problem, Frame]:
+    def posed(
+        self, weights: Doubles | None, components: int, isotropic: bool, least_unit: float = 0.0
+    ) -> tuple[Problem, Frame]:
         """The rows to fit. The frame has one unit for all features if it is to be ``isotropic``."""
         if self._pixels is not None and weights is None:
             points, frame = self._pixels.histogram(self.workers).points("rgb", self.workers), self._stored()
-            step = 1.0
+            step = _COLOR_STEP if points.size > _FEW_ROWS else 1.0
         else:
             values, shares = self.values, np.ones(len(self.values)) if weights is None else weights
             if not shares.all():
@@ -61,13 +67,33 @@ class Rows:
             columns -= origin[:, None]
             spread = np.sqrt(np.einsum("dn,dn,n->d", columns, columns, shares) / shares.sum())
             spread[columns.min(axis=1) == columns.max(axis=1)] = 0
+            spread = np.maximum(spread, least_unit)
             widest = spread.max() or 1.0
             frame = Frame(origin, _power_of_two(np.where(isotropic | (spread == 0), widest, spread)))
             columns /= frame.unit[:, None]
             points = Points.from_rows(columns.T, shares)
             step = None
-        cells = _FEW_ROWS if self._pixels is None else CELLS
-        return pose(points, components, lambda _: 0.0, points.mass, self.workers, None, cells, step), frame
+        cells = _FEW_ROWS if self._pixels is None else _COLOR_CELLS
+        problem = pose(points, components, lambda _: 0.0, points.mass, self.workers, None, cells, step)
+        if problem.cells.inner_variance > _MOST_LOST_IN_CELLS * problem.contrast**2:
+            problem = replace(problem, cells=points)
+        return problem, frame
+
+    def dependent_axes(self) -> Doubles | None:
+        """The principal axes, as columns, if some features all but follow from the others.
+
+        Along the features' own axes, float32 would then lose the small variance beside the large ones.
+        """
+        if self._pixels is not None:
+            return None
+        probe = self.values[:: -(-len(self.values) // _FEW_ROWS)].astype(np.float64)
+        covariance = np.atleast_2d(np.cov(probe.T))
+        varying = np.flatnonzero(covariance.diagonal())
+        deviations = np.sqrt(covariance.diagonal()[varying])
+        correlation = covariance[np.ix_(varying, varying)] / deviations / deviations[:, None]
+        if (np.linalg.eigvalsh(correlation) > _LEAST_INDEPENDENCE).all():
+            return None
+        return np.asarray(np.linalg.eigh(covariance).eigenvectors, np.float64)
 
     def frame_about(self, centres: NDArray[Any], spread: NDArray[Any] | float) -> Frame:
         """A frame in which to judge the rows by a model with those centres and that spread."""

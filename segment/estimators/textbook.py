@@ -14,7 +14,7 @@ from segment.mixtures.problem import Problem
 from segment.points.planes import CHUNK, Doubles, Points
 
 _LEAST_SHARE = 1e-15  # of the weight, so that an empty component still has a mean
-_CELL_TOL_SHARE = 0.1  # iterations on the cells cost next to nothing, so they go further
+_CELL_TOL_SHARE = 0.5  # iterations on the cells cost next to nothing, so they go further
 _START_TOL, _START_ITERATIONS = 1e-4, 300
 
 
@@ -25,6 +25,10 @@ class Gaussians(NamedTuple):
 
     def into(self, frame: Frame) -> "Gaussians":
         return Gaussians(self.weights, frame.inward(self.means), self.covariances / _areas(frame))
+
+    def along(self, axes: Doubles) -> "Gaussians":
+        """In the coordinates whose axes are the columns of an orthogonal matrix."""
+        return Gaussians(self.weights, self.means @ axes, axes.T @ self.covariances @ axes)
 
     def out_of(self, frame: Frame) -> "Gaussians":
         return Gaussians(self.weights, frame.outward(self.means), self.covariances * _areas(frame))

@@ -89,6 +89,17 @@ def test_features_in_very_different_units_keep_their_variances():
     assert ours.score(rows) == pytest.approx(theirs.score(rows), abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    "extra", [BLOBS[:, 0] * 3 - BLOBS[:, 1], BLOBS[:, 0] ** 2 * 1e-18, np.full(600, 0.1)]
+)
+def test_a_feature_that_is_dependent_tiny_or_constant(extra):
+    rows = np.column_stack([BLOBS, extra])
+    ours, theirs = (
+        kind(3, n_init=3, random_state=0).fit(rows) for kind in (GaussianMixture, mixture.GaussianMixture)
+    )
+    assert ours.converged_ and ours.score(rows) == pytest.approx(theirs.score(rows), abs=0.01)
+
+
 def test_warm_starts_add_up_to_one_fit():
     options = {"means_init": BLOBS[:3], "tol": 0, "random_state": 0}
     stepped = GaussianMixture(3, max_iter=1, warm_start=True, **options)
