@@ -81,5 +81,5 @@ def run(data, largest=2):
                 ("whole command", 0),
                 ("less the command's time on one tile", race(command)[0, 0]),
             ):
-                rates = [(time - fixed) / size for time, size in runs]
+                rates = [max(time - fixed, 1e-3) / size for time, size in runs]
                 within(f"time per gigapixel at a tenth of the size, {name}, {case}", *rates, "<= 1.2")

@@ -163,7 +163,8 @@ def test_a_tile_that_gdal_cannot_decode_is_named(capfd):
 
 @pytest.mark.parametrize("stream_pixels", [1, 10**6])
 @pytest.mark.parametrize("kind", ["mask band", "lerc"])
-def test_maps_open_in_gdal_in_their_place(kind, stream_pixels):
+def test_maps_open_in_gdal_in_their_place(kind, stream_pixels, monkeypatch):
+    monkeypatch.setattr("segment.io.tiles._WINDOW_PIXELS", 1 << 10)
     GAPS[kind]()
     kinds = "segmented,labels,masks,probabilities,confidence"
     segment_files("a.tif", "plain", k=2, save=kinds)
