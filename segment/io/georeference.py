@@ -5,6 +5,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -60,11 +61,10 @@ class Georeference:
             self.dtype = np.dtype(dataset.dtypes[0])
             self.roles: list[str] = [role.name for role in dataset.colorinterp]
             flags = dataset.mask_flag_enums
-            self._has_mask_band = flags[0] == [MaskFlags.per_dataset]
             # Alpha is left to the caller, who treats it alike in every format.
             self._masked_bands = [
                 band
-                for band, found in enumerate(flags[:1] if self._has_mask_band else flags)
+                for band, found in enumerate(flags)
                 if not {MaskFlags.all_valid, MaskFlags.alpha} & {*found} and self.roles[band] != "alpha"
             ]
             self.has_no_data_value = any(MaskFlags.nodata in found for found in flags)
@@ -81,25 +81,25 @@ class Georeference:
         """(height, width), or None if all of the image has. Thread-safe."""
         if not self._masked_bands:
             return None
+        if self.has_no_data_value:
+            return self.read(window)[1]
         with self._open(pixels_only=True) as dataset:
-            return self._has_data(dataset, window)
+            return np.asarray(dataset.read_masks(1, window=_ranges(window)) != 0)
 
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """The (height, width, bands) samples and which pixels have data, from one decoding. Thread-safe."""
         samples = np.empty((*window[2:], len(self.roles)), self.dtype)
         with self._open(pixels_only=True) as dataset:
-            dataset.read(out=np.moveaxis(samples, 2, 0), window=_ranges(window))
-            return samples, self._has_data(dataset, window) if self._masked_bands else None
-
-    def _has_data(self, dataset: Any, window: Window) -> NDArray[np.bool_]:
+            # Unlike read_masks, this prints no warning about a file with both alpha and a no-data value.
+            found = dataset.read(
+                out=np.moveaxis(samples, 2, 0), window=_ranges(window), masked=self.has_no_data_value
+            )
+        if not (self.has_no_data_value and self._masked_bands):
+            return samples, self.has_data(window)
         # Pure red has two bands at a no-data value of 0, whereas -9999 or 65535 spoils a pixel from one band.
-        is_a_colour = self._nodata is not None and (self._nodata == 0 or self.dtype == np.uint8)
-        combine = np.logical_or if is_a_colour else np.logical_and
-        masks = (dataset.read_masks(band + 1, window=_ranges(window)) != 0 for band in self._masked_bands)
-        has_data: NDArray[np.bool_] = next(masks)
-        for mask in masks:
-            combine(has_data, mask, out=has_data)
-        return has_data
+        combine = np.logical_and if self._nodata == 0 or self.dtype == np.uint8 else np.logical_or
+        missing = np.ma.getmaskarray(found)
+        return samples, ~reduce(combine, (missing[band] for band in self._masked_bands))
 
     @contextmanager
     def _open(self, pixels_only: bool = False) -> Iterator[Any]:

@@ -246,7 +246,7 @@ class TiffRaster:
             return self._file.read(length)
 
     def _row_bytes(self) -> int:
-        return self.shape[1] * self._plane_samples * self.dtype.itemsize
+        return self.shape[1] * self._plane_samples * self.page.bitspersample // 8
 
     def _grid(self) -> tuple[int, int]:
         return -(-self.shape[0] // self.segment_shape[0]), -(-self.shape[1] // self.segment_shape[1])

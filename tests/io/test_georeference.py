@@ -107,6 +107,16 @@ def test_a_colour_with_one_band_at_the_no_data_level_counts(value):
     assert_array_equal(read_picture("a.tif").counted, INSIDE)
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_no_data_beside_alpha_and_in_half_floats():
+    geotiff(np.dstack([with_margin(0, PHOTO), np.full(INSIDE.shape, 255, np.uint8)]), nodata=0)
+    assert_array_equal(read_image("a.tif")[..., 3] > 0, INSIDE)
+    tifffile.imwrite(
+        "b.tif", with_margin(-1).astype("f2"), photometric="rgb", extratags=[(42113, "s", 0, "-1", True)]
+    )
+    assert_array_equal(read_picture("b.tif").counted, INSIDE)
+
+
 def test_declared_band_order():
     geotiff(PHOTO[..., ::-1], roles="blue green red", photometric="minisblack")
     assert_array_equal(read_image("a.tif"), PHOTO)
