@@ -20,12 +20,10 @@ from segment.texture.surroundings import BLACK_OFFSET, kinds_of
 DRAWS = 64 * BATCH
 # Standard deviations of the changes, as logarithms of factors. In Lab they act on the cube root of the light.
 _EXPOSURE, _GAMMA, _SATURATION = 0.15, 0.25, 0.2
-_WHITE_BALANCE = 0.04  # of a* and b*, as a share of the lightness
+_WHITE_BALANCE = 0.05  # of a* and b*, as a share of the lightness
 _HUE = 0.1
 _BAND_GAIN, _BAND_BALANCE = 0.15, 0.03
 _MID_GREY = 70.0
-# Most samples change little and a few much, so classes that differ only in shade stay apart in the usual light.
-_STRENGTH_POWER = 2
 _FINEST_NOISE = 0.05  # in a network's finest colour; like all noise, in standard deviations of the feature
 
 
@@ -46,9 +44,8 @@ _GREATER_SAYS, _GAIN_FOR_MORE_SAY = (0.5, 0.7, 0.9), 0.005
 def relit(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
     """(rows, N) samples, each as another camera might have shown it."""
     kinds = np.array(["color"] * channels + kinds_of(channels))[: len(samples)]
-    strengths = (
-        random.random(samples.shape[1], np.float32) ** _STRENGTH_POWER * (2 * _STRENGTH_POWER + 1) ** 0.5
-    )
+    # Some samples hardly change, so that classes which differ only in shade stay apart in the usual light.
+    strengths = random.random(samples.shape[1], np.float32) * 3**0.5
 
     def change(deviation: float, *shape: int) -> Planes:
         return np.asarray(

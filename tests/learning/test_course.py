@@ -156,7 +156,7 @@ def test_a_damaged_file_is_refused(model, tmp_path, change):
 
 def test_a_stored_model_labels_as_it_did():
     stored = load_model(ROOT / "tests" / "data" / "model-format-2-learnt.json")
-    assert stored.score(NEW, TRUTHS).mean_iou == pytest.approx(0.9785, abs=2e-3)
+    assert stored.score(NEW, TRUTHS).mean_iou == pytest.approx(0.9804, abs=2e-3)
 
 
 @pytest.mark.parametrize(
