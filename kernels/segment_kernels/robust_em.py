@@ -17,6 +17,7 @@ from segment_kernels.lanes import stack_doubles, stack_floats, stack_lanes
 STEPS = 4
 ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
 ACROSS = 0.05  # the same in the other directions: JPEG and curved spaces bend the line
+SMALL = 0.03  # added to each weight under a power above 1, which would otherwise starve small components
 
 
 @helper
@@ -87,12 +88,12 @@ def iterate_robustly(
     components = len(mixing)
     table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
     shares = stack_lanes(block_vectors(components) * (components + 1))
-    done = 0
+    free, done = components - STEPS * len(pairs), 0
     while True:
         mass = 0.0
         for k in range(components):
             mass += moments[k, 0]
-        for k in range(components - STEPS * len(pairs)):
+        for k in range(free):
             mixing[k] = moments[k, 0] / mass + TINY
             summarise(moments, k, means, covariances)
             constrain(covariances, k, shape, floor, scratch)
@@ -100,7 +101,10 @@ def iterate_robustly(
         if done == len(objectives) or (done > 1 and objectives[done - 1] - objectives[done - 2] < tolerance):
             return done
         for k in range(components):
-            mixing[k] = mixing[k] ** power + TINY
+            # Blends gain what a class of average size does.
+            mixing[k] = (
+                (mixing[k] + SMALL) ** power if k < free and power > 1 else mixing[k] / free ** (power - 1)
+            )
             _rein_in(k, rein, mixing, covariances, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)
         objectives[done] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)

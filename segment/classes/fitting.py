@@ -23,7 +23,8 @@ from segment.reading.sources import NOTHING_COUNTED
 # Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
 # samples for each parameter of a component: 500 in colour.
 _SAMPLES_PER_PARAMETER = 50
-_UNIT_PER_CONTRAST = 0.1
+# A just visible difference: the usual noise floor, or this share of the contrast in faint images and in bands.
+_FAINT_UNIT, _BAND_UNIT = 0.25, 0.1
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -48,7 +49,8 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
             _cell_count(points.size, fitting),
             _first_step(histogram),
         )
-    unit = min(USUAL_NOISE[fitting.space], _UNIT_PER_CONTRAST * problem.contrast)
+    share = _BAND_UNIT if fitting.space == "bands" else _FAINT_UNIT
+    unit = min(USUAL_NOISE[fitting.space], share * problem.contrast)
     return replace(problem, unit=max(unit, problem.noise), mix=mixer_of(fitting.space))
 
 

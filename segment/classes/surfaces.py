@@ -15,7 +15,7 @@ from segment.points.planes import Doubles
 _GROWTH_PER_STOP = {"lab": math.log(2) / 3, "chroma": math.log(2) / 3, "rgb": math.log(2) / 2.2}
 # Lightness alone tells two components apart if they are this many deviations apart, but not under other light.
 _APART, _ALIKE = 3.0, 2.0
-_SPREADS_TO_RIVAL = 4.0
+_SPREADS_TO_RIVAL = 6.0
 _BLEND_SHARE = 0.1  # of a class, for each of its edges
 _BLEND_GAP = 2.0  # see ``distant_pairs``: nearer classes meet with no room for a third between them
 _MOST_CLASSES_WITH_BLENDS = 8  # with no image to look at, every pair gets them

@@ -15,6 +15,7 @@ Mixer = Callable[[Doubles], Doubles]  # (P, 2, D) ends to the (P, STEPS, D) colo
 
 NO_PAIRS: Pairs = np.empty((0, 2), np.int64)
 MOST_BLENDED = 16  # classes: the pairs grow as their square, and so many leave little room between them
+_DETOUR = 1.05  # a way through a point near a line is at most this much longer
 _PARTS = (np.arange(STEPS) + 0.5) / STEPS
 _SHARES = np.column_stack([1 - _PARTS, _PARTS])
 
@@ -29,6 +30,15 @@ def distant_pairs(means: Doubles, covariances: Doubles, least_gap: float) -> Pai
     gaps = np.linalg.norm(means[:, None] - means, axis=2)
     pairs = np.argwhere(gaps > least_gap * (deviations[:, None] + deviations))
     return np.ascontiguousarray(pairs[pairs[:, 0] < pairs[:, 1]])
+
+
+def lie_between(weights: Doubles, means: Doubles) -> NDArray[np.bool_]:
+    """Which components are near the line between two others, and lighter than one of those."""
+    if len(means) > MOST_BLENDED:
+        return np.zeros(len(means), bool)
+    gaps = np.linalg.norm(means[:, None] - means, axis=2)
+    legs = np.where((gaps > 0) & (weights[:, None] < weights), gaps, np.inf), np.where(gaps > 0, gaps, np.inf)
+    return np.asarray((legs[0][:, :, None] + legs[1][:, None, :] < _DETOUR * gaps).any(axis=(1, 2)))
 
 
 def with_blends(mixture: Mixture, pairs: Pairs, weights: Doubles, mix: Mixer) -> Mixture:

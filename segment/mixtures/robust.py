@@ -15,20 +15,24 @@ from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.mixtures.ascent import Ascent, Climb, cluster_moments
-from segment.mixtures.blending import MOST_BLENDED, NO_PAIRS, Pairs, distant_pairs, with_blends
+from segment.mixtures.blending import MOST_BLENDED, NO_PAIRS, Pairs, distant_pairs, lie_between, with_blends
 from segment.mixtures.gmm import kmeans_starts
-from segment.mixtures.kmeans import Clustering
+from segment.mixtures.kmeans import Clustering, descend
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
 from segment.mixtures.rare import rare_colors
 from segment.points.planes import Doubles, Points
 from segment_kernels.robust_em import STEPS, iterate_robustly
 
-_REIN = 11.0  # times the error and the unit: the variance of the penalty on colour error
-_WEIGHT_POWER = 1.35  # above 1, a large surface is kept whole rather than sliced by its shading
-_FLOOR_PER_ERROR = 0.35  # during the search, so that no class is spent on one very even shade
-_RACE_ITERATIONS = 10
-_STARVED_SHARE = 0.05  # of the smallest K-means cluster
+# Both of these were tuned at _USUAL_K. Fewer classes must be wider, and have no shading to slice: they fade towards 2.
+_REIN = 37.0  # in units squared: the variance of the penalty on colour error
+_WEIGHT_POWER = 1.55  # above 1, a large surface is kept whole rather than sliced by its shading
+_USUAL_K = 6
+_FLOOR_PER_ERROR = (
+    0.35  # so that no class is spent on one very even shade, or leaves its fringe to a wide one
+)
+_RACE_ITERATIONS = 20
+_STARVED_SHARE = 0.02  # of the smallest K-means cluster
 # The least gap between K-means centres, in errors.
 _PLAIN_GAP = 4.0  # a few distinct colours: K-means has found them, and only their edges are in question
 _FLAT_GAP = 8.0  # flat colours, which the noise floor must not merge
@@ -37,7 +41,7 @@ _CLASSES_PER_RARE_COLOR = 3
 _MOST_ERROR_GROWTH = 1.5  # of the squared error, that the other colours may suffer for the rare ones
 
 _FAR = 15.0  # units from its class's colour, at which a pixel plainly has another
-_MOST_FAR_SHARE = 0.19  # of a class; beyond this it is mud
+_MOST_FAR_SHARE = 0.18  # of a class; beyond this it is mud
 _ROUND_FLOOR_PER_ERROR = 0.65  # makes the classes nearly round, so that none collects what the others leave
 _MUD_GAIN = 0.7  # round classes that do not cure the mud must leave no more than this much of it
 
@@ -51,7 +55,7 @@ class _BlendTest(NamedTuple):
 
 
 _IN_PLAIN_IMAGES = _BlendTest(1.5, 0.001)
-_IN_RICH_IMAGES = _BlendTest(2.5, 0.05)  # blends slow the labelling, and seldom matter there
+_IN_RICH_IMAGES = _BlendTest(6.0, 0.02)  # blends slow the labelling, and seldom matter there
 
 
 @dataclass(frozen=True)
@@ -72,54 +76,77 @@ class _Rules:
         return self.ascent().climb(cells, moments, 0.0, 0)
 
 
+class _Choice(NamedTuple):
+    """The outcome of the search on the cells."""
+
+    rules: _Rules
+    pairs: Pairs
+    state: Climb
+    floor: float  # of the finished classes
+    blur: float = 0.0  # a deviation that is added to theirs
+
+    def mixture(self, problem: Problem, moments: Doubles) -> Mixture:
+        """The classes and blends as they are, without the search's penalties."""
+        pure, blended = np.split(moments, [len(moments) - STEPS * len(self.pairs)])
+        classes = _Rules(self.rules.covariance, self.floor).components(problem.cells, pure)
+        classes.covariances[:] += self.blur**2 * np.eye(len(problem.cells.axes))
+        weights = blended[:, 0].reshape(-1, STEPS).sum(axis=1) / pure[:, 0].sum()
+        return with_blends(classes.mixture(), self.pairs, weights, problem.mix)
+
+
 def fit_robustly(problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
-    cells = problem.cells
     with journal.timed("kmeans"):
         clusterings = _ranked_clusterings(problem, k, fitting)
-        best, error = clusterings[0], _error(problem, clusterings[0])
-        gaps = np.linalg.norm(best.centres[:, None] - best.centres, axis=2)
-        gap, noise = float(gaps[gaps > 0].min(initial=np.inf)), problem.noise
+        best = clusterings[0]
         starts = _starts_with_rare_colors(problem, best, fitting) or [
-            _moments(cells, clustering.centres) for clustering in clusterings
+            _moments(problem.cells, clustering.centres) for clustering in clusterings
         ]
+    error, gap = _error(problem, best), _least_gap(best)
     if fitting.noise is None and gap > _FLAT_GAP * error:
-        noise = min(noise, gap / _FLAT_GAP)
-    rein = _REIN * max(error, problem.unit) * problem.unit
-    rules = _Rules(fitting.covariance, max(noise, _FLOOR_PER_ERROR * error), rein)
-
-    def race(rules: _Rules) -> list[Climb]:
-        ascent, steps = rules.ascent(), min(_RACE_ITERATIONS, max(1, fitting.max_iter // 2))
-        return problem.workers_for(k, workers).map(
-            lambda start: ascent.climb(cells, start, fitting.tol, steps), starts
-        )
-
-    def finish(rules: _Rules, state: Climb, test: _BlendTest, floor: float) -> Mixture:
-        pairs, state = _try_blends(cells, state, rules, test)
-        state, settled = rules.ascent(pairs).converge(problem, state, fitting, workers)
-        # The model describes its classes as they are, without the search's penalties.
-        pure, blended = np.split(state.moments, [len(starts[0])])
-        mixture = _Rules(fitting.covariance, floor).components(cells, pure).mixture()
-        weights = blended[:, 0].reshape(-1, STEPS).sum(axis=1) / pure[:, 0].sum()
-        mixture = with_blends(mixture, pairs, weights, problem.mix)
-        iterations = {"kmeans": len(best.errors), "em": len(state.history)}
-        details = {"objective": "mean penalised log-likelihood", "iterations": iterations}
-        return replace(mixture, history=tuple(state.history), converged=settled, details=details)
-
+        problem = replace(problem, noise=min(problem.noise, gap / _FLAT_GAP))
+    rein = _REIN * (problem.unit * max(1, _USUAL_K / k)) ** 2
+    rules = _Rules(fitting.covariance, max(problem.noise, _FLOOR_PER_ERROR * error), rein)
     with journal.timed("em"):
         if gap > _PLAIN_GAP * error:
-            return finish(rules, rules.components(cells, starts[0]), _IN_PLAIN_IMAGES, noise)
-        for power in (_WEIGHT_POWER, 1.0):  # the second only if the first starves a class
-            rules = replace(rules, power=power)
-            winner = max(race(rules), key=lambda climb: climb.history[-1])
-            if (mud := _mud(problem, winner)) > _MOST_FAR_SHARE:
-                round_rules = replace(rules, floor=max(noise, _ROUND_FLOOR_PER_ERROR * error))
-                cleanest = min(race(round_rules), key=lambda climb: _mud(problem, climb))
-                if _mud(problem, cleanest) < max(_MOST_FAR_SHARE, _MUD_GAIN * mud):
-                    return finish(round_rules, cleanest, _IN_RICH_IMAGES, round_rules.floor)
-            mixture = finish(rules, winner, _IN_RICH_IMAGES, noise)
-            if mixture.weights.min() >= _STARVED_SHARE * best.sums[:, 0].min() / cells.mass:
-                break
-    return mixture
+            choice = _Choice(rules, *_search_plain(problem, starts[0], rules, fitting), problem.noise)
+        else:
+            choice = _search_rich(problem, starts, best, rules, fitting, problem.workers_for(k, workers))
+        state, settled = choice.rules.ascent(choice.pairs).converge(problem, choice.state, fitting, workers)
+        mixture = choice.mixture(problem, state.moments)
+    iterations = {"kmeans": len(best.errors), "em": len(state.history)}
+    details = {"objective": "mean penalised log-likelihood", "iterations": iterations}
+    return replace(mixture, history=tuple(state.history), converged=settled, details=details)
+
+
+def _search_rich(
+    problem: Problem,
+    starts: list[Doubles],
+    best: Clustering,
+    rules: _Rules,
+    fitting: Fitting,
+    workers: Workers,
+) -> _Choice:
+    """Race the starts; and again under other rules if the winner has a class of mud, or a starved one."""
+    cells, k, error = problem.cells, len(starts[0]), _error(problem, best)
+
+    def race(rules: _Rules) -> list[Climb]:
+        ascent, steps = rules.ascent(), _race_length(fitting)
+        return workers.map(lambda start: ascent.climb(cells, start, fitting.tol, steps), starts)
+
+    def likeliest(rules: _Rules, blur: float) -> _Choice:
+        winner = max(race(rules), key=lambda climb: climb.history[-1])
+        return _Choice(rules, *_try_blends(cells, winner, rules, _IN_RICH_IMAGES), problem.noise, blur)
+
+    powered = replace(rules, power=float(np.interp(k, (2, _USUAL_K), (1, _WEIGHT_POWER))))
+    choice = likeliest(powered, _FLOOR_PER_ERROR * error)
+    mud, smallest = _flaws(problem, choice)
+    if mud > _MOST_FAR_SHARE:
+        round_rules = replace(powered, floor=max(problem.noise, _ROUND_FLOOR_PER_ERROR * error))
+        rivals = [_Choice(round_rules, NO_PAIRS, climb, round_rules.floor) for climb in race(round_rules)]
+        flaws, cleanest = min(((_flaws(problem, rival), rival) for rival in rivals), key=lambda pair: pair[0])
+        if flaws[0] < max(_MOST_FAR_SHARE, _MUD_GAIN * mud):
+            choice, smallest = cleanest, flaws[1]
+    return choice if smallest >= _STARVED_SHARE * best.sums[:, 0].min() else likeliest(rules, 0.0)
 
 
 def _ranked_clusterings(problem: Problem, k: int, fitting: Fitting) -> list[Clustering]:
@@ -130,6 +157,11 @@ def _ranked_clusterings(problem: Problem, k: int, fitting: Fitting) -> list[Clus
 
 def _error(problem: Problem, clustering: Clustering) -> float:
     return math.sqrt(clustering.errors[-1] / problem.cells.mass + problem.cells.inner_variance)
+
+
+def _least_gap(clustering: Clustering) -> float:
+    gaps = np.linalg.norm(clustering.centres[:, None] - clustering.centres, axis=2)
+    return float(gaps[gaps > 0].min(initial=np.inf))
 
 
 def _moments(cells: Points, centres: NDArray[np.float32]) -> Doubles:
@@ -146,27 +178,60 @@ def _starts_with_rare_colors(problem: Problem, best: Clustering, fitting: Fittin
     )
     if not rare:
         return []
+    own = [descend(_only(problem, one).cells, best.centres[:1], 0.0, 2) for one in rare]
+    own_moments = [_moments(_only(problem, one).cells, best.centres[:1]) for one in rare]
     for count in sorted({len(rare), 1}, reverse=True):
-        rest = replace(problem, cells=cells._replace(weights=cells.weights * ~np.any(rare[:count], axis=0)))
+        rest = _only(problem, ~np.any(rare[:count], axis=0))
         clusterings = _ranked_clusterings(rest, k - count, fitting)
-        if _error(rest, clusterings[0]) ** 2 <= _MOST_ERROR_GROWTH * _error(problem, best) ** 2:
-            own = [
-                _moments(cells._replace(weights=cells.weights * one), best.centres[:1])
-                for one in rare[:count]
+        if (
+            sum(part.errors[-1] for part in (clusterings[0], *own[:count]))
+            <= _MOST_ERROR_GROWTH * best.errors[-1]
+        ):
+            return [
+                np.vstack([_moments(rest.cells, start.centres), *own_moments[:count]])
+                for start in clusterings
             ]
-            return [np.vstack([_moments(rest.cells, start.centres), *own]) for start in clusterings]
     return []
 
 
-def _mud(problem: Problem, state: Climb) -> float:
-    """The largest share of any class that is far from its mean."""
-    cells, far = problem.cells, (_FAR * problem.unit) ** 2
-    if np.einsum("kdd->k", state.covariances).max() < _MOST_FAR_SHARE * far:
-        return 0.0  # too little, by Markov's inequality
-    labels, weights = state.mixture().classify(cells.planes, cells.size).labels, cells.weights[: cells.size]
-    offsets = cells.planes[:, : cells.size] - state.means.T.take(labels, axis=1)
-    is_far = np.einsum("dn,dn->n", offsets, offsets) > far
-    return float((np.bincount(labels, weights * is_far) / np.maximum(np.bincount(labels, weights), 1)).max())
+def _only(problem: Problem, kept: NDArray[np.bool_]) -> Problem:
+    """With no weight in the other cells."""
+    return replace(problem, cells=problem.cells._replace(weights=problem.cells.weights * kept))
+
+
+def _search_plain(problem: Problem, start: Doubles, rules: _Rules, fitting: Fitting) -> tuple[Pairs, Climb]:
+    """Blends on one start; and on a second if K-means may have spent a class on edges, and merged two colours."""
+    cells, k = problem.cells, len(start)
+    first = rules.components(cells, start)
+    fits = [_try_blends(cells, first, rules, _IN_PLAIN_IMAGES)]
+    if problem.starts is not None or not (suspects := lie_between(first.weights, first.means)).any():
+        return fits[0]
+    labels = Mixture.of_spheres(first.means, 1.0).classify(cells.planes, len(cells.weights)).labels
+    rest = _only(problem, ~suspects[labels])
+    other = _ranked_clusterings(rest, k, fitting)[0]
+    if len(other.centres) < k or _least_gap(other) <= _PLAIN_GAP * _error(rest, other):
+        return fits[0]
+    second = rules.components(cells, _moments(rest.cells, other.centres))
+    fits.append(_try_blends(cells, second, rules, _IN_PLAIN_IMAGES))
+    climbs = [
+        (pairs, rules.ascent(pairs).climb(cells, state.moments, fitting.tol, _race_length(fitting)))
+        for pairs, state in fits
+    ]
+    return max(climbs, key=lambda climb: climb[1].history[-1])
+
+
+def _race_length(fitting: Fitting) -> int:
+    return min(_RACE_ITERATIONS, max(1, fitting.max_iter // 2))
+
+
+def _flaws(problem: Problem, choice: _Choice) -> tuple[float, float]:
+    """The largest share of any class that is far from its mean, and the weight of the smallest class."""
+    cells, mixture = problem.cells, choice.mixture(problem, choice.state.moments)
+    labels, weights = mixture.classify(cells.planes, cells.size).labels, cells.weights[: cells.size]
+    offsets = cells.planes[:, : cells.size] - mixture.means.T.take(labels, axis=1)
+    is_far = np.einsum("dn,dn->n", offsets, offsets) > (_FAR * problem.unit) ** 2
+    far, sizes = (np.bincount(labels, some, len(mixture.weights)) for some in (weights * is_far, weights))
+    return float((far / np.maximum(sizes, 1)).max()), float(sizes.min())
 
 
 def _try_blends(cells: Points, state: Climb, rules: _Rules, test: _BlendTest) -> tuple[Pairs, Climb]:

@@ -1,0 +1,83 @@
+import json
+
+import numpy as np
+import pytest
+
+from evaluation import drawings
+from evaluation.robustness import color_errors, nearest_class
+from scenes import ROOT
+from segment import fit_model, load_model, read_image, segment_image
+
+
+def areas_over_truth(picture, shares, colors, **options):
+    result = segment_image(picture, len(colors), **options)
+    return np.array([nearest_class(result, color)[0].share for color in colors[1:]]) / shares[1:]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2, 175, 217])  # in the last two, K-means spends a class on the edges
+def test_soft_specks_have_their_true_areas(seed):
+    drawing = drawings.specks(seed)
+    assert areas_over_truth(*drawing) == pytest.approx(1, abs=0.05)
+    assert areas_over_truth(*drawing, robust=False).max() > 1.2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_small_slice_keeps_its_colour_and_share(seed):
+    picture, shares, colors = drawings.chart(seed)
+    found, gap = nearest_class(segment_image(picture, 6), colors[-1])
+    assert gap < 3 and found.share == pytest.approx(shares[-1], abs=0.001)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_vivid_spot_gets_a_class(seed):
+    picture, color = drawings.with_spot(read_image(ROOT / "images" / "chelsea.png"), seed)
+    found, gap = nearest_class(segment_image(picture, 4), color)
+    assert gap < 10 and found.share < 0.005
+
+
+def test_a_spot_does_not_take_the_class_of_a_large_colour():
+    colors = [(200, 30, 30), (40, 160, 60), (240, 240, 240)]
+    picture = np.repeat(np.uint8(colors), 40, axis=0)[None].repeat(100, axis=0)
+    picture[:5, :5] = (0, 60, 255)
+    result = segment_image(picture, 3)
+    assert all(nearest_class(result, color)[1] < 3 for color in colors)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_flat_colours_stay_apart_however_close(seed):
+    rng = np.random.default_rng(seed)
+    colors = rng.integers(10, 240, (3 + 4 * seed, 3), np.uint8)
+    colors[1] = colors[0] + 1 + seed
+    picture = np.repeat(colors, [2000, *rng.integers(20, 200, len(colors) - 1)], axis=0)[None]
+    assert (segment_image(picture, len(colors)).render() == picture).all()
+
+
+def test_colours_are_truer_than_the_textbook_fits():
+    image = read_image(ROOT / "images" / "astronaut.png")
+    robust, textbook = (color_errors(image, segment_image(image, robust=on)) for on in (True, False))
+    assert robust.mean() < 0.95 * textbook.mean()
+
+
+def test_no_class_collects_the_vivid_things():
+    rng = np.random.default_rng(0)
+    dull = rng.normal((110, 100, 80), 4, (8000, 3)) * rng.uniform(0.4, 1.6, (8000, 1))
+    vivid = np.repeat(drawings.VIVID[:4], 300, axis=0) * 0.7 + rng.normal(35, 16, (1200, 3))
+    picture = np.vstack([dull, vivid]).clip(0, 255).astype(np.uint8)[None]
+    result = segment_image(picture)
+    is_far, labels = color_errors(picture, result) > 30, result.labels.ravel()
+    assert (np.bincount(labels, is_far) / np.bincount(labels)).max() < 0.2
+
+
+def test_blends_follow_their_classes_through_a_file_and_its_edits(tmp_path):
+    picture, path = drawings.chart(0)[0], tmp_path / "model.json"
+    model = fit_model(picture, 6)
+    assert model.mixture.blends is not None and len(model.mixture.weights) == 6
+    model.save(path)
+    before, document = model.segment(picture), json.loads(path.read_text())
+    assert document["format"] == 2
+    assert (load_model(path).segment(picture).probabilities() == before.probabilities()).all()
+    path.write_text(json.dumps({**document, "classes": document["classes"][:0:-1]}))
+    kept = before.labels > 0
+    assert (load_model(path).segment(picture).labels[kept] == 5 - before.labels[kept]).all()
+    fit_model(picture, 6, robust=False).save(path)
+    assert json.loads(path.read_text())["format"] == 1
