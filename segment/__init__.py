@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from segment.api.in_memory import segment_image as segment_image
     from segment.api.on_files import fit_files as fit_files
     from segment.api.on_files import segment_files as segment_files
+    from segment.api.on_frames import segment_frames as segment_frames
     from segment.base.errors import SegmentError as SegmentError
     from segment.batch.scheduling import Watcher as Watcher
     from segment.classes.model import ColorModel as ColorModel
@@ -46,6 +47,7 @@ _HOMES = {
     "load_model": "classes.model",
     "read_image": "io.images",
     "segment_files": "api.on_files",
+    "segment_frames": "api.on_frames",
     "segment_image": "api.in_memory",
 }
 __all__ = list(_HOMES)

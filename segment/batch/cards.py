@@ -29,7 +29,9 @@ class Cards:
         is_reached = record.name in self._reached
         change = None if is_reached and not record.error else _change_in_source(record)
         stale: str | None
-        if record.error:
+        if record.error and record.error == record.summary.get("error"):
+            stale = "The video is cut short"
+        elif record.error:
             stale = "The latest attempt failed; these results are older"
         elif is_reached or change:
             stale = change

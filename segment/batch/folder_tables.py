@@ -14,13 +14,14 @@ from segment.batch.ledger import Ledger
 from segment.batch.outputs import Outputs
 from segment.batch.records import Record
 from segment.reports.gallery import new_gallery
-from segment.reports.kinds import OUTPUTS
+from segment.reports.kinds import TABLE_PATHS
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
 
 _RECORD = "tables"
-_JOINED = {"objects.csv": "object_table", "zones.csv": "zone_table"}  # from each image's file of that kind
+# From each input's file of that kind.
+_JOINED = {"objects.csv": "object_table", "zones.csv": "zone_table", "frames.csv": "frame_table"}
 
 
 class FolderTables:
@@ -55,7 +56,7 @@ class FolderTables:
                 summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
                 write_table(classes, class_rows(summary))
                 for table, parts in self._parts.items():
-                    part = OUTPUTS[_JOINED[table]].path.format(name=record.name)
+                    part = TABLE_PATHS[_JOINED[table]].format(name=record.name)
                     parts += [self._ledger.folder / part] if summary.classes and part in record.files else []
                 if timings and gallery:
                     write_table(timings, timing_rows(summary))

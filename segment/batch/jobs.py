@@ -167,12 +167,14 @@ def _perform(
             is_whole = record.files == earlier.files
             record.kinds, record.summary = earlier.kinds if is_whole else [], earlier.summary
             if not force and is_whole and set(job.kinds) <= set(record.kinds):
+                record.error = earlier.summary.get("error")
                 if record != earlier:
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
         outputs = Outputs(ledger, record, {} if is_current else dict(earlier.files), force, needed)
         summary = job.produce(replace(task, outputs=outputs))
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
+        record.error = summary.error  # of a video that was cut short, whose files stay
         outputs.finish()
         if earlier.summary and earlier.content not in ("", record.content):
             summary = replace(summary, notices=[*summary.notices, _CHANGED])

@@ -61,7 +61,7 @@ class Ledger:
         try:
             yield
         finally:
-            for partial in self.staging.glob(f".*{PARTIAL_SUFFIX}"):  # of runs that were killed
+            for partial in self.staging.glob(f".*{PARTIAL_SUFFIX}*"):  # of runs that were killed
                 with suppress(OSError):
                     partial.unlink()
             lock.release()

@@ -10,9 +10,11 @@ from segment.cli.palette_command import palette
 from segment.cli.regions_command import regions
 from segment.cli.run_command import run
 from segment.cli.score_command import score
+from segment.cli.shell import Commands
 
 
 @click.group(
+    cls=Commands,
     commands=[run, paint, fit, score, palette, compare, regions, cutout],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

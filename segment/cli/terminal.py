@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from segment.base.limits import VIDEO_SUFFIXES
 from segment.batch.scheduling import Watcher
 from segment.classes.model import ColorModel
 from segment.cli.shell import shows_color
@@ -134,7 +135,9 @@ class TerminalWatcher(Watcher):
     def tiles(self, name: str, done: int, total: int) -> None:
         with self._lock:
             self._partly[name] = done / total
-            self._advance(f"{done:,} of {total:,} tiles")
+            self._advance(
+                f"{done:,} of {total:,} {'frames' if Path(name).suffix.lower() in VIDEO_SUFFIXES else 'tiles'}"
+            )
 
     def finished(self, name: str, error: str | None, notices: list[str]) -> None:
         with self._lock:

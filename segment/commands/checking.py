@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from typing import Any
 
-from segment.base.errors import blaming_usage
+from segment.base.errors import InvalidValue, blaming_usage
 from segment.base.journal import Journal
 from segment.base.request import Request
+from segment.base.settings import Fitting, Guides, PathLike, options_of
 from segment.base.workers import Workers
 from segment.classes.examples import model_from_classes
-from segment.classes.model import ColorModel
+from segment.classes.model import ColorModel, load_model
 from segment.pixels.spaces import parse_colors
 from segment.reading.sources import idle_on
+
+DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 
 
 @blaming_usage()
@@ -41,3 +44,9 @@ def known_model(request: Request) -> ColorModel | None:
     return model_from_classes(
         classes, request.reading, request.fitting, Workers(request.running.threads), Journal()
     )
+
+
+def given_model(request: Request, model: ColorModel | PathLike, shared: bool = False) -> ColorModel:
+    for name in ["shared"] if shared else [name for name in request.chosen if name in DEFINE_CLASSES]:
+        raise InvalidValue(f"a saved model already fixes the classes, so {name} has no meaning beside it")
+    return model if isinstance(model, ColorModel) else load_model(model)

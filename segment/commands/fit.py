@@ -1,8 +1,9 @@
 """One model for many files. Only their histograms are kept, and those add exactly."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.journal import Journal
@@ -15,11 +16,14 @@ from segment.batch.streaming import open_stream
 from segment.classes.light import LightMeter
 from segment.classes.making import ONE_IMAGE, make_model
 from segment.classes.model import ColorModel
+from segment.io.video import ClipCutShort, is_clip, open_clip
 from segment.pixels.histogram import Histogram, HistogramPool
 from segment.pixels.pixels import Pixels, centres
 from segment.pixels.sampling import sample_of
 from segment.points.planes import Planes
+from segment.reading.sources import load_pixels
 
+_FRAMES_FITTED = 16
 _REFERENCE_IMAGES = 31
 
 
@@ -95,6 +99,8 @@ def _count(
     request: Request, reference: ColorModel | None, stream_pixels: int, watcher: Watcher | None, image: Input
 ) -> tuple[Histogram, list[str]]:
     task, reading, noise = Task.of(image, request, watcher), request.reading, request.fitting.noise
+    if is_clip(image.path):
+        return _count_frames(task, request), task.journal.notices
     with open_stream(task, reading, stream_pixels) as stream:
         if stream:
             if reference:
@@ -104,3 +110,14 @@ def _count(
     if reference:
         pixels = LightMeter(reference, pixels, is_matched=True).matched(pixels, task.workers)
     return pixels.histogram(task.workers, noise), task.journal.notices
+
+
+def _count_frames(task: Task, request: Request) -> Histogram:
+    """Of frames that are spread over a video. One that is cut short says so when it is segmented."""
+    pool, reading = HistogramPool(), request.reading
+    with open_clip(task.image.path, reading.max_pixels) as clip, suppress(ClipCutShort):
+        for _, frame in islice(clip.frames(), 0, None, max(1, clip.count // _FRAMES_FITTED)):
+            if frame is not None:
+                pixels = load_pixels(frame, reading, task.workers, task.journal, task.mask)
+                pool.add(pixels.histogram(task.workers, request.fitting.noise))
+    return pool.total()

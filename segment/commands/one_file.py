@@ -1,10 +1,11 @@
-"""``segment run -o FILE``: one picture, to a file or a pipe, in place of an output folder."""
+"""``segment run -o FILE``: one picture or video, to a file or a pipe, in place of an output folder."""
 
 import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,14 @@ from segment.commands.run import SegmentJob
 from segment.commands.runner import summaries_of
 from segment.io.atomic import naming_write_failures, replacing
 from segment.io.encoding import JPEG_SIDE
+from segment.io.video import is_clip
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes
 from segment.reports.summary import Summary
 from segment_kernels.classify import UNCOUNTED
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_VIDEO = ".mp4"
 _MARK = b"made by segment run"
 _MARK_REACH = 2048  # bytes from either end of a file
 _PALETTE_END = bytes(rgb_of(UNSURE_COLOR)) + bytes(3)  # the colours of the last two labels
@@ -56,18 +59,29 @@ class PictureJob(SegmentJob):
 
     def produce(self, task: Task) -> Summary:
         task.journal.add("startup", self.startup_seconds)
+        if self._suffix == _VIDEO:
+            return self._video(task)
         result, summary, measures = self._in_memory(task)
         if measures is not None:
             add_measures(summary, measures)
         with task.journal.timed("write"):
             data = _encoded(result, summary, self.kinds[0], _FORMATS[self._suffix], task.workers)
             if isinstance(self.target, Path):
-                with replacing(self.target) as partial:
-                    partial.write_bytes(data)
+                with replacing(self.target) as path:
+                    path.write_bytes(data)
             else:
                 with naming_write_failures("standard output"):
                     self.target(data)
         self._note_model(result.model, summary)
+        return summary
+
+    def _video(self, task: Task) -> Summary:
+        from segment.commands.clips import ClipRun
+
+        assert isinstance(self.target, Path)
+        files = {self.kinds[0]: partial(_marked_video, self.target)}
+        first, summary = ClipRun(task, self.request, self.exclude, files).run(self.model)
+        self._note_model(first.model, summary)
         return summary
 
     @property
@@ -78,20 +92,22 @@ class PictureJob(SegmentJob):
         """``options`` are searched for the files that the run reads."""
         images = find_inputs(inputs, self.request.guides.mask)
         with blaming_usage():
-            self._check(len(images), schedule)
+            self._check(len(images), is_clip(images[0].path), schedule)
         if isinstance(self.target, Path):
             _refuse_to_lose(self.target, [images[0].path, images[0].paired, options], force)
         (summary,) = summaries_of(self, inputs, None, schedule)
         return summary
 
-    def _check(self, images: int, schedule: Schedule) -> None:
+    def _check(self, images: int, is_video: bool, schedule: Schedule) -> None:
         if images > 1:
             raise UsageError(f"one file cannot hold the results of {images:,} images; give -o a folder")
         if self.shared or schedule.executor:
             raise UsageError("--shared and --scheduler need an output folder, not one file")
         if self.request.measuring.objects is not None or self.request.measuring.zones is not None:
             raise UsageError("the tables of --objects and --zones need an output folder, not one file")
-        if self._suffix not in _FORMATS:
+        if is_video and (self._suffix != _VIDEO or self.kinds not in (("segmented",), ("overlay",))):
+            raise UsageError("the one file for a video is an .mp4, with --save segmented or overlay")
+        if not is_video and self._suffix not in _FORMATS:
             raise UsageError("the one file must be a .png or a .jpg; for a folder, end its name with /")
         if len(self.kinds) != 1 or self.kinds[0] not in _PICTURES:
             raise UsageError(f"one file holds one picture, so --save takes one of {', '.join(_PICTURES)}")
@@ -111,6 +127,14 @@ def _encoded(result: Segmentation, summary: Summary, kind: str, format_name: str
     else:
         image.save(buffer, "JPEG", quality=90, comment=_MARK)
     return buffer.getvalue()
+
+
+@contextmanager
+def _marked_video(target: Path) -> Iterator[Path]:
+    with replacing(target) as path:
+        yield path
+        with path.open("ab") as file:
+            file.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # a box that players pass over
 
 
 def _refuse_to_lose(target: Path, needed: Any, force: bool) -> None:

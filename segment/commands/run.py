@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
-from segment.base.errors import InvalidValue
 from segment.base.request import Request
 from segment.base.settings import (
+    DEFAULT_KINDS,
     STREAM_PIXELS,
     Fitting,
     Guides,
@@ -17,7 +17,6 @@ from segment.base.settings import (
     Measuring,
     PathLike,
     Reading,
-    options_of,
 )
 from segment.batch.folder_tables import FolderTables
 from segment.batch.inputs import Input
@@ -33,19 +32,19 @@ from segment.classes.model import (
     Segmentation,
     apply_given_model,
     apply_model,
-    load_model,
     require_counted,
 )
 from segment.classes.result import palette_of
-from segment.commands.checking import check_colors, idle_in_files, known_model
+from segment.commands.checking import DEFINE_CLASSES, check_colors, given_model, idle_in_files, known_model
 from segment.commands.fit import NothingToFit
 from segment.commands.measured import add_measures, checked_measuring, measured_kinds, survey_for
 from segment.commands.shared_model import shared_model
 from segment.io.encoding import palette_png, plain_png
 from segment.io.placed_maps import map_suffixes, placed_tiff
+from segment.io.video import is_clip
 from segment.pixels.histogram import Histogram
 from segment.points.planes import Bytes
-from segment.reports.kinds import OUTPUTS, Finished, checked_kinds, files_for
+from segment.reports.kinds import OUTPUTS, TABLE_PATHS, Finished, checked_kinds, files_for
 from segment.reports.layers import Layer, layer_groups, layers_for
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, excluded_ids, model_id, summary_of
@@ -54,7 +53,8 @@ from segment_kernels.classify import UNCOUNTED
 if TYPE_CHECKING:
     from segment.measures.survey import Measures
 
-_DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
+_OF_THE_FIRST_FRAME = ("thumbnail", "preview", "report")
+_CLIP_PATHS = {"segmented": "segmented/{name}.mp4", "overlay": "overlay/{name}.mp4", **TABLE_PATHS}
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,7 @@ class SegmentJob(Job):
             model = known_model(request)
             notices = idle_in_files(request, **({} if model or shared else IDLE_ON_ITS_OWN_FIT))
         else:
-            for name in (
-                ["shared"] if shared else [name for name in request.chosen if name in _DEFINE_CLASSES]
-            ):
-                raise InvalidValue(
-                    f"a saved model already fixes the classes, so {name} has no meaning beside it"
-                )
-            model = model if isinstance(model, ColorModel) else load_model(model)
+            model = given_model(request, model, shared)
             notices = idle_in_files(request.in_space(model.space), **IDLE_BESIDE_A_MODEL)
         exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
         job = cls(
@@ -114,7 +108,8 @@ class SegmentJob(Job):
     def over_folder(
         self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool, progress: Progress
     ) -> Iterator[Job]:
-        tables, job = FolderTables(ledger, images, force, self.kinds), self
+        has_clips = any(is_clip(image.path) for image in images)
+        tables, job = FolderTables(ledger, images, force, self.kinds + ("frame_table",) * has_clips), self
         progress.startup = self.startup_seconds
         if self.shared:
             with (
@@ -135,14 +130,19 @@ class SegmentJob(Job):
     def produce(self, task: Task) -> Summary:
         if task.image.name == self.first_file and self.startup_seconds:
             task.journal.add("startup", self.startup_seconds)
-        with open_stream(task, self.request.reading, self.stream_pixels) as stream:
-            result, summary, measures = self._streamed(task, stream) if stream else self._in_memory(task)
+        kinds = self.kinds
+        if is_clip(task.image.path):
+            (result, summary), measures = self._clip(task), None
+            kinds = tuple(kind for kind in kinds if kind in _OF_THE_FIRST_FRAME)
+        else:
+            with open_stream(task, self.request.reading, self.stream_pixels) as stream:
+                result, summary, measures = self._streamed(task, stream) if stream else self._in_memory(task)
         if measures is not None:
             add_measures(summary, measures)
         self._note_model(result.model, summary)
         if task.outputs is not None:
             finished = Finished(result, summary, self._reported_options, task.workers, measures)
-            for path, kind in files_for(self.kinds, summary.file).items():
+            for path, kind in files_for(kinds, summary.file).items():
                 with task.journal.timed("write"):
                     task.outputs.write_if_possible(path, partial(kind.write, finished), summary.notices)
         return summary
@@ -194,6 +194,20 @@ class SegmentJob(Job):
             for group in layer_groups(result, layers, workers):
                 workers.map(write_layer, group)
         return result, summary, measures
+
+    def _clip(self, task: Task) -> tuple[Segmentation, Summary]:
+        from segment.commands.clips import ClipRun
+
+        files, name, kinds = {}, task.image.name, {*self.kinds, "frame_table"}
+        if outputs := task.outputs:
+            paths = {kind: path.format(name=name) for kind, path in _CLIP_PATHS.items() if kind in kinds}
+            outputs.claim([*paths.values(), *files_for(kinds.intersection(_OF_THE_FIRST_FRAME), name)])
+            files = {kind: partial(outputs.writing, path) for kind, path in paths.items()}
+        if lacking := sorted(kinds - {*_CLIP_PATHS, *_OF_THE_FIRST_FRAME, *DEFAULT_KINDS}):
+            task.journal.notices.append(
+                f"a video has no {' or '.join(lacking)}; segment_frames gives each frame's"
+            )
+        return ClipRun(task, self.request, self.exclude, files).run(self.model)
 
     def _streamed(self, task: Task, stream: Stream) -> tuple[Segmentation, Summary, "Measures | None"]:
         request, histogram = self.request, None
@@ -248,5 +262,5 @@ class SegmentJob(Job):
         options = described(
             self.request, Fitting, Guides, Reading, Labelling, Measuring, path=os.path.basename
         ).items()
-        used = {name: value for name, value in options if not (self.model and name in _DEFINE_CLASSES)}
+        used = {name: value for name, value in options if not (self.model and name in DEFINE_CLASSES)}
         return used | {"exclude_class": self.exclude}

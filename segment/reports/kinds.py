@@ -138,6 +138,10 @@ OUTPUTS: dict[str, MapKind | FileKind] = {
     "overview": FileKind("overview/{name}.png", _overview),
     "report": FileKind("reports/{name}.json", _report, shows_image=False),
 }
+# Each input's part of the tables that cover a folder. Only a video has the first.
+TABLE_PATHS = {"frame_table": "frames/{name}.csv"} | {
+    kind: OUTPUTS[kind].path for kind in ("object_table", "zone_table")
+}
 
 
 def files_for(kinds: Collection[str], name: str) -> dict[str, FileKind]:

@@ -54,16 +54,19 @@ class Summary:
     timings: dict[str, float] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     measures: dict[str, Any] = field(default_factory=dict)  # the unit, and the totals of objects and zones
-    details: dict[str, Any] = field(default_factory=dict)  # what other commands than run found
+    details: dict[str, Any] = field(default_factory=dict)  # a video's frames, and what other commands found
 
     @property
     def megapixels(self) -> float:
-        return self.width * self.height / 1e6
+        return self.width * self.height * int(self.details.get("frames", 1)) / 1e6
 
     @property
     def facts(self) -> str:
         """How well the model suits the image, in a few words."""
-        return f"{percentage(self.unfamiliar)} unfamiliar" + (f", {stops(self.light)}" if self.light else "")
+        frames = f"{self.details['frames']:,} frames, " if "frames" in self.details else ""
+        return f"{frames}{percentage(self.unfamiliar)} unfamiliar" + (
+            f", {stops(self.light)}" if self.light else ""
+        )
 
 
 def in_stage_order(timings: Mapping[str, float]) -> dict[str, float]:
@@ -92,7 +95,7 @@ def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
     return {known[name] for name in wanted}
 
 
-def _class_rows(
+def class_entries(
     model: ColorModel, counts: NDArray[np.int64], exclude: Collection[str], labelling: Labelling
 ) -> list[dict[str, Any]]:
     """Each class, and the unsure pixels if there can be any, with its share of those that are not excluded."""
@@ -124,7 +127,7 @@ def summary_of(
         name,
         width=shape[1],
         height=shape[0],
-        classes=_class_rows(result.model, counts, exclude, labelling),
+        classes=class_entries(result.model, counts, exclude, labelling),
         unfamiliar=unfamiliar / int(counts[:UNCOUNTED].sum()),
         light=result.light and round(result.light, 2) + 0.0,  # the sum turns -0.0 into 0.0
         timings=result.timings,

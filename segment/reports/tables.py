@@ -21,6 +21,7 @@ CLASS_COLUMNS = (
     "area",
     "unit",
 )
+FRAME_COLUMNS = ("file", "frame", "seconds", "class_id", "name", "pixels", "share")
 TIMING_COLUMNS = ("file", "megapixels", *STAGES, "total")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -57,6 +58,10 @@ def class_rows(summary: Summary) -> Iterator[Sequence[Any]]:
         )
     if summary.error:
         yield summary.file, *[None] * 5, f"failed: {summary.error}", *[None] * 5
+
+
+def frame_rows(when: Sequence[Any], classes: list[dict[str, Any]]) -> Iterator[Sequence[Any]]:
+    return ((*when, row["id"], row["name"], row["pixels"], _fraction(row["share"])) for row in classes)
 
 
 def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:

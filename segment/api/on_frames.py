@@ -1,0 +1,110 @@
+"""The public call on a video, or on any frames in order."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from segment.base.errors import InvalidValue
+from segment.base.public import public
+from segment.base.request import Request
+from segment.base.rules import ValueRange
+from segment.base.settings import (
+    ChannelOrder,
+    ClassCount,
+    Colors,
+    Covariance,
+    Fitting,
+    Labelling,
+    Method,
+    PathLike,
+    Reading,
+    Space,
+    Starts,
+)
+from segment.base.workers import Workers
+from segment.classes.model import (
+    IDLE_BESIDE_A_MODEL,
+    ColorModel,
+)
+from segment.commands.checking import given_model, known_model
+from segment.io.images import is_picture
+from segment.io.video import open_clip
+from segment.reading.sources import ImageSource, idle_on
+from segment.video.tracking import Frame, tracked
+
+_MOST_CHANNELS = 4
+
+
+@public
+def segment_frames(
+    frames: PathLike | Iterable[ImageSource | None],
+    k: ClassCount | None = None,
+    *,
+    model: ColorModel | PathLike | None = None,
+    method: Method = Fitting.method,
+    space: Space = Fitting.space,
+    noise: float | None = None,
+    covariance: Covariance = Fitting.covariance,
+    robust: bool = Fitting.robust,
+    init: Starts = Fitting.init,
+    restarts: int | None = None,
+    tol: float = Fitting.tol,
+    max_iter: int = Fitting.max_iter,
+    representatives: int = Fitting.representatives,
+    max_k: int = Fitting.max_k,
+    draws: int = Fitting.draws,
+    seed: int = Fitting.seed,
+    classes: Mapping[str, Any] | None = None,
+    scribbles: ImageSource | None = None,
+    mask: ImageSource | None = None,
+    ignore: Colors | None = None,
+    ignore_distance: float | None = None,
+    channel_order: ChannelOrder = Reading.channel_order,
+    channel_axis: int = Reading.channel_axis,
+    value_range: ValueRange | None = None,
+    max_pixels: int = Reading.max_pixels,
+    min_confidence: float = Labelling.min_confidence,
+    reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+    smooth: float = Labelling.smooth,
+    min_area: int = Labelling.min_area,
+    threads: int | None = None,
+) -> Iterator[Frame]:
+    """Label the frames of a video one at a time, with class ids that hold throughout.
+
+    The classes are those of ``model``, or are fitted to the first frame that shows anything. They follow the
+    light and slow drift, and sensor noise changes no label. Each result also has ``index`` and ``seconds``.
+
+    Parameters
+    ----------
+    frames : a video's path, or any iterable of images
+        None stands for a frame that is missing; none of its pixels count.
+    model : ColorModel or path, optional
+        Start from these classes instead of fitting.
+    {options}
+
+    Examples
+    --------
+    >>> [len(result.classes) for result in segment_frames(["images/coffee.png"] * 2, k=4)]
+    [4, 4]
+    """
+    request = Request.of(locals())
+    idle = idle_on(frames) if request.guides.classes is None else {}
+    if model is not None:
+        idle |= IDLE_BESIDE_A_MODEL
+    start = known_model(request) if model is None else given_model(request, model)
+    request = request.in_space(start.space, start.value_range) if start else request
+    workers, notices = Workers(request.running.threads), request.idle_notices(**idle)
+
+    def of_file(path: PathLike) -> Iterator[Frame]:
+        with open_clip(path, request.reading.max_pixels) as clip:
+            yield from tracked(clip.frames(), start, request, workers, notices)
+
+    if isinstance(frames, str | os.PathLike):
+        return of_file(frames)
+    shape = getattr(frames, "shape", (0,))
+    is_one = len(shape) == 2 or (len(shape) == 3 and shape[request.reading.channel_axis] <= _MOST_CHANNELS)
+    if is_one or is_picture(frames) or not isinstance(frames, Iterable):
+        raise InvalidValue(
+            "frames is a video's path or an iterable of images; for one image, use segment_image"
+        )
+    return tracked(((None, image) for image in frames), start, request, workers, notices)

@@ -1,0 +1,1 @@
+"""Frames in order: what carries over from each to the next."""

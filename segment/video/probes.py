@@ -1,0 +1,37 @@
+"""Short runs of pixels at the same places in every frame. They show what changes from one to the next."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.pixels.pixels import Pixels
+from segment.pixels.sampling import even_places
+from segment.points.planes import Planes
+from segment_kernels.lanes import WIDTH
+
+PROBES = 512
+
+
+@lru_cache(4)
+def _places(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    _, down, across = even_places(PROBES)
+    lefts = (across * max(1, width - WIDTH + 1)).astype(np.intp)
+    return (down * height).astype(np.intp)[:, None], (lefts[:, None] + np.arange(WIDTH)) % width
+
+
+def probes_of(pixels: Pixels) -> Planes:
+    """(channels, PROBES * WIDTH) stored values, NaN where not counted."""
+    return pixels.take(*_places(*pixels.shape)).planes(slice(0, PROBES * WIDTH))
+
+
+def run_means(planes: Planes) -> Planes:
+    """(..., PROBES): the mean of each run."""
+    return planes.reshape(*planes.shape[:-1], PROBES, WIDTH) @ np.full(WIDTH, 1 / WIDTH, np.float32)
+
+
+def quantile(values: NDArray[Any], share: float) -> float:
+    """Of a flat array, in a tenth of the time of NumPy's own."""
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])

@@ -1,0 +1,177 @@
+"""One set of classes through a run of frames."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.settings import Labelling
+from segment.base.workers import Workers, spans
+from segment.classes.light import LightMeter
+from segment.classes.making import model_of_pixels
+from segment.classes.model import ColorModel, Segmentation, apply_model
+from segment.classes.result import overlay_of
+from segment.io.images import is_picture
+from segment.pixels.pixels import BytePixels, Pixels
+from segment.pixels.relighting import brightened, relit
+from segment.pixels.spaces import USUAL_NOISE
+from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes
+from segment.reading.masks import read_mask
+from segment.reading.sources import load_pixels
+from segment.video.drifting import DriftFollower
+from segment.video.lighting import LightFollower
+from segment.video.probes import probes_of
+from segment.video.steadying import ROUNDING, noise_limits, steadied
+
+_FRAMES_BETWEEN_CHECKS = 4  # of the noise and of drift, which change slowly
+_STOPS_BETWEEN_CHECKS = 0.2
+_BLACK = 20 / 255  # of white: what an 8-bit sensor gives behind a lens cap
+_FINE_CLASSES = 0.5  # of the usual noise floor: below it, 8 bits would blur a model's classes
+
+
+class Frame(Segmentation):
+    """A frame's ``Segmentation``. ``index`` counts from 0; ``seconds`` is None unless it comes from a file."""
+
+    index: int
+    seconds: float | None
+    seen: Pixels | None = None  # before its light was undone and its noise held back
+
+    def __init__(self, result: Segmentation) -> None:
+        vars(self).update(vars(result))
+
+    def overlay(self) -> Bytes:
+        """(H, W, 3) uint8 RGB: the frame as it was filmed, with each class tinted and outlined."""
+        if self.seen is None:
+            return self.render()
+        workers = Workers(self._threads)
+        return overlay_of(self.seen.rgb(workers), self.labels, workers)
+
+
+class _Given(NamedTuple):
+    seconds: float | None
+    pixels: Pixels | None
+    journal: Journal
+
+
+def tracked(
+    images: Iterable[tuple[float | None, Any]],
+    model: ColorModel | None,
+    request: Request,
+    workers: Workers,
+    notices: list[str],
+) -> Iterator[Frame]:
+    """A result for each time and image, or None. The first also gets the ``notices``."""
+    frames, early = _loaded(images, request, workers, notices), list[tuple[float | None, Journal]]()
+    is_own_light, first = model is None, None
+    for first in frames:
+        if first.pixels and (model or not _is_blank(first.pixels, probes_of(first.pixels), workers)):
+            model = model or model_of_pixels(request, first.pixels, workers, first.journal)
+            break
+        early.append((first.seconds, first.journal))
+    else:
+        if first is None:
+            return
+        raise InvalidValue("every frame is empty: black, masked or missing")
+    assert model is not None and first.pixels is not None
+    tracker = _Tracker(model, is_own_light, first.pixels, request.labelling, workers)
+    waiting = (_Given(seconds, None, journal) for seconds, journal in early)
+    for index, given in enumerate(chain(waiting, [first], frames)):
+        frame = tracker.label(given.pixels, given.journal)
+        frame.index, frame.seconds = index, given.seconds
+        yield frame
+
+
+def _loaded(
+    images: Iterable[tuple[float | None, Any]], request: Request, workers: Workers, notices: list[str]
+) -> Iterator[_Given]:
+    mask, reading = request.guides.mask, request.reading
+    for index, (seconds, image) in enumerate(images):
+        journal = Journal([] if index else notices)
+        try:
+            pixels = None if image is None else load_pixels(image, reading, workers, journal, mask)
+        except InvalidValue as error:
+            raise InvalidValue(f"frame {index}: {error}") from error
+        if pixels and is_picture(mask):  # or it would be decoded for each frame
+            mask = read_mask(mask, pixels.shape, reading.max_pixels, [])
+        yield _Given(seconds, pixels, journal)
+
+
+def _is_blank(pixels: Pixels, probes: Planes, workers: Workers) -> bool:
+    """Whether nothing counts, or all is black. Deep samples may use little of their range."""
+    black = _BLACK * pixels.white if isinstance(pixels, BytePixels) else 0.0
+    if (np.abs(probes) > black).any():
+        return False
+    pieces = spans(pixels.size, CHUNK)
+    return not any(workers.map(lambda span: (np.abs(pixels.planes(span)) > black).any(), pieces))
+
+
+class _Tracker:
+    def __init__(
+        self, model: ColorModel, is_own_light: bool, first: Pixels, labelling: Labelling, workers: Workers
+    ) -> None:
+        self._labelling, self._workers = labelling, workers
+        self._shape, self._channels, self._like = first.shape, model.mixture.means.shape[1], first
+        self._lighting, self._drift = LightFollower(model, is_own_light), DriftFollower(model)
+        self._held: BytePixels | None = None
+        self._probes: Planes | None = None  # of the frame before, in the model's light
+        self._limits, self._exposure, self._followed = ROUNDING, 0.0, 0
+
+    def label(self, seen: Pixels | None, journal: Journal) -> Frame:
+        with journal.timed("labelling"):
+            pixels = self._nothing() if seen is None else self._followed_to(seen)
+        model = self._drift.model
+        frame = Frame(apply_model(model, pixels, self._labelling, self._workers, journal))
+        frame.meter, frame.seen = LightMeter(model, NO_COLUMNS, True, self._lighting.light), seen
+        return frame
+
+    def _followed_to(self, seen: Pixels) -> Pixels:
+        """The frame as the model should see it. A blank one teaches nothing."""
+        model, workers, probes = self._drift.model, self._workers, probes_of(seen)
+        if seen.shape != self._shape:
+            self._shape, self._held, self._probes = seen.shape, None, None
+        if _is_blank(seen, probes, workers):
+            return seen
+        pixels = seen
+        if model.space != "bands":
+            stops = self._lighting.follow(seen, probes).undoing
+            pixels = _in_bytes(relit(seen, stops, workers), model, workers)
+            probes = brightened(probes, stops) if stops.any() else probes
+        elif seen.channels != self._channels:
+            return seen  # the model refuses it
+        exposure = self._lighting.light.exposure  # undoing it scales the noise too
+        is_due = (
+            self._followed % _FRAMES_BETWEEN_CHECKS == 1
+            or abs(exposure - self._exposure) > _STOPS_BETWEEN_CHECKS
+        )
+        if is_due and self._probes is not None:
+            self._exposure = exposure
+            self._limits = noise_limits(self._probes, probes) or self._limits
+        if self._followed % _FRAMES_BETWEEN_CHECKS == 0 and model.experts is None:
+            self._drift.follow(probes)
+        self._probes, self._followed = probes, self._followed + 1
+        if isinstance(pixels, BytePixels):
+            self._held = pixels = (
+                steadied(pixels, self._held, self._limits, workers) if self._held else pixels
+            )
+        return pixels
+
+    def _nothing(self) -> Pixels:
+        rows, columns = (np.zeros(side, np.intp) for side in self._shape)
+        pixels = self._like.take(rows[:, None], columns)
+        pixels.hide(np.zeros(self._shape, np.bool_), self._workers)
+        return pixels
+
+
+def _in_bytes(pixels: Pixels, model: ColorModel, workers: Workers) -> Pixels:
+    """Only 8-bit pixels can be held, so deeper ones are rounded if the model cannot tell the difference."""
+    usual = USUAL_NOISE[model.space]
+    if isinstance(pixels, BytePixels) or model.settings.get("noise", usual) < _FINE_CLASSES * usual:
+        return pixels
+    rounded = BytePixels.packed(pixels.rgb(workers), 3, workers)
+    if pixels.has_uncounted:
+        rounded.hide(pixels.counted(), workers)
+    return rounded
