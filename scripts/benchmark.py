@@ -14,7 +14,7 @@ from pathlib import Path
 SECTIONS = (
     "peers",
     "learning",
-    "painting",
+    "paint_page",
     "decoding",
     "methods",
     "frames",

@@ -45,16 +45,23 @@ def learning():
 
 def paint_page():
     strokes = {
-        "table": [[(30, 370), (25, 40), (140, 25)], [(430, 25), (570, 60), (560, 370), (440, 375)]],
-        "china": [[(105, 190), (125, 290), (220, 360), (330, 365)], [(215, 70), (290, 45), (370, 75)]],
-        "coffee": [[(230, 140), (290, 120), (345, 140), (290, 170)]],
+        "table": [
+            [(200, 394), (80, 320), (55, 200), (40, 40), (170, 20), (280, 3), (420, 20), (570, 60)],
+            [(450, 110), (500, 220), (470, 330), (390, 385)],
+        ],
+        "cup": [
+            [(240, 62), (205, 75), (181, 110), (195, 160), (250, 195), (330, 195), (392, 145), (392, 80)]
+        ],
+        "coffee": [[(220, 135), (245, 105), (295, 93), (345, 112), (335, 150), (275, 168)]],
+        "saucer": [
+            [(150, 125), (95, 200), (115, 290), (220, 365), (330, 368), (420, 315), (462, 230), (435, 145)]
+        ],
     }
-    strokes["table"] += [[(60, 200), (70, 300), (120, 365)], [(420, 60), (490, 150), (500, 260)]]
-    strokes["china"] += [[(425, 140), (455, 220), (430, 300)], [(205, 205), (240, 270), (300, 285)]]
+    strokes["saucer"] += [[(150, 215), (215, 255), (300, 290), (370, 285)]]
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         shutil.copytree(ROOT / "images", Path(folder, "images"))
         with painting("images", "segment-paint", folder) as (_, address):
-            page = browser.new_page(viewport={"width": 1340, "height": 800})
+            page = browser.new_page(viewport={"width": 1416, "height": 850})
             page.goto(f"{address}#coffee.png")
             wait_for(page, "detail")
             name_classes(page, strokes)

@@ -58,6 +58,13 @@ class Adviser:
         }
 
     def work(self) -> None:
+        try:
+            self._work()
+        except RuntimeError:  # no thread can start while the process ends
+            if not self.closed.is_set():
+                raise
+
+    def _work(self) -> None:
         self.hold_back()
         self._studio.resume()
         with suppress(Outdated):

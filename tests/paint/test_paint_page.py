@@ -52,6 +52,23 @@ def test_a_newcomer_gets_from_a_folder_to_its_table(opened):
     assert found == pytest.approx(shares, abs=0.051)
 
 
+def test_a_pen_paints_and_two_fingers_only_zoom(opened):
+    page, (x, y) = opened, on_screen(opened, SIZE, (100, 100))
+    send = page.context.new_cdp_session(page).send
+    with until(page, "overlay"):
+        for kind, shift in (("mousePressed", 0), ("mouseMoved", 80), ("mouseReleased", 80)):
+            pen = {"pointerType": "pen", "button": "left", "clickCount": 1}
+            send("Input.dispatchMouseEvent", {"type": kind, "x": x + shift, "y": y, **pen})
+    painted, fitted = picture(LABELS), page.inner_text(".zoom")
+    assert (painted[100, 100:120] == 0).all()
+    for kind, gap in (("touchStart", 50), ("touchMove", 100), ("touchEnd", 0)):
+        fingers = [{"x": x + way * gap, "y": y + 90, "id": way + 1} for way in (-1, 1) if gap]
+        send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": fingers})
+    with until(page, "detail"):
+        page.click("#views [value=outlines]")
+    assert page.inner_text(".zoom") != fitted and (picture(LABELS) == painted).all()
+
+
 def test_single_pixels_keys_undo_and_a_second_tab(opened):
     page = opened
     other = page.context.new_page()

@@ -100,6 +100,17 @@ def test_views_cut_outs_and_the_run_are_the_librarys(cli, client):
     assert {row["file"].partition("/")[0] for row in table()} == {"in"}
 
 
+def test_a_run_can_be_stopped(photos, serve):
+    for number in range(100):
+        save(f"in/more/{number}.png", IMAGE)
+    client = Client(serve("in"))
+    client.stroke(0, 20)
+    client.stroke(1, 60)
+    client.json("run", {})
+    run = client.json("stop", {})["run"]
+    assert not run["isRunning"] and run["done"] < run["files"] and "Stopped" in run["error"]
+
+
 def test_undo_leaves_what_another_tab_has_painted_since(client):
     mine = client.stroke(0, 20, width=21)
     painted = picture("segment-paint/labels/a.png.png")

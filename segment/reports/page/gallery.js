@@ -42,7 +42,7 @@ function sorted(some, order) {
 }
 
 function list(filter, order) {
-  byId("filter").value = filter;
+  if (byId("filter").value !== filter) byId("filter").value = filter; // which would end a composition
   byId("order").value = order;
   const words = plain(filter).split(/\s+/);
   shown = images.filter((image) => words.every((word) => image.words.includes(word)));

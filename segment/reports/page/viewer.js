@@ -125,6 +125,7 @@ export class Viewer {
   #listenTo(pane) {
     pane.onpointerdown = (event) => {
       if (this.#tool && event.pointerType === "touch" && event.isPrimary) return; // a hand resting beside the pen
+      if (event.pointerType === "pen") this.#pointers.clear();
       pane.setPointerCapture(event.pointerId);
       this.#pointers.set(event.pointerId, placeOf(event, pane));
       this.#tool?.cancel(); // a second finger: the first was the start of a pinch
