@@ -49,7 +49,7 @@ def relit(samples: Planes, channels: int, space: str, random: np.random.Generato
 
     def change(deviation: float, *shape: int) -> Planes:
         return np.asarray(
-            random.standard_normal((*shape, len(strengths)), np.float32) * (strengths * deviation)
+            random.standard_normal((*shape, samples.shape[1]), np.float32) * (strengths * deviation)
         )
 
     changed = samples.copy()
