@@ -10,7 +10,11 @@ from segment import fit_model, read_image
 def run(data):
     frame = read_image(near_12_megapixels(data))[::2, ::2][:1080, :1920].copy()
     rows = frame.reshape(-1, 3).astype(np.float64)
-    model, in_rgb, peer = fit_model(frame, 8), fit_model(frame, 8, space="rgb"), GaussianMixture(8)
+    model, in_rgb, peer = (
+        fit_model(frame, 8),
+        fit_model(frame, 8, space="rgb", robust=False),
+        GaussianMixture(8),
+    )
     peer.weights_, peer.means_ = in_rgb.mixture.weights, in_rgb.mixture.means
     peer.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(in_rgb.mixture.covariances)).transpose(
         0, 2, 1

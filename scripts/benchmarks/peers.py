@@ -1,4 +1,7 @@
-"""From a uint8 array to every pixel's label, k = 8, against scikit-learn, faiss and OpenCV."""
+"""From a uint8 array to every pixel's label, k = 8, against scikit-learn, faiss and OpenCV.
+
+The mixture is the textbook one, as theirs is. The section "robust_fit" has the default beside it.
+"""
 
 import cv2
 import faiss
@@ -47,8 +50,8 @@ def squared_error(rows, labels):
 def measure(image):
     rows, times, errors = image.reshape(-1, 3), {}, []
     small = len(rows) < 1e6
-    times["gmm"], ours = seconds(lambda: segment_image(image, K, space="rgb", noise=0.29), 15)
-    times["lab"], _ = seconds(lambda: segment_image(image, K), 15)
+    times["gmm"], ours = seconds(lambda: segment_image(image, K, space="rgb", noise=0.29, robust=False), 15)
+    times["lab"], _ = seconds(lambda: segment_image(image, K, robust=False), 15)
     times["kmeans"], clustered = seconds(lambda: segment_image(image, K, space="rgb", method="kmeans"), 15)
     for name, peer, repeats in (
         ("faiss", faiss_labels, 5),

@@ -13,21 +13,14 @@ SHARED = {
     for space in ("lab", "chroma")
     for k in (2, 3, 4, 6)
 }
-LABELLING = {
-    "defaults": {},
-    "--smooth 1": {"smooth": 1},
-    "--smooth 1 --min-area 30": {"smooth": 1, "min_area": 30},
-}
+LABELLING = {"defaults": {}, "--smooth 1": {"smooth": 1}}
 MASKS = {
     **LABELLING,
+    "--smooth 1 --min-area 30": {"smooth": 1, "min_area": 30},
     "--min-confidence 0.9": {"min_confidence": 0.9},
-    "--smooth 1 --min-confidence 0.9": {"smooth": 1, "min_confidence": 0.9},
-    "the same, --reject-unfamiliar": {"smooth": 1, "min_confidence": 0.9, "reject_unfamiliar": True},
-    "the same, --min-area 30": {
-        "smooth": 1,
-        "min_confidence": 0.9,
-        "reject_unfamiliar": True,
-        "min_area": 30,
+    **{
+        f"--smooth 1 --min-confidence {least}": {"smooth": 1, "min_confidence": least}
+        for least in (0.9, 0.999)
     },
 }
 

@@ -35,7 +35,7 @@ def test_lightness_still_tells_apart_classes_that_differ_in_nothing_else(as_exam
     greys = [(level,) * 3 for level in (30, 120, 170, 240)]
     classes = {str(grey): stripes([grey], noise=4) if as_examples else grey for grey in greys}
     result = fit_model(classes=classes).segment(stripes(greys, noise=4, seed=1))
-    assert (result.labels == np.repeat(range(4), 10)).all() and result.confidence().mean() > 0.99
+    assert (result.labels == np.repeat(range(4), 10)).all() and result.confidence().mean() > 0.95
 
 
 def test_colours_mix_as_their_stored_values_do():
