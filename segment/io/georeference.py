@@ -4,8 +4,7 @@ import logging
 import threading
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import reduce
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ import numpy as np
 import rasterio
 from numpy.typing import NDArray
 from rasterio.enums import MaskFlags
-from rasterio.errors import NotGeoreferencedWarning
+from rasterio.errors import NodataShadowWarning, NotGeoreferencedWarning
 from rasterio.session import DummySession
 
 from segment.base.errors import SegmentError
@@ -35,10 +34,17 @@ logging.getLogger("rasterio").addHandler(logging.NullHandler())
 
 
 @contextmanager
+def _ignoring(category: type[Warning]) -> Iterator[None]:
+    """Python's filters belong to the process, so only one thread at a time may change them."""
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=category):
+        yield
+
+
+@contextmanager
 def gdal_dataset(source: Path | rasterio.MemoryFile, **options: Any) -> Iterator[Any]:
     """A dataset for this thread alone. Closing it frees its share of GDAL's cache, whose size stays the user's."""
     with rasterio.Env(session=DummySession(), **_OPTIONS):
-        with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with _ignoring(NotGeoreferencedWarning):
             dataset = rasterio.open(source, **options) if isinstance(source, Path) else source.open(**options)
         with dataset:
             yield dataset
@@ -81,25 +87,24 @@ class Georeference:
         """(height, width), or None if all of the image has. Thread-safe."""
         if not self._masked_bands:
             return None
-        if self.has_no_data_value:
-            return self.read(window)[1]
         with self._open(pixels_only=True) as dataset:
-            return np.asarray(dataset.read_masks(1, window=_ranges(window)) != 0)
+            return self._has_data(dataset, window)
 
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """The (height, width, bands) samples and which pixels have data, from one decoding. Thread-safe."""
         samples = np.empty((*window[2:], len(self.roles)), self.dtype)
         with self._open(pixels_only=True) as dataset:
-            # Unlike read_masks, this prints no warning about a file with both alpha and a no-data value.
-            found = dataset.read(
-                out=np.moveaxis(samples, 2, 0), window=_ranges(window), masked=self.has_no_data_value
-            )
-        if not (self.has_no_data_value and self._masked_bands):
-            return samples, self.has_data(window)
+            dataset.read(out=np.moveaxis(samples, 2, 0), window=_ranges(window))
+            return samples, self._has_data(dataset, window) if self._masked_bands else None
+
+    def _has_data(self, dataset: Any, window: Window) -> NDArray[np.bool_]:
+        if not self.has_no_data_value:
+            return np.asarray(dataset.read_masks(1, window=_ranges(window)) != 0)
+        with _ignoring(NodataShadowWarning) if "alpha" in self.roles else nullcontext():
+            masks = dataset.read_masks([band + 1 for band in self._masked_bands], window=_ranges(window))
         # Pure red has two bands at a no-data value of 0, whereas -9999 or 65535 spoils a pixel from one band.
-        combine = np.logical_and if self._nodata == 0 or self.dtype == np.uint8 else np.logical_or
-        missing = np.ma.getmaskarray(found)
-        return samples, ~reduce(combine, (missing[band] for band in self._masked_bands))
+        is_a_colour = self._nodata == 0 or self.dtype == np.uint8
+        return np.asarray((masks.max(axis=0) if is_a_colour else masks.min(axis=0)) != 0)
 
     @contextmanager
     def _open(self, pixels_only: bool = False) -> Iterator[Any]:
