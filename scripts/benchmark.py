@@ -15,6 +15,7 @@ SECTIONS = (
     "peers",
     "learning",
     "paint_page",
+    "object_tables",
     "decoding",
     "methods",
     "frames",

@@ -2,14 +2,24 @@
 
     python scripts/evaluate.py DATA [PART ...] [--split train]
 
-DATA holds bsds500/, grabcut/, jobs/, kodak/ and photos/. Install the extra "benchmark" first.
+DATA holds bsds500/, grabcut/, jobs/, kodak/, measure/ and photos/. Install the extra "benchmark" first.
 """
 
 import argparse
 from importlib import import_module
 from pathlib import Path
 
-PARTS = ("learning", "robustness", "regions", "smoothing", "light", "cutouts", "spectral", "choosing")
+PARTS = (
+    "learning",
+    "robustness",
+    "counting",
+    "regions",
+    "smoothing",
+    "light",
+    "cutouts",
+    "spectral",
+    "choosing",
+)
 
 
 def main() -> None:

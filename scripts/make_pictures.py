@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+import recipe_pictures
 from browsing import chromium, draw, name_classes, painting, until, wait_for
 from segment import cut_out, find_regions, read_image, segment_image
 
@@ -77,6 +78,7 @@ def paint_page():
 
 def main():
     PICTURES.mkdir(exist_ok=True)
+    recipe_pictures.make()
     learning()
     paint_page()
     with tempfile.TemporaryDirectory() as folder:

@@ -78,7 +78,3 @@ def make():
             Image.fromarray(photo).save("a.png")
             segment_files("a.png", "out", save=folder, **options)
             Image.open(f"out/{folder}/a.png.jpg").save(PICTURES / f"{scene.__name__}.jpg", quality=80)
-
-
-if __name__ == "__main__":
-    make()
