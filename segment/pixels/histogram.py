@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -161,7 +162,8 @@ class HistogramPool:
 
     def __init__(self) -> None:
         self._first: Histogram | None = None
-        self._counts: NDArray[np.int64] | None = None
+        self._counts: NDArray[Any] | None = None  # by key; in half the memory until a count could overflow
+        self._counted = 0
         self._grid: CellGrid | None = None
         self._ranges: set[ValueRange | None] = set()
 
@@ -188,7 +190,7 @@ class HistogramPool:
         if self._counts is not None:
             found = np.flatnonzero(self._counts != 0)
             keys = np.pad(found.astype(np.uint32), (0, padded(len(found)) - len(found)))
-            total = ExactHistogram(keys, self._counts[found], channels)
+            total = ExactHistogram(keys, self._counts[found].astype(np.int64), channels)
         if self._grid is None:
             return total
         grid = CellGrid(
@@ -202,8 +204,13 @@ class HistogramPool:
     def _absorb(self, histogram: Histogram) -> None:
         if isinstance(histogram, ExactHistogram):
             if self._counts is None:
-                self._counts = np.zeros(key_kernels.UNCOUNTED_KEY, np.int64)
-            np.add.at(self._counts, histogram.keys[: len(histogram.counts)], histogram.counts)
+                self._counts = np.zeros(key_kernels.UNCOUNTED_KEY, np.uint32)
+            self._counted += histogram.pixels
+            if self._counted > np.iinfo(self._counts.dtype).max:
+                self._counts = self._counts.astype(np.int64)
+            np.add.at(
+                self._counts, histogram.keys[: len(histogram)], histogram.counts.astype(self._counts.dtype)
+            )
         else:
             self._grid = self._grid or CellGrid(
                 histogram.channels, cell_limit(histogram.channels), histogram.step

@@ -3,7 +3,7 @@ import pytest
 from skimage.color import rgb2lab
 
 from segment.base.workers import Workers
-from segment.pixels.histogram import HistogramPool
+from segment.pixels.histogram import ExactHistogram, HistogramPool
 from segment.pixels.spaces import convert_rows
 from segment.reading.arrays import pixels_from_array
 from segment_kernels.keys import decode
@@ -86,3 +86,10 @@ def test_lab_matches_scikit_image_and_greys_have_no_chroma():
     greys = convert_rows(np.repeat(np.arange(256)[:, None], 3, axis=1), "lab")
     assert not greys[:, 1:].any()
     assert greys[[0, -1], 0] == pytest.approx([0, 100], abs=1e-3)
+
+
+def test_pooled_counts_pass_32_bits():
+    pool, one = HistogramPool(), ExactHistogram(np.full(16, 7, np.uint32), np.array([1 << 30]))
+    for added in range(1, 7):
+        pool.add(one)
+        assert pool.total().counts.tolist() == [added << 30]
