@@ -1,5 +1,7 @@
 """Regions and objects as polygons that follow the sides of pixels."""
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -50,18 +52,12 @@ def rings_of(runs: Runs, junctions: bool = False) -> Rings:
             return Rings(corners[:count], np.append(firsts, count))
 
 
-def trace_polygons(runs: Runs) -> list[Polygon]:
+def trace_polygons(runs: Runs, first_id: int = 0) -> Iterator[Polygon]:
     """One polygon for each label, in id order."""
-    corners, bounds = rings_of(runs, junctions=True)
-    if not len(corners):
-        return []
-    firsts, ends = bounds[:-1], bounds[1:]
-    closed = np.insert(corners[:, :2], ends, corners[firsts, :2], axis=0)
-    rings = np.split(closed, (ends + np.arange(1, len(ends) + 1))[:-1])
-    polygons: dict[int, Polygon] = {}
-    for label, ring in zip(corners[firsts, 2].tolist(), rings, strict=True):
-        if label in polygons:
-            polygons[label].holes.append(ring)
-        else:
-            polygons[label] = Polygon(label, ring, [])
-    return [polygons[label] for label in sorted(polygons)]
+    rings = rings_of(runs, junctions=True)
+    corners, firsts, labels = rings.corners[:, :2], rings.firsts, rings.labels
+    closed = np.insert(corners, firsts[1:], corners[firsts[:-1]], axis=0)
+    bounds = firsts + np.arange(len(firsts))
+    for label, numbers in groupby(np.argsort(labels, kind="stable"), labels.item):
+        exterior, *holes = (closed[bounds[number] : bounds[number + 1]] for number in numbers)
+        yield Polygon(first_id + label, exterior, holes)

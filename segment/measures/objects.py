@@ -1,6 +1,6 @@
 """Objects: the connected pieces of one class or of several together, each with a row of measures."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -96,8 +96,13 @@ class Objects:
 
     def polygons(self) -> list[Polygon]:
         """Each object's exterior and holes, in id order, along the sides of its pixels."""
-        found = [polygon for runs in self.layers.values() for polygon in trace_polygons(runs)]
-        return [polygon._replace(id=number) for number, polygon in enumerate(found)]
+        return list(self.each_polygon())
+
+    def each_polygon(self) -> Iterator[Polygon]:
+        first_id = 0
+        for runs in self.layers.values():
+            yield from trace_polygons(runs, first_id)
+            first_id += runs.label_count
 
 
 def find_objects(

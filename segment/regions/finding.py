@@ -51,7 +51,7 @@ class Regions:
 
     def polygons(self) -> list[Polygon]:
         """Each region's exterior and holes, in id order. Together they tile the counted pixels exactly."""
-        return trace_polygons(self._runs)
+        return list(trace_polygons(self._runs))
 
 
 def regions_of(pixels: Pixels, merging: Merging, seed: int, workers: Workers, journal: Journal) -> Regions:

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.placement import NOWHERE, Placement
-from segment.base.workers import spans
 from segment.io.projections import LONGITUDE_LATITUDE, mapped, reprojected
 from segment.maps.polygons import Polygon
 
@@ -18,14 +18,13 @@ _DECIMALS = 10  # of a degree: a hundredth of a millimetre
 
 
 def feature_collection(
-    polygons: list[Polygon], properties: Iterator[dict[str, Any]], placement: Placement = NOWHERE
+    polygons: Iterator[Polygon], properties: Iterator[dict[str, Any]], placement: Placement = NOWHERE
 ) -> Iterator[bytes]:
     """In longitude and latitude if the placement leads there, else in its map's units, else in pixels."""
     yield b'{"type":"FeatureCollection","features":['
-    for span in spans(len(polygons), _FEATURES_AT_ONCE):
-        rings = _placed(
-            [ring for found in polygons[span] for ring in (found.exterior, *found.holes)], placement
-        )
+    comma = b""
+    while batch := list(islice(polygons, _FEATURES_AT_ONCE)):
+        rings = _placed([ring for found in batch for ring in (found.exterior, *found.holes)], placement)
         features = [
             {
                 "type": "Feature",
@@ -36,9 +35,10 @@ def feature_collection(
                     "coordinates": [next(rings) for _ in range(1 + len(polygon.holes))],
                 },
             }
-            for polygon in polygons[span]
+            for polygon in batch
         ]
-        yield b"," * (span.start > 0) + json.dumps(features, separators=(",", ":"))[1:-1].encode()
+        yield comma + json.dumps(features, separators=(",", ":"))[1:-1].encode()
+        comma = b","
     yield b"]}\n"
 
 

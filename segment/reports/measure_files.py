@@ -63,7 +63,7 @@ def measured_file(
     if kind == "objects":
         return jpeg(objects_picture(objects, measures.shape, pixels, workers))
     properties = (dict(zip(objects.table, row, strict=True)) for rows in _rows(objects.table) for row in rows)
-    return feature_collection(objects.polygons(), properties, measures.placement)
+    return feature_collection(objects.each_polygon(), properties, measures.placement)
 
 
 def _csv(file: str, table: Table) -> Iterator[bytes]:

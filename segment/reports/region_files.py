@@ -32,4 +32,4 @@ def _path_data(ring: Ints) -> str:
 
 def geojson_text(found: Regions) -> str:
     """A collection of one polygon feature for each region, with its measures as properties."""
-    return b"".join(feature_collection(found.polygons(), map(asdict, found.regions))).decode()
+    return b"".join(feature_collection(iter(found.polygons()), map(asdict, found.regions))).decode()

@@ -11,6 +11,7 @@ from evaluation.trays import photographed, tray
 from scenes import BLUE, GREEN, RED, files_in, save, save_placed, stripes, table
 from segment import segment_files
 from segment.io import tiles
+from segment.reports import features
 
 CLASSES = "--class", "card=#c4cad0", "--class", "seed=#6e4628"
 SEEDS = *CLASSES, "--objects", "seed", "--split"
@@ -52,13 +53,14 @@ def test_images_with_different_classes_share_the_table(cli):
 
 
 def test_streaming_gives_the_same_files_and_outlines_are_placed(cli, monkeypatch):
+    monkeypatch.setattr(features, "_FEATURES_AT_ONCE", 7)
     monkeypatch.setattr(tiles, "_WINDOW_PIXELS", 64 * 64)
     placed = Affine(0.01, 0, 500_000, 0, -0.01, 5_000_000)
     save_placed("a.tif", TRAY, placed, "EPSG:32633", tiled=True, blockxsize=32, blockysize=32)
     assert "count" in cli("run", "a.tif", *SEEDS).stdout
     Path("segment-output/objects/a.tif.geojson").rename("seeds.geojson")
-    features = json.loads(Path("seeds.geojson").read_text())["features"]
-    x, y = np.array(features[0]["geometry"]["coordinates"][0]).T
+    seeds = json.loads(Path("seeds.geojson").read_text())["features"]
+    x, y = np.array(seeds[0]["geometry"]["coordinates"][0]).T
     assert (x[0], y[0]) == pytest.approx((15, 45.153), abs=1e-3) and (
         (x[:-1] - x[1:]) * (y[1:] - y[0])
     ).sum() > 0

@@ -40,3 +40,12 @@ def test_any_mask_is_parted_into_connected_pieces_in_reading_order(seed):
     assert all(ndimage.label(found.labels == label)[1] == 1 for label in range(len(found)))
     assert (np.diff(np.unique(found.labels[found.labels >= 0], return_index=True)[1]) > 0).all()
     assert (found.table["pixels"] >= seed).all()
+
+
+def test_glints_do_not_hinder_it():
+    mask = tray((500, 500), 60, 40, 24, seed=3)
+    table = labelled(mask).objects(1, split=True).table
+    y, x = np.indices(mask.shape)
+    for left, top in zip(table["x"], table["y"], strict=True):
+        mask &= np.hypot(x - left - 3, y - top) > 4
+    assert len(labelled(mask).objects(1, split=True)) == 60

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import tifffile
 from rasterio.features import rasterize
 from rasterio.transform import Affine
 from rasterio.warp import transform_geom
@@ -167,3 +168,13 @@ def test_grids_and_pictures_of_ids(tmp_path):
 def test_refusals(zones, message):
     with pytest.raises(SegmentError, match=message):
         labelled(MASK).zones(zones)
+
+
+def test_a_large_picture_of_ids_is_read_in_windows(tmp_path, monkeypatch):
+    monkeypatch.setattr("segment.measures.zones.STREAM_PIXELS", 1)
+    monkeypatch.setattr("segment.io.tiles._WINDOW_PIXELS", 32 * 32)
+    ids = np.random.default_rng(0).integers(0, 5, (6, 8), np.uint32).repeat(10, 0).repeat(10, 1) * 70_000
+    tifffile.imwrite(tmp_path / "ids.tif", ids, tile=(16, 16))
+    assert counts(labelled(MASK).zones(tmp_path / "ids.tif", max_pixels=9)) == counts(
+        labelled(MASK).zones(ids)
+    )
