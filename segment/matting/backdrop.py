@@ -27,6 +27,7 @@ _LEAST_SIDE = 16
 _FRAME = 4  # deep enough to see past a thin border line
 _GAP = 3  # the ground does not leak through a gap in an outline of up to twice this
 _WIDE_GAP = 16  # nor through one of twice this, into a subject that is wider still
+_RIM = 0.65  # of the subject, blended with the backdrop
 _SPECK = 8  # a shorter edge is noise
 _BAND = 8  # an edge disturbs the ground this far
 # Differences in Lab.
@@ -75,16 +76,20 @@ def subject_of(pixels: Pixels, bands: bool, workers: Workers) -> Flags | None:
         + centres(pixels.shape[1], shape[1])[columns]
     )
     marks = Marks(places, subject[rows, columns].view(np.uint8), 2)
-    matte, kept = (
-        Matte(pixels, marks, "bands" if bands else "lab", 0, workers),
-        np.empty(pixels.size, np.bool_),
-    )
+    matte = Matte(pixels, marks, "bands" if bands else "lab", 0, workers)
+    kept = np.empty(pixels.shape, np.bool_)
 
     def decide(span: slice) -> None:
-        kept[span] = matte.probabilities_and_colors(span)[0][1, : span.stop - span.start] > 0.5
+        kept.reshape(-1)[span] = matte.probabilities_and_colors(span)[0][0, : span.stop - span.start] < 0.5
 
     workers.map(decide, matte.chunks(4 * CHUNK))
-    return kept.reshape(pixels.shape)
+    # The outermost pixels are partly backdrop, a colour that the subject lacks. Thin parts cannot spare them.
+    thin = (~_grown(_shrunk(subject, _GAP), _GAP + _BAND)).view(np.uint8)
+    rim = round(_RIM * pixels.shape[0] / shape[0])
+    inner = cv2.erode(kept.view(np.uint8), np.ones((2 * rim + 1,) * 2, np.uint8))
+    cv2.bitwise_or(inner, cv2.resize(thin, pixels.shape[::-1], interpolation=cv2.INTER_NEAREST), inner)
+    kept &= inner.view(np.bool_)
+    return kept
 
 
 class _Patches:

@@ -1,0 +1,92 @@
+import cv2
+import numpy as np
+import pytest
+import tifffile
+
+from scenes import ROOT, save
+from segment import find_regions, fit_model, segment_image
+
+SIDE = 360
+DOWN = np.linspace(0, 1, SIDE)[:, None, None]
+BACKDROPS = {"white": 254, "shaded": (235 - 60 * DOWN) * [1, 0.98, 0.95], "blue": np.array([90, 170, 200])}
+
+
+def mug(left=70):
+    mask = np.zeros((SIDE, SIDE), np.uint8)
+    mask[100:270, left : left + 130] = 1
+    return cv2.ellipse(mask, (left + 130, 185), (60, 52), 0, -90, 90, 1, 20) > 0
+
+
+def photograph(subject, paint, backdrop="white"):
+    """With folds, a soft shadow, noise and JPEG's artefacts."""
+    shadow = 1 - 0.3 * cv2.GaussianBlur(np.roll(subject, (8, 6), (0, 1)).astype(float), (0, 0), 7)
+    folds = 1 + 0.03 * np.sin(np.arange(SIDE) / 9)[:, None]
+    image = np.where(subject[..., None], folds * paint, shadow[..., None] * BACKDROPS[backdrop] * np.ones(3))
+    image = (image + np.random.default_rng(0).normal(0, 1, image.shape)).clip(0, 255).astype(np.uint8)
+    return cv2.imdecode(cv2.imencode(".jpg", image)[1], cv2.IMREAD_COLOR)
+
+
+def overlap(found, truth):
+    return (found & truth).sum() / (found | truth).sum()
+
+
+def kept(image, **options):
+    return segment_image(image, 2, drop_background=True, **options).labels != 255
+
+
+@pytest.mark.parametrize("backdrop", BACKDROPS)
+@pytest.mark.parametrize("paint", [(30, 45, 110), (238, 237, 232), (120, 120, 120)])
+def test_the_backdrop_goes_with_its_shadow_and_what_shows_through_a_handle(backdrop, paint):
+    found = kept(photograph(mug(), paint, backdrop))
+    hole = cv2.ellipse(np.zeros((SIDE, SIDE), np.uint8), (200, 185), (50, 42), 0, -90, 90, 1, -1) > 0
+    assert overlap(found & ~hole, mug()) > 0.93
+    if (backdrop, paint[0]) != ("white", 238):  # there the hole's shadow has the mug's own colour
+        assert found[hole].mean() < 0.1
+
+
+def test_no_blend_with_the_backdrop_is_left_as_a_colour():
+    image = cv2.GaussianBlur(photograph(mug(), (30, 45, 110)), (0, 0), 0.6)
+    assert np.mean(image[kept(image), 0] > 100) < 0.001
+
+
+def test_subjects_may_be_several_and_touch_the_frame():
+    subject = mug(left=0)
+    subject[20:70, 250:330] = True
+    assert overlap(kept(photograph(subject, (170, 30, 40), "shaded")), subject) > 0.93
+
+
+@pytest.mark.parametrize("name", ["coffee.png", "chelsea.png", "astronaut.png", "rocket.jpg"])
+def test_a_scene_is_left_whole_with_a_notice(name):
+    result = segment_image(ROOT / "images" / name, 2, drop_background=True)
+    assert result.labels.max() < 255 and any("no plain backdrop" in notice for notice in result.notices)
+
+
+@pytest.mark.parametrize("shape", [(1, 1, 3), (3, 500, 3), (64, 64, 3)])
+def test_an_image_with_nothing_on_it_is_left_whole(shape):
+    assert kept(np.full(shape, 200, np.uint8)).all()
+
+
+def test_any_depth_or_space_and_a_mask_besides():
+    image, mask = photograph(mug(), (30, 45, 110)), np.ones((SIDE, SIDE), bool)
+    mask[200:230, 90:120] = False
+    assert overlap(kept(image.astype(np.uint16) * 256), mug()) > 0.93
+    assert overlap(kept(image[..., 0], space="bands"), mug()) > 0.93
+    assert overlap(kept(image, mask=mask), mug() & mask) > 0.93
+
+
+def test_the_other_calls_take_it():
+    image = photograph(mug(), (170, 30, 40))
+    model = fit_model([image, image], 1, drop_background=True)
+    assert int(model.colors[0][3:5], 16) < 45
+    assert overlap(model.segment(image, drop_background=True).labels != 255, mug()) > 0.93
+    assert overlap(find_regions(image, drop_background=True).labels >= 0, mug()) > 0.93
+
+
+def test_commands_take_it_but_not_for_a_stream(cli):
+    image = photograph(mug(), (170, 30, 40))
+    save("mug.png", image)
+    tifffile.imwrite("mug.tif", image, tile=(128, 128))
+    assert "brown" in cli("palette", "mug.png", "-k", 1, "--drop-background").stdout
+    for command in (["palette"], ["fit", "-o", "model.json"]):
+        refusal = cli(*command, "mug.tif", "--drop-background", "--stream-pixels", 9, status=1)
+        assert "drop_background needs the whole image" in refusal.stderr
