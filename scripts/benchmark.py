@@ -13,6 +13,7 @@ from pathlib import Path
 
 SECTIONS = (
     "peers",
+    "estimators",
     "learning",
     "paint_page",
     "object_tables",

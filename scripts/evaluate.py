@@ -17,6 +17,7 @@ PARTS = (
     "smoothing",
     "light",
     "cutouts",
+    "backdrops",
     "spectral",
     "choosing",
 )
