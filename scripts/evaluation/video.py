@@ -64,7 +64,7 @@ def scores(photo):
 
 def evaluate(data, split):
     paths = (
-        sorted((data / "kodak").iterdir())
+        sorted((data / "kodak").glob("*.png"))
         if split == "val"
         else sorted((data / "bsds500").rglob("train/*.jpg"))[:6]
     )

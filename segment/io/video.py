@@ -46,6 +46,8 @@ def is_clip(path: PathLike) -> bool:
     if suffix in IMAGE_SUFFIXES or suffix in VIDEO_SUFFIXES:
         return suffix in VIDEO_SUFFIXES
     try:
+        if not Path(path).is_file():  # looking into a pipe would use it up
+            return False
         with Path(path).open("rb") as file:
             return _container(file) is not None
     except OSError:

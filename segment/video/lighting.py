@@ -81,7 +81,8 @@ class LightFollower:
             self.light = Light(*stops.tolist())
         self._unread += 1
         if step > _JUMP or self._unread >= _FRAMES_BETWEEN_READINGS[change.is_one_way]:
-            self.light = self._read(pixels, self.light)
+            # After a cut, other light needs evidence of its own.
+            self.light = self._read(pixels, SAME_LIGHT if step > _JUMP else self.light)
         self._views[1:] = [_View(levels, self.light)]
         return self.light
 

@@ -13,10 +13,13 @@ from segment_kernels.lanes import WIDTH
 
 _UNCLIPPED = 2, 253  # black bars and blown highlights have no noise
 _LEAST_RUNS = 16
-_CALM = 3.0  # runs that change by more than this many times the usual have moved
-_MOVING = 2.5  # noise is much the same everywhere, but a moving camera changes detailed runs this much more
-# Times the squared change that nine in ten calm pixels, or runs, stay within. Noise passes these once in 1,000.
-_PIXEL_REACH, _RUN_REACH = 2.7, 3.5
+_CALM = 5.0  # runs that change by more than this many times the usual have moved
+# The camera has moved if detailed runs change this many times more than plain ones, as compression can also
+# make them do, and by as much as a shift of this many pixels would.
+_MOVING, _SHIFT = 2.5, 0.6
+_REACH = 2.0  # times the squared change that this share of the calm pixels, or runs, stay within
+_LINGERING = 0.8
+_WITHIN = 0.975
 
 
 class Limits(NamedTuple):
@@ -24,6 +27,12 @@ class Limits(NamedTuple):
 
     pixel: float
     run: float
+
+    def updated(self, found: "Limits | None") -> "Limits":
+        """They fall slowly, because compression hides the noise in some frames and shows it in others."""
+        if found is None:
+            return self
+        return Limits(max(found.pixel, _LINGERING * self.pixel), max(found.run, _LINGERING * self.run))
 
 
 ROUNDING = Limits(3.0, 3.0)  # a level in each channel
@@ -38,18 +47,22 @@ def noise_limits(before: Planes, after: Planes) -> Limits | None:
     usable = (levels.max(axis=0) > _UNCLIPPED[0]) & (levels.min(axis=0) < _UNCLIPPED[1]) & (energies >= 0)
     if (count := np.count_nonzero(usable)) < _LEAST_RUNS:
         return None
-    both = (after + before).sum(axis=0)  # the sum's noise is independent of the difference's
-    detail = run_means(both * both) - run_means(both) ** 2
-    by_detail = energies[usable][np.argsort(detail[usable])]
-    plain, detailed = quantile(by_detail[: count // 4], 0.5), quantile(by_detail[-count // 4 :], 0.25)
-    if detailed > _MOVING * plain + 1:
+    middle = ((after + before) / 2).reshape(len(after), -1, WIDTH)  # its noise is independent of the change's
+    details = np.square(np.diff(middle)).sum(axis=0).mean(axis=1)[usable]
+    by_detail = energies[usable][np.argsort(details)]
+    plain, detailed = quantile(by_detail[: count // 4], 0.5), quantile(by_detail[-count // 4 :], 0.3)
+    if detailed > max(_MOVING * plain + 1, _SHIFT**2 * quantile(details, 0.8)):
         return None
-    calm = usable & (energies <= _CALM * quantile(by_detail, 0.4))
-    pixel = _PIXEL_REACH * quantile(squares.reshape(-1, WIDTH)[calm].ravel(), 0.9)
-    run = _RUN_REACH * quantile(np.square(run_means(changes)).sum(axis=0)[calm], 0.9)
+    calm = usable & (energies <= _CALM * max(quantile(by_detail, 0.4), detailed))
+    pixel = _reach(squares.reshape(-1, WIDTH)[calm].ravel())
+    run = _reach(np.square(run_means(changes)).sum(axis=0)[calm])
     if pixel > _MOST.pixel or run > _MOST.run:
         return None
     return Limits(max(pixel, ROUNDING.pixel), max(run, ROUNDING.run))
+
+
+def _reach(squares: Planes) -> float:
+    return _REACH * quantile(squares, _WITHIN)
 
 
 def steadied(seen: BytePixels, held: BytePixels, limits: Limits, workers: Workers) -> BytePixels:

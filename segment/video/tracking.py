@@ -149,7 +149,7 @@ class _Tracker:
         )
         if is_due and self._probes is not None:
             self._exposure = exposure
-            self._limits = noise_limits(self._probes, probes) or self._limits
+            self._limits = self._limits.updated(noise_limits(self._probes, probes))
         if self._followed % _FRAMES_BETWEEN_CHECKS == 0 and model.experts is None:
             self._drift.follow(probes)
         self._probes, self._followed = probes, self._followed + 1

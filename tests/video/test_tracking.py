@@ -80,6 +80,17 @@ def test_noise_changes_no_label(coffee, noise, channels):
     assert max(np.mean(before != after) for before, after in pairwise(found)) < 0.01
 
 
+def test_compressed_noise_changes_no_label(cli, coffee, model):
+    found = labels_of(clip("a.avi", [noisy(coffee) for _ in range(7)], codec="MJPG"), model=model)
+    assert max(np.mean(before != after) for before, after in pairwise(found)) < 0.01
+
+
+def test_another_scene_leaves_no_light_behind(coffee, model):
+    other = stripes([(90, 60, 40), BLUE], 300, 400)
+    found = labels_of([coffee, other, other, coffee[:, ::-1]], model=model)
+    assert np.mean(found[-1][:, ::-1] == found[0]) > 0.99
+
+
 def test_a_moving_camera_is_not_taken_for_noise_or_light(coffee, model):
     frames = [coffee[:, 4 * step : 400 + 4 * step] for step in range(12)]
     for frame, labels in zip(frames, labels_of(frames, model=model), strict=True):
