@@ -23,12 +23,9 @@ _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
 _SHARE_ROUNDS = 3
 _STRAYS = 0.05  # the share of colours that the model need not explain
-# Less change is likelier. Each row is a kind of change, over the stops of it that cost half a nat for each pixel.
-_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / [
-    [4.0],
-    [1.5],
-    [0.4],
-]  # exposure, warmth, tint
+# Less change is likelier: so many stops of exposure, warmth or tint cost half a nat for each pixel.
+_COSTLY_STOPS = np.array([[4.0], [1.5], [0.4]])
+_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _COSTLY_STOPS
 _PRIOR = _CHANGES.T @ _CHANGES
 _LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
 # In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
