@@ -108,7 +108,7 @@ class ClipRun:
         task, pixels = self._task, frame.evidence.pixels
         if not (survey := survey_for(task, self._request, frame.model, pixels.shape, pixels.placement)):
             return
-        from segment.reports.measure_files import _rows as rows_of
+        from segment.reports.measure_files import rows_of
 
         with task.journal.timed("measuring"):
             measures = survey.of_whole(

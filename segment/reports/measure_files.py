@@ -62,17 +62,19 @@ def measured_file(
         return _csv(name, objects.table)
     if kind == "objects":
         return jpeg(objects_picture(objects, measures.shape, pixels, workers))
-    properties = (dict(zip(objects.table, row, strict=True)) for rows in _rows(objects.table) for row in rows)
+    properties = (
+        dict(zip(objects.table, row, strict=True)) for rows in rows_of(objects.table) for row in rows
+    )
     return feature_collection(objects.each_polygon(), properties, measures.placement)
 
 
 def _csv(file: str, table: Table) -> Iterator[bytes]:
     yield table_bytes([["file", *table]])
-    for rows in _rows(table):
+    for rows in rows_of(table):
         yield table_bytes((file, *row) for row in rows)
 
 
-def _rows(table: Table) -> Iterator[Iterator[tuple[Any, ...]]]:
+def rows_of(table: Table) -> Iterator[Iterator[tuple[Any, ...]]]:
     """A batch at a time, with numbers rounded and NaN as None."""
     for span in spans(len(table["pixels"]), _ROWS_AT_ONCE):
         columns = [column[span] for column in table.values()]
