@@ -18,6 +18,7 @@ STEPS = 4
 ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
 ACROSS = 0.05  # the same in the other directions: JPEG and curved spaces bend the line
 SMALL = 0.03  # added to each weight under a power above 1, which would otherwise starve small components
+_RARE_REIN = 0.1  # or the component of a rare colour would wander off, collecting strays
 
 
 @helper
@@ -78,12 +79,13 @@ def iterate_robustly(
     objectives: Out1[np.float64],
     rein: float,
     power: float,
+    rare: int,
     pairs: In2[np.int64],
 ) -> int:
     """Like ``em.iterate``, with the weights to a ``power`` and a penalty of offset ** 2 / (2 ``rein``), unless 0.
 
-    ``pairs`` is (P, 2). The parameters that it leaves are those of the last ``moments``, without power or penalty.
-    With no room in ``objectives``, that is all it does.
+    The last ``rare`` free components are held tighter. ``pairs`` is (P, 2). The parameters that it leaves are those
+    of the last ``moments``, without power or penalty. With no room in ``objectives``, that is all it does.
     """
     components = len(mixing)
     table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
@@ -105,7 +107,7 @@ def iterate_robustly(
             mixing[k] = (
                 (mixing[k] + SMALL) ** power if k < free and power > 1 else mixing[k] / free ** (power - 1)
             )
-            _rein_in(k, rein, mixing, covariances, scratch)
+            _rein_in(k, rein * _RARE_REIN if free - rare <= k < free else rein, mixing, covariances, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)
         objectives[done] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
         done += 1

@@ -34,7 +34,7 @@ _FLOOR_PER_ERROR = (
 _RACE_ITERATIONS = 20
 _STARVED_SHARE = 0.02  # of the smallest K-means cluster
 # The least gap between K-means centres, in errors.
-_PLAIN_GAP = 4.0  # a few distinct colours: K-means has found them, and only their edges are in question
+_PLAIN_GAP = 3.5  # a few distinct colours: K-means has found them, and only their edges are in question
 _FLAT_GAP = 8.0  # flat colours, which the noise floor must not merge
 
 _CLASSES_PER_RARE_COLOR = 3
@@ -66,9 +66,10 @@ class _Rules:
     floor: float
     rein: float = 0.0  # none
     power: float = 1.0
+    rare: int = 0  # how many of the last classes are rare colours
 
     def ascent(self, pairs: Pairs = NO_PAIRS) -> Ascent:
-        extra = self.rein, self.power, pairs
+        extra = self.rein, self.power, self.rare, pairs
         return Ascent(self.covariance, self.floor, iterate_robustly, extra, cell_tol_share=1.0)
 
     def components(self, cells: Points, moments: Doubles) -> Climb:
@@ -98,18 +99,17 @@ def fit_robustly(problem: Problem, k: int, fitting: Fitting, workers: Workers, j
     with journal.timed("kmeans"):
         clusterings = _ranked_clusterings(problem, k, fitting)
         best = clusterings[0]
-        starts = _starts_with_rare_colors(problem, best, fitting) or [
-            _moments(problem.cells, clustering.centres) for clustering in clusterings
-        ]
+        rare, starts = _starts_with_rare_colors(problem, best, fitting)
+        starts = starts or [_moments(problem.cells, clustering.centres) for clustering in clusterings]
     error, gap = _error(problem, best), _least_gap(best)
     if fitting.noise is None and gap > _FLAT_GAP * error:
         problem = replace(problem, noise=min(problem.noise, gap / _FLAT_GAP))
-    rein = _REIN * (problem.unit * max(1, _USUAL_K / k)) ** 2
-    rules = _Rules(fitting.covariance, max(problem.noise, _FLOOR_PER_ERROR * error), rein)
+    rules = _Rules(fitting.covariance, max(problem.noise, _FLOOR_PER_ERROR * error), _REIN * problem.unit**2)
     with journal.timed("em"):
         if gap > _PLAIN_GAP * error:
             choice = _Choice(rules, *_search_plain(problem, starts[0], rules, fitting), problem.noise)
         else:
+            rules = replace(rules, rein=rules.rein * max(1, _USUAL_K / k) ** 2, rare=rare)
             choice = _search_rich(problem, starts, best, rules, fitting, problem.workers_for(k, workers))
         state, settled = choice.rules.ascent(choice.pairs).converge(problem, choice.state, fitting, workers)
         mixture = choice.mixture(problem, state.moments)
@@ -170,14 +170,16 @@ def _moments(cells: Points, centres: NDArray[np.float32]) -> Doubles:
     )  # spares compiling a second kernel
 
 
-def _starts_with_rare_colors(problem: Problem, best: Clustering, fitting: Fitting) -> list[Doubles]:
-    """Starts in which each rare colour has a class; none if there is no such colour or no class to spare."""
+def _starts_with_rare_colors(
+    problem: Problem, best: Clustering, fitting: Fitting
+) -> tuple[int, list[Doubles]]:
+    """How many rare colours get a class, and starts that end with those; none if no class can be spared."""
     cells, k = problem.cells, len(best.centres)
     rare = rare_colors(
         cells, best, problem.unit, k // _CLASSES_PER_RARE_COLOR if problem.starts is None else 0
     )
     if not rare:
-        return []
+        return 0, []
     own = [descend(_only(problem, one).cells, best.centres[:1], 0.0, 2) for one in rare]
     own_moments = [_moments(_only(problem, one).cells, best.centres[:1]) for one in rare]
     for count in sorted({len(rare), 1}, reverse=True):
@@ -187,11 +189,11 @@ def _starts_with_rare_colors(problem: Problem, best: Clustering, fitting: Fittin
             sum(part.errors[-1] for part in (clusterings[0], *own[:count]))
             <= _MOST_ERROR_GROWTH * best.errors[-1]
         ):
-            return [
+            return count, [
                 np.vstack([_moments(rest.cells, start.centres), *own_moments[:count]])
                 for start in clusterings
             ]
-    return []
+    return 0, []
 
 
 def _only(problem: Problem, kept: NDArray[np.bool_]) -> Problem:
