@@ -13,6 +13,7 @@ from pathlib import Path
 
 SECTIONS = (
     "peers",
+    "robust_fit",
     "estimators",
     "learning",
     "paint_page",

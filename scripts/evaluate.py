@@ -12,6 +12,7 @@ from pathlib import Path
 PARTS = (
     "learning",
     "robustness",
+    "recipes",
     "counting",
     "regions",
     "smoothing",

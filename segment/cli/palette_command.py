@@ -9,6 +9,8 @@ from segment.base.settings import Fitting, Guides, Labelling, Reading
 from segment.cli import parameters
 from segment.cli.session import session
 
+_RULE_OUT_KMEANS = ("method", "classes", "scribbles", "covariance", "robust")
+
 
 @parameters.command
 @parameters.inputs
@@ -19,7 +21,12 @@ from segment.cli.session import session
     type=click.Choice(["table", "json", "css", "gpl"]),
     help="What to print.  [default: table]",
 )
-@parameters.library_options(Fitting, Guides, Reading, Labelling)
+@click.option(
+    "--method",
+    type=parameters.OptionValue("method"),
+    help="How the colours are found.  [default: kmeans, whose are the truest]",
+)
+@parameters.library_options(Fitting, Guides, Reading, Labelling, without=("method",))
 @parameters.stacked(parameters.jobs, parameters.stream_pixels, parameters.as_json)
 def palette(
     inputs: tuple[str, ...],
@@ -38,6 +45,8 @@ def palette(
     """
     if as_json and form not in (None, "json"):
         raise click.UsageError(f"--json and --format {form} both say what to print; give one of them")
+    if model is None and all(options[name] is None for name in _RULE_OUT_KMEANS):
+        options["method"] = "kmeans"
     with session(jobs) as schedule:
         from segment.cli import terminal
         from segment.commands.checking import checked_request

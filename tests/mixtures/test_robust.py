@@ -81,3 +81,14 @@ def test_blends_follow_their_classes_through_a_file_and_its_edits(tmp_path):
     assert (load_model(path).segment(picture).labels[kept] == 5 - before.labels[kept]).all()
     fit_model(picture, 6, robust=False).save(path)
     assert json.loads(path.read_text())["format"] == 1
+
+
+def test_the_palette_command_uses_kmeans_unless_told_otherwise(cli):
+    photo = ROOT / "images" / "coffee.png"
+    for given, options in [
+        ((), {"method": "kmeans"}),
+        (("--method", "gmm"), {}),
+        (("--no-robust",), {"robust": False}),
+    ]:
+        (printed,) = json.loads(cli("palette", photo, "--json", *given).stdout)
+        assert tuple(row["color"] for row in printed["classes"]) == fit_model(photo, **options).colors
