@@ -21,6 +21,7 @@ SECTIONS = (
     "decoding",
     "methods",
     "frames",
+    "clips",
     "commands",
     "folders",
     "matrix",

@@ -17,6 +17,7 @@ PARTS = (
     "regions",
     "smoothing",
     "light",
+    "video",
     "cutouts",
     "backdrops",
     "spectral",

@@ -59,6 +59,7 @@ def segment_frames(
     mask: ImageSource | None = None,
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
+    drop_background: bool = Reading.drop_background,
     channel_order: ChannelOrder = Reading.channel_order,
     channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,

@@ -26,6 +26,7 @@ FITTING = {*options_of(Fitting, Guides, Reading), "threads"}
 APPLYING = {*options_of(Reading), "mask", "seed", "threads"}
 OPTIONS = {
     segment_image: FITTING | {*options_of(Labelling)},
+    segment.segment_frames: (FITTING | {*options_of(Labelling)}) - {"match_light"},
     segment_files: FITTING | {*options_of(Labelling, Measuring)},
     fit_model: {*options_of(Learning)} | FITTING,
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
