@@ -86,8 +86,8 @@ def transpose(columns: In2[np.uint32], left: int, keys: Out2[np.uint32]) -> None
 
 
 @kernel
-def hide(counted: Strided2[np.uint8], keys: Out2[np.uint32]) -> None:
-    """Overwrite ``keys`` (H, W) with UNCOUNTED_KEY wherever ``counted`` (H, W) is 0."""
+def hide(counted: Strided2[np.uint8], faint: int, keys: Out2[np.uint32]) -> None:
+    """Overwrite ``keys`` (H, W) with UNCOUNTED_KEY wherever ``counted`` (H, W) is at most ``faint``."""
     height, width = keys.shape
     row_step, pixel_step = counted.strides
     vector_end = (width - 1) // WIDTH * WIDTH
@@ -101,9 +101,9 @@ def hide(counted: Strided2[np.uint8], keys: Out2[np.uint32]) -> None:
                 if pixel_step == 4
                 else gather_bytes(at, pixel_step)
             )
-            store(keys, (y, x), where(flags == 0, UNCOUNTED_KEY, load(keys, (y, x))))
+            store(keys, (y, x), where(flags > faint, load(keys, (y, x)), UNCOUNTED_KEY))
         for x in range(vector_end, width):
-            keys[y, x] = keys[y, x] if counted[y, x] else UNCOUNTED_KEY
+            keys[y, x] = keys[y, x] if counted[y, x] > faint else UNCOUNTED_KEY
 
 
 @kernel

@@ -14,6 +14,7 @@ from segment.base.workers import ONE_THREAD, Workers
 from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import CLIPPED, Conversion, conversion_from
+from segment.pixels.opacity import faintness
 from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
 Window = tuple[int, int, int, int]  # top, left, height, width
@@ -127,7 +128,8 @@ class Interpreter:
         if self._bands:
             array, alpha = self._colours_and_alpha(samples)
             if alpha is not None:
-                counted = alpha != 0 if counted is None else counted & (alpha != 0)
+                visible = alpha > faintness([alpha])
+                counted = visible if counted is None else counted & visible
         else:
             array = self._srgb(samples, levels, notices, workers)
         if counted is not None:

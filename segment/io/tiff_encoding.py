@@ -9,6 +9,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 
 from segment.base.errors import SegmentError
 from segment.io.samples import Space
+from segment.pixels.opacity import faintness
 
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISWHITE: ("inverted grey", 1),
@@ -124,7 +125,7 @@ def declared_alpha(page: TiffPage) -> tuple[int | None, bool]:
 
 def looks_like_alpha(values: NDArray[Any]) -> bool:
     """Alpha is mostly opaque where it is not clear, or else even. A measurement such as infrared is neither."""
-    shown = values[values > 0]
+    shown = values[values > faintness([values.reshape(1, -1)])]
     opaque = np.isin(shown, (1, 255) if shown.dtype.kind == "f" else (255, np.iinfo(shown.dtype).max))
     return bool(2 * opaque.sum() >= shown.size or shown.min() == shown.max())
 

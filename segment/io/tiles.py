@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
@@ -16,6 +17,7 @@ from segment.io.formats import identify
 from segment.io.orientation import TURNS
 from segment.io.refusals import naming_failures
 from segment.io.samples import Interpreter, Picture, Window
+from segment.pixels.opacity import faintness, is_faint
 from segment.pixels.ranges import Levels, Part, find_levels
 
 if TYPE_CHECKING:
@@ -74,7 +76,18 @@ class TiledImage:
         """The pixels that `read_picture` gives for any rectangle within the image. Thread-safe."""
         assert self.levels or not self._interpreter.needs_levels
         with naming_failures(self.path):
-            return self._interpreter.picture(*self._raster.read(window), self.levels)
+            samples, has_data = self._raster.read(window)
+            place = self._raster.encoding.alpha
+            if place is not None and is_faint(samples[..., place]):  # only the whole image can tell how faint
+                visible = samples[..., place] > self._faintness
+                has_data = visible if has_data is None else has_data & visible
+            return self._interpreter.picture(samples, has_data, self.levels)
+
+    @cached_property
+    def _faintness(self) -> float:
+        return faintness(
+            self._raster.read(window)[0][..., self._raster.encoding.alpha] for window in self.windows
+        )
 
     def close(self) -> None:
         self._file.close()

@@ -145,9 +145,9 @@ class BytePixels(Pixels):
     def planes(self, span: slice) -> Planes:
         return key_planes(self.keys, span, self.channels)
 
-    def hide(self, counted: NDArray[Any], workers: Workers) -> None:
+    def hide(self, counted: NDArray[Any], workers: Workers, faint: int = 0) -> None:
         flags = counted.view(np.uint8)
-        workers.map(lambda rows: key_kernels.hide(flags[rows], self.grid[rows]), row_spans(self.shape))
+        workers.map(lambda rows: key_kernels.hide(flags[rows], faint, self.grid[rows]), row_spans(self.shape))
         self.has_uncounted, self.known_histogram = True, None
 
     def counted(self) -> NDArray[np.bool_]:

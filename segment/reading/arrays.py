@@ -11,6 +11,7 @@ from segment.base.limits import LARGEST_VALUE, MAX_BANDS
 from segment.base.rules import ValueRange
 from segment.base.workers import Workers, row_spans
 from segment.pixels.deep import DeepPixels
+from segment.pixels.opacity import faintness
 from segment.pixels.pixels import BytePixels, Pixels, centres, copy_rows, kernel_dtype
 from segment.pixels.ranges import EIGHT_BITS, SIXTEEN_BITS, UNIT, Levels, Part, find_levels, to_unit
 
@@ -46,15 +47,19 @@ def pixels_from_array(
     values, masks = _checked(np.asarray(array), bands), list(masks)
     if hasattr(array, "mask"):
         masks.append(np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)))
+    alpha = None
     if not bands and values.shape[2] in (2, 4):
         values, alpha = values[..., :-1], values[..., -1]
-        masks.append(alpha if alpha.dtype == np.uint8 else alpha > 0)
+        if alpha.dtype != np.uint8:
+            masks.append(alpha > faintness([alpha]))
     if bgr and values.shape[2] in (3, 4):
         values = values[..., ::-1] if values.shape[2] == 3 else values[..., [2, 1, 0, 3]]
     channels = values.shape[2] if bands else 3
     pixels: Pixels
     if values.dtype == np.uint8 and values.shape[2] in (1, 3):
         pixels = BytePixels.packed(values, channels, workers)
+        if alpha is not None:  # compared in the kernel, which reads it where it lies
+            pixels.hide(alpha, workers, int(faintness([alpha])))
     elif bands:
         pixels = _band_pixels(values, masks, workers)
     else:

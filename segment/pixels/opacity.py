@@ -1,0 +1,32 @@
+"""Which pixels an alpha channel leaves to be seen."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_FAINT = 0.01  # of the greatest opacity: background removers leave 1 or 2 of 255
+_GLANCE = 61  # pixels between those looked at first
+
+
+def faintness(alphas: Iterable[NDArray[Any]]) -> float:
+    """The alpha up to which pixels are invisible, for an image that comes in (H, W) parts.
+
+    It follows the most opaque pixel, so an image that is evenly faint loses none.
+    """
+    peak = 0.0
+    for alpha in alphas:
+        for looked_at in (alpha[::_GLANCE, ::_GLANCE], alpha):
+            if (peak := max(peak, float(np.fmax.reduce(looked_at, axis=None)))) == _opaque(alpha):
+                return _FAINT * peak
+    return _FAINT * peak
+
+
+def is_faint(alpha: NDArray[Any]) -> bool:
+    """Whether some pixels have alpha, but none is opaque."""
+    return 0 < faintness([alpha]) < _FAINT * _opaque(alpha)
+
+
+def _opaque(alpha: NDArray[Any]) -> int:
+    return 1 if alpha.dtype.kind == "f" else int(np.iinfo(alpha.dtype).max)
