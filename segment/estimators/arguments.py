@@ -10,7 +10,6 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from segment.base.errors import InvalidValue
-from segment.base.limits import MAX_BANDS
 from segment.points.planes import Doubles
 
 
@@ -48,11 +47,6 @@ def checked_rows(estimator: Any, X: Any, fitting: bool, least: int = 1) -> NDArr
         ensure_all_finite=False,
         ensure_min_samples=least,
     )
-    if rows.shape[1] > MAX_BANDS:
-        raise InvalidValue(
-            f"X has {rows.shape[1]} features, and the limit is {MAX_BANDS}; reduce them, as with PCA, "
-            f"or use scikit-learn's {type(estimator).__name__}"
-        )
     return rows if isinstance(rows, np.ndarray) else np.asarray(rows.toarray())
 
 

@@ -150,8 +150,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         if goes_on and (len(self.weights_), self._fitted_type) != (k, self.covariance_type):
             raise InvalidValue("with warm_start, n_components and covariance_type must stay as they were")
         given = self._gaussians()._asdict() if goes_on else self._given_start(values.shape[1])
-        rows, random = Rows(values), check_random_state(self.random_state)
         weights = checked_weights(sample_weight, len(values))
+        rows, random = Rows(values), check_random_state(self.random_state)
         # Full and tied covariances mean the same along any axes.
         found = rows.dependent_axes() if self.covariance_type in ("full", "tied") else None
         turned, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)

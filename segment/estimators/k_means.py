@@ -92,7 +92,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         values = checked_rows(self, X, fitting=True)
         if len(values) < self.n_clusters:
             raise InvalidValue(f"n_samples={len(values)} should be >= n_clusters={self.n_clusters}")
-        rows, weights = Rows(values), checked_weights(sample_weight, len(values))
+        weights, rows = checked_weights(sample_weight, len(values)), Rows(values)
         problem, frame = rows.posed(weights, self.n_clusters, isotropic=True)
         random = check_random_state(self.random_state)
         inertia_unit = float(frame.unit[0] ** 2 * (len(values) if weights is None else weights.sum()))

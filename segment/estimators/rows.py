@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.utils import assert_all_finite
 
 from segment.base.errors import InvalidValue
+from segment.base.limits import MAX_BANDS
 from segment.base.workers import Workers, spans
 from segment.mixtures.kmeans import starting_centres
 from segment.mixtures.problem import CELLS, Problem, pose
@@ -41,6 +42,11 @@ class Frame(NamedTuple):
 
 class Rows:
     def __init__(self, values: NDArray[Any]) -> None:
+        if values.shape[1] > MAX_BANDS:
+            raise InvalidValue(
+                f"X has {values.shape[1]} features, and the limit is {MAX_BANDS}; reduce them, as with PCA, "
+                "or use scikit-learn's own estimator"
+            )
         self.values, self.workers = values, Workers()
         self._pixels: BytePixels | None = None
         self._levels = 1.0  # in a unit of the values

@@ -34,6 +34,7 @@ def test_scikit_learns_own_checks_fail_only_for_too_many_features(estimator):
     for result in results:
         if result["status"] == "failed":
             error = result["exception"]
+            assert "sample_weight_equivalence" in result["check_name"]
             assert "the limit is 16" in f"{error} {error.__cause__}", (result["check_name"], error)
 
 
