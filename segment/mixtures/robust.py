@@ -47,6 +47,7 @@ _MUD_GAIN = 0.7  # round classes that do not cure the mud must leave no more tha
 
 _FIRST_BLEND_SHARE = 0.2  # of the smaller class
 _TRIAL_ITERATIONS = 3
+_MOST_EDGE_CLUSTERS = 3  # that are set aside, one after another, to find a start without any
 
 
 class _BlendTest(NamedTuple):
@@ -202,19 +203,23 @@ def _only(problem: Problem, kept: NDArray[np.bool_]) -> Problem:
 
 
 def _search_plain(problem: Problem, start: Doubles, rules: _Rules, fitting: Fitting) -> tuple[Pairs, Climb]:
-    """Blends on one start; and on a second if K-means may have spent a class on edges, and merged two colours."""
-    cells, k = problem.cells, len(start)
-    first = rules.components(cells, start)
-    fits = [_try_blends(cells, first, rules, _IN_PLAIN_IMAGES)]
-    if problem.starts is not None or not (suspects := lie_between(first.weights, first.means)).any():
+    """Blends on one start; and on others while K-means may have spent a class on edges, and merged two colours."""
+    cells, k, rest = problem.cells, len(start), problem
+    state = rules.components(cells, start)
+    fits = [_try_blends(cells, state, rules, _IN_PLAIN_IMAGES)]
+    for _ in range(_MOST_EDGE_CLUSTERS if problem.starts is None else 0):
+        if not (suspects := lie_between(state.weights, state.means)).any():
+            break
+        labels = Mixture.of_spheres(state.means, 1.0).classify(cells.planes, len(cells.weights)).labels
+        rest = _only(rest, ~suspects[labels])
+        other = _ranked_clusterings(rest, k, fitting)[0]
+        if len(other.centres) < k:
+            break
+        state = rules.components(cells, _moments(rest.cells, other.centres))
+        if _least_gap(other) > _PLAIN_GAP * _error(rest, other):
+            fits.append(_try_blends(cells, state, rules, _IN_PLAIN_IMAGES))
+    if len(fits) == 1:
         return fits[0]
-    labels = Mixture.of_spheres(first.means, 1.0).classify(cells.planes, len(cells.weights)).labels
-    rest = _only(problem, ~suspects[labels])
-    other = _ranked_clusterings(rest, k, fitting)[0]
-    if len(other.centres) < k or _least_gap(other) <= _PLAIN_GAP * _error(rest, other):
-        return fits[0]
-    second = rules.components(cells, _moments(rest.cells, other.centres))
-    fits.append(_try_blends(cells, second, rules, _IN_PLAIN_IMAGES))
     climbs = [
         (pairs, rules.ascent(pairs).climb(cells, state.moments, fitting.tol, _race_length(fitting)))
         for pairs, state in fits
