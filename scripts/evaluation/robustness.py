@@ -95,7 +95,7 @@ def beetles(data, options):
 
 def evaluate(data_folder: Path, split: str = "val") -> None:
     images, truths = bsds.load(data_folder, split)
-    first = 0 if split == "train" else 1000
+    first = 0 if split == "train" else 2000
     seeds = range(first, first + DRAWINGS)
     print(f"{'':<52}" + "".join(f"{name:>14}" for name in FITS))
     for part in (
