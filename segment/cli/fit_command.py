@@ -10,7 +10,7 @@ from segment.base.errors import UsageError
 from segment.base.settings import Fitting, Guides, Learning, Reading
 from segment.cli import parameters
 from segment.cli.session import session
-from segment.cli.shell import with_standard_input
+from segment.cli.shell import STANDARD, with_standard_input
 
 
 @parameters.command
@@ -18,7 +18,11 @@ from segment.cli.shell import with_standard_input
     "inputs", nargs=-1, metavar="[INPUT]...", callback=with_standard_input, type=click.Path(allow_dash=True)
 )
 @click.option(
-    "-o", "--output", required=True, type=click.Path(dir_okay=False), help="The model file to write."
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="The model file to write, or - for standard output.",
 )
 @parameters.library_options(Fitting, Guides, Learning, Reading, also=("match_light",))
 @parameters.stacked(parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json)
@@ -45,10 +49,12 @@ def fit(
         from segment.classes.model_file import model_document
         from segment.cli import terminal
 
-        _refuse_to_overwrite(output)
+        if output != STANDARD:
+            _refuse_to_overwrite(output)
         model = fit_files(inputs, stream_pixels=stream_pixels, **vars(schedule), **options)
-        model.save(output)
-        if as_json:
+        if output != STANDARD:
+            model.save(output)
+        if as_json or output == STANDARD:
             terminal.print_json(model_document(model))
         else:
             terminal.print_model(model)

@@ -17,6 +17,7 @@ from segment.cli.session import session
     default="segment-paint",
     show_default=True,
     type=click.Path(file_okay=False),
+    callback=parameters.folder_not_pipe,
     help="The folder that keeps the strokes and the model.",
 )
 @click.option(

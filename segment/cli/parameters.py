@@ -171,10 +171,10 @@ class _GroupedCommand(click.Command):
                     formatter.write_dl(rows)
 
 
-def _folder(ctx: click.Context, param: click.Parameter, given: str) -> str:
+def folder_not_pipe(ctx: click.Context, param: click.Parameter, given: str) -> str:
     if given == STANDARD:
         raise click.BadParameter(
-            "this command writes a folder; only segment run can write to standard output"
+            "this command writes a folder; only run and fit can write to standard output"
         )
     return given
 
@@ -197,7 +197,7 @@ output = click.option(
     default=DEFAULT_OUTPUT,
     show_default=True,
     type=click.Path(file_okay=False),
-    callback=_folder,
+    callback=folder_not_pipe,
     help="Folder for the results.",
 )
 force = click.option("--force", is_flag=True, help="Redo images that are finished.")

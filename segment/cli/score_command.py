@@ -13,7 +13,11 @@ from segment.cli.session import session
 @parameters.inputs
 @click.option("--model", required=True, type=parameters.EXISTING_FILE, help="The saved model to score.")
 @click.option(
-    "-o", "--output", type=click.Path(file_okay=False), help="Folder for tables and pictures of the errors."
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False),
+    callback=parameters.folder_not_pipe,
+    help="Folder for tables and pictures of the errors.",
 )
 @parameters.library_options(Reading, Labelling, also=("labels", "names", "mask"))
 @click.option("--force", is_flag=True, help="Replace earlier results even if they have been edited.")

@@ -10,7 +10,7 @@ import click
 
 from segment.base.errors import SegmentError, UsageError
 from segment.base.interrupts import INTERRUPTED, raising_when_interrupted
-from segment.cli.shell import is_quiet
+from segment.cli.shell import STANDARD, is_quiet
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 
 def _prints_its_answer(ctx: click.Context) -> bool:
-    return ctx.command.name in ("palette", "score", "paint") or bool(ctx.params.get("as_json"))
+    is_asked = bool(ctx.params.get("as_json")) or ctx.params.get("output") == STANDARD
+    return is_asked or ctx.command.name in ("palette", "score", "paint")
 
 
 @contextmanager

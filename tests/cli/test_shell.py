@@ -90,7 +90,8 @@ def test_standard_input_and_output(cli, photo):
         assert ("no effect" in done.stderr) != bool(quiet)
     assert picture(io.BytesIO(done.stdout_bytes)).shape == (20, 20) and files_in(".") == ["a.png"]
     assert json.loads(piped("palette", "-", "--json").stdout)[0]["file"] == "stdin"
-    assert piped("fit", "-", "-k", "2", "-o", "model.json").exit_code == 0
+    assert len(json.loads(piped("fit", "-", "-k", "2", "-o", "-", "-q").stdout)["classes"]) == 2
+    assert piped("regions", "-", "-o", "-").exit_code == 2 and files_in(".") == ["a.png"]
     assert piped("run", "-").exit_code == 0 and table()[0]["file"] == "stdin"
     failed = piped("run", "-", "-o", "-", data=b"")
     assert (failed.exit_code, failed.stdout) == (
