@@ -141,3 +141,22 @@ def test_a_cpu_quota_is_found(tmp_path, files, cores):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert cpu_quota(tmp_path) == cores
+
+
+def test_large_models_run_on_a_small_thread_stack():
+    code = """
+import threading, numpy as np, segment
+random = np.random.default_rng(0)
+colors, bands = random.integers(0, 256, (40, 40, 3), np.uint8), random.integers(0, 9999, (50, 50, 16), np.uint16)
+
+def work(k, representatives):
+    for options in ({}, {"robust": False}, {"method": "bayes"}):
+        segment.segment_image(colors, k, max_iter=2, restarts=1, threads=1, **options).probabilities()
+    spectral = {"method": "spectral", "representatives": representatives, "space": "bands"}
+    print(len(segment.segment_image(bands, 2, threads=1, **spectral).classes))
+
+work(2, 20)  # compiling needs more stack than running
+threading.stack_size(256 << 10)
+threading.Thread(target=work, args=(254, 1000)).start()
+"""
+    assert python(code).communicate() == ("2\n2\n", "")

@@ -13,16 +13,17 @@ from segment_kernels.gaussians import (
     distance,
     round_distance,
     row_size,
+    table_rows,
     tabulate,
 )
 from segment_kernels.lanes import (
     WIDTH,
     any_of,
+    floats_in,
+    lanes_in,
     load,
     splat,
     stack_doubles,
-    stack_floats,
-    stack_lanes,
     store,
     where,
 )
@@ -47,6 +48,7 @@ def classify(
     labels: Out1[np.uint8],
     unfamiliar: Out1[np.uint8],
     soft: Out2[np.float32],
+    room: Out2[np.float32],
 ) -> None:
     """Label the first N points of planes (D, at least N), N being the length of ``labels``, a multiple of WIDTH.
 
@@ -56,9 +58,15 @@ def classify(
 
     The rows from ``components`` on are blends. A class's density is the sum of its components' or that of its
     best blend, whichever is more, so a blend can be passed over wherever its peak is too low to win.
+    ``room`` is scratch space for the table, a lane for each component and two for each class.
     """
-    table, scratch = stack_floats(len(mixing) * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
-    scores, masses, blended = stack_lanes(components), stack_lanes(classes), stack_lanes(classes)
+    table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
+    free = table_rows(axes, len(mixing))
+    masses, blended, scores = (
+        lanes_in(room, free),
+        lanes_in(room, free + classes),
+        lanes_in(room, free + 2 * classes),
+    )
     tabulate(axes, mixing, means, covariances, table, scratch)
     spheres = are_round(covariances)
     needs_probabilities, is_grouped = soft.shape[1] > 0 or least_confidence > 0, components != classes

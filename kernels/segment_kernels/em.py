@@ -10,26 +10,43 @@ import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
 from segment_kernels.elementary import exp2, log2
-from segment_kernels.gaussians import LN2, constrain, distance, row_size, tabulate, triangle_size
+from segment_kernels.gaussians import (
+    LN2,
+    constrain,
+    distance,
+    room_rows,
+    row_size,
+    table_rows,
+    tabulate,
+    triangle_size,
+)
 from segment_kernels.lanes import (
     WIDTH,
+    floats_in,
+    lanes_in,
     load,
     registers,
     splat,
     stack_doubles,
-    stack_floats,
-    stack_lanes,
     total,
     where,
 )
 
 TINY = 1e-300
+_MOST_VECTORS, _MOST_SHARES = 32, 4096
 
 
 @helper
 def block_vectors(components: int) -> int:
-    """Vectors of points in a block: enough to pay for the float64 sums, few enough for the stack."""
-    return max(1, min(32, 4096 // components))
+    """Vectors of points in a block: enough to pay for the float64 sums, few enough for the cache."""
+    return max(1, min(_MOST_VECTORS, _MOST_SHARES // components))
+
+
+def room_for(channels: int, components: int) -> tuple[int, int]:
+    """The shape of the scratch space ``room`` that ``iterate`` and its kin take."""
+    return room_rows(
+        channels, components, min(_MOST_VECTORS * components, _MOST_SHARES) + 2 * components + _MOST_VECTORS
+    ), WIDTH
 
 
 @helper
@@ -145,6 +162,7 @@ def iterate(
     means: Out2[np.float64],
     covariances: Out3[np.float64],
     likelihoods: Out1[np.float64],
+    room: Out2[np.float32],
 ) -> int:
     """EM iterations on the points from ``start`` to ``stop``; returns how many were made.
 
@@ -153,8 +171,8 @@ def iterate(
     is full or the gain is under ``tolerance``.
     """
     components = len(mixing)
-    table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
-    shares = stack_lanes(block_vectors(components) * (components + 1))
+    table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
+    shares = lanes_in(room, table_rows(axes, components))
     for iteration in range(len(likelihoods)):
         mass = 0.0
         for k in range(components):

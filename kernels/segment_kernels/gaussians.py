@@ -8,7 +8,7 @@ import math
 from typing import Any
 
 from segment_kernels.compiler import Axes, helper
-from segment_kernels.lanes import Lanes, load, splat
+from segment_kernels.lanes import WIDTH, Lanes, load, splat
 
 LN2 = math.log(2)
 DISTANCE_UNIT = 0.5 / LN2  # table distances are squared Mahalanobis distances times this
@@ -24,6 +24,17 @@ def triangle_size(axes: Axes) -> int:
 @helper
 def row_size(axes: Axes) -> int:
     return 1 + len(axes) + 2 * triangle_size(axes)
+
+
+@helper
+def table_rows(axes: Axes, components: int) -> int:
+    """The rows of a kernel's ``room`` that the table takes."""
+    return components * row_size(axes) // WIDTH + 1
+
+
+def room_rows(channels: int, components: int, lanes: int) -> int:
+    """The rows of ``room`` for the table and so many lanes after it."""
+    return components * (channels + 1) ** 2 // WIDTH + lanes + 2
 
 
 @helper

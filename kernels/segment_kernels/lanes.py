@@ -305,6 +305,17 @@ def _stack(kind: Any) -> Callable[..., Any]:
     return intrinsic(lambda typing, count: (types.CPointer(kind)(types.intp), emit))
 
 
+def _within(kind: Any) -> Callable[..., Any]:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        word, (array, row) = ir.IntType(64), arguments
+        start = builder.ptrtoint(context.make_array(signature.args[0])(context, builder, array).data, word)
+        aligned = builder.and_(builder.add(start, word(4 * WIDTH - 1)), word(-4 * WIDTH))
+        address = builder.add(aligned, builder.mul(row, word(4 * WIDTH)))
+        return builder.inttoptr(address, context.get_value_type(kind).as_pointer())
+
+    return intrinsic(lambda typing, array, row: (types.CPointer(kind)(array, types.int64), emit))
+
+
 def _registers(typing: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         space = cgutils.alloca_once(builder, ir.ArrayType(context.get_value_type(FLOATS), REGISTERS))
@@ -313,7 +324,11 @@ def _registers(typing: Any) -> Any:
     return types.CPointer(FLOATS)(), emit
 
 
-# Uninitialised scratch space, indexed like a list. Call the first three outside loops.
+# Scratch space that grows with the model: from a row on of the caller's (rows + 1, WIDTH) float32 array.
+lanes_in = _within(FLOATS)
+floats_in = _within(types.float32)
+doubles_in = _within(types.float64)
+# Small, uninitialised scratch space, indexed like a list. Call the first three outside loops.
 stack_lanes = _stack(FLOATS)
 stack_floats = _stack(types.float32)
 stack_doubles = _stack(types.float64)

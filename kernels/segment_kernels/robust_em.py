@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
-from segment_kernels.em import TINY, block_vectors, expect, summarise
-from segment_kernels.gaussians import constrain, row_size, tabulate
-from segment_kernels.lanes import stack_doubles, stack_floats, stack_lanes
+from segment_kernels.em import TINY, expect, summarise
+from segment_kernels.gaussians import constrain, table_rows, tabulate
+from segment_kernels.lanes import floats_in, lanes_in, stack_doubles
 
 STEPS = 4
 ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
@@ -77,6 +77,7 @@ def iterate_robustly(
     means: Out2[np.float64],
     covariances: Out3[np.float64],
     objectives: Out1[np.float64],
+    room: Out2[np.float32],
     rein: float,
     power: float,
     rare: int,
@@ -88,8 +89,8 @@ def iterate_robustly(
     of the last ``moments``, without power or penalty. With no room in ``objectives``, that is all it does.
     """
     components = len(mixing)
-    table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * len(axes) * len(axes))
-    shares = stack_lanes(block_vectors(components) * (components + 1))
+    table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
+    shares = lanes_in(room, table_rows(axes, components))
     free, done = components - STEPS * len(pairs), 0
     while True:
         mass = 0.0

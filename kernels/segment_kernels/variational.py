@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
-from segment_kernels.em import block_vectors, expect, summarise
-from segment_kernels.gaussians import DISTANCE_UNIT, constrain, row_size, tabulate, triangle_size
-from segment_kernels.lanes import stack_doubles, stack_floats, stack_lanes
+from segment_kernels.em import expect, summarise
+from segment_kernels.gaussians import DISTANCE_UNIT, constrain, row_size, table_rows, tabulate, triangle_size
+from segment_kernels.lanes import doubles_in, floats_in, lanes_in, stack_doubles
 
 # Places in the ``prior`` array, whose last D entries are the prior mean.
 CONCENTRATION, SLOTS, MEAN_STRENGTH, FREEDOM, SCATTER, SAMPLES_PER_WEIGHT, CENTRE = range(7)
@@ -74,6 +74,7 @@ def iterate_variational(
     means: Out2[np.float64],
     covariances: Out3[np.float64],
     bounds: Out1[np.float64],
+    room: Out2[np.float32],
     prior: In1[np.float64],
 ) -> int:
     """Like ``em.iterate``, with the lower bound on the evidence, per unit of weight, for the likelihood.
@@ -83,8 +84,9 @@ def iterate_variational(
     count as empty ``SLOTS``, so bounds compare across any number of them.
     """
     components, size = len(mixing), means.shape[1]
-    table, scratch = stack_floats(components * row_size(axes)), stack_doubles(2 * size * size)
-    shares, counts = stack_lanes(block_vectors(components) * (components + 1)), stack_doubles(components)
+    table, scratch = floats_in(room, 0), stack_doubles(2 * size * size)
+    counts = doubles_in(room, table_rows(axes, components))
+    shares = lanes_in(room, table_rows(axes, components) + components)
     alpha, beta, nu = prior[CONCENTRATION], prior[MEAN_STRENGTH], prior[FREEDOM]
     for iteration in range(len(bounds)):
         samples = 0.0

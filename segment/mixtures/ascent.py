@@ -12,7 +12,7 @@ from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem, record
 from segment.points.planes import Doubles, Planes, Points, moment_count
 from segment_kernels import gaussians
-from segment_kernels.em import iterate
+from segment_kernels.em import iterate, room_for
 
 SHAPES = {"full": gaussians.FULL, "diag": gaussians.DIAGONAL, "spherical": gaussians.SPHERICAL}
 CELL_TOL_SHARE = 0.03  # iterations on the cells cost next to nothing, so they go further
@@ -50,7 +50,10 @@ class Ascent:
         parameters = np.empty(k), np.empty((k, channels)), np.empty((k, channels, channels))
         moments, objectives = moments.copy(), np.empty(max_iter)
         settings = span.start, span.stop, SHAPES[self.covariance], self.noise**2, tol * points.mass
-        done = self.kernel(points.axes, *points[:3], *settings, moments, *parameters, objectives, *self.extra)
+        room = np.empty(room_for(channels, k), np.float32)
+        done = self.kernel(
+            points.axes, *points[:3], *settings, moments, *parameters, objectives, room, *self.extra
+        )
         return Climb(*parameters, moments, (objectives[:done] / points.mass).tolist())
 
     def finish(self, problem: Problem, start: Climb, fitting: Fitting, workers: Workers) -> Mixture:

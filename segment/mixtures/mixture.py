@@ -13,6 +13,8 @@ from segment.base.limits import LARGEST_VALUE, MAX_BANDS
 from segment.base.workers import Workers, spans
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Doubles, Planes, axes_of, padded, planes_of
 from segment_kernels.classify import classify
+from segment_kernels.gaussians import room_rows
+from segment_kernels.lanes import WIDTH
 
 _UNFAMILIAR_DEVIATIONS = 3.72  # a component's own points lie further out once in 10,000 times
 _LABELLING_WORK = 1 << 20  # points times components
@@ -137,7 +139,11 @@ class Mixture:
         values = np.empty((classes + 1, padded(size)), np.float32) if soft else NO_COLUMNS
         reach = familiar_distance(len(planes)) if reach is None else reach
         components = (*self._gaussians, classes, len(self.weights))
-        classify(axes_of(planes), planes, *components, min_confidence, reach, labels, unfamiliar, values)
+        rows = room_rows(len(planes), len(self._gaussians[0]), len(self.weights) + 2 * classes)
+        room = np.empty((rows, WIDTH), np.float32)
+        classify(
+            axes_of(planes), planes, *components, min_confidence, reach, labels, unfamiliar, values, room
+        )
         return Verdict(labels[:size], unfamiliar[:size], values)
 
     def label_planes(self, planes: Planes, size: int, workers: Workers) -> Bytes:
