@@ -67,7 +67,7 @@ def test_the_docstrings_examples_run(examples_files):
 
 def test_every_command_option_and_public_name_is_documented():
     for name, command in main.commands.items():
-        assert f"`segment {name} " in REFERENCE
+        assert re.search(f"`segment {name}[ `]", REFERENCE), name
         for flag in (flag for parameter in command.params for flag in parameter.opts if flag.startswith("-")):
             assert re.search(f"`{flag}[` ]", REFERENCE), flag
     for name in segment.__all__:

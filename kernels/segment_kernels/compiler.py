@@ -76,27 +76,48 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A function that Python calls, with positional arguments.
-
-    Each length of an ``Axes`` argument, and each dtype of an ``In1[Any]``-like one, is a variant with
+class Kernel:
+    """Each length of an ``Axes`` argument, and each dtype of an ``In1[Any]``-like one, is a variant with
     cache files of its own: Numba's cache has no lock, so two signatures in one index can be mixed up.
     """
-    annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
-    varying = [place for place, hint in enumerate(annotations) if hint == Axes or _element(hint) is Any]
-    variants: dict[tuple[Any, ...], Any] = {}
 
-    @functools.wraps(function)
-    def call(*arguments: Any) -> Any:
-        key = tuple([_variant(arguments[place]) for place in varying])
-        if key not in variants:
-            with _lock:
-                if key not in variants:
-                    signature = tuple(map(_numba_type, annotations, arguments))
-                    variants[key] = _compile(cast(FunctionType, function), signature, key)
-        return variants[key](*arguments)
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+        self.annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
+        self.varying = [
+            place for place, hint in enumerate(self.annotations) if hint == Axes or _element(hint) is Any
+        ]
+        self.variants: dict[tuple[Any, ...], Any] = {}
 
-    return cast(Callable[P, R], call)
+    def __call__(self, *arguments: Any) -> Any:
+        key = tuple([_variant(arguments[place]) for place in self.varying])
+        return (self.variants.get(key) or self.compiled(key))(*arguments)
+
+    def compiled(self, key: tuple[Any, ...]) -> Any:
+        with _lock:
+            if key not in self.variants:
+                chosen = dict(zip(self.varying, key, strict=True))
+                signature = tuple(
+                    _numba_type(hint, chosen.get(place)) for place, hint in enumerate(self.annotations)
+                )
+                self.variants[key] = _compile(self.function, signature, key)
+        return self.variants[key]
+
+
+KERNELS: dict[str, Kernel] = {}
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A function that Python calls, with positional arguments."""
+    made = KERNELS[f"{function.__module__}.{function.__name__}"] = Kernel(cast(FunctionType, function))
+    return cast(Callable[P, R], made)
+
+
+def has_cache() -> bool:
+    """Whether there is a writable folder for compiled kernels."""
+    with suppress(RuntimeError):
+        return bool(_QuickCache(has_cache))
+    return False
 
 
 def _variant(argument: Any) -> Any:
@@ -109,12 +130,12 @@ def _element(hint: Any) -> Any:
     return get_args(get_args(get_args(hint)[0])[1])[0]
 
 
-def _numba_type(hint: Any, argument: Any) -> Any:
+def _numba_type(hint: Any, variant: Any) -> Any:
     if hint == Axes:
-        return types.UniTuple(types.int64, len(argument))
+        return types.UniTuple(types.int64, variant)
     if hint in _SCALARS:
         return _SCALARS[hint]
-    dtype = argument.dtype if _element(hint) is Any else np.dtype(_element(hint))
+    dtype = variant if _element(hint) is Any else np.dtype(_element(hint))
     return types.Array(numba.from_dtype(dtype), *get_args(hint)[1])
 
 

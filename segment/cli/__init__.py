@@ -11,11 +11,12 @@ from segment.cli.regions_command import regions
 from segment.cli.run_command import run
 from segment.cli.score_command import score
 from segment.cli.shell import Commands
+from segment.cli.warm_up_command import warm_up
 
 
 @click.group(
     cls=Commands,
-    commands=[run, paint, fit, score, palette, compare, regions, cutout],
+    commands=[run, paint, fit, score, palette, compare, regions, cutout, warm_up],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="colorseg")

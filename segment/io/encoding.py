@@ -35,9 +35,10 @@ def plain_png(array: NDArray[Any]) -> bytes:
     return data.tobytes()
 
 
-def jpeg(array: Bytes, quality: int = 90) -> bytes:
+def jpeg(array: Bytes, quality: int = 90, has_lines: bool = True) -> bytes:
+    """Thin coloured lines would fade if colour were stored at half the resolution, as is usual."""
     if max(array.shape) > JPEG_SIDE:
         raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a JPEG file")
     import imagecodecs  # unlike Pillow, it neither copies the array nor holds the GIL
 
-    return bytes(imagecodecs.jpeg8_encode(array, level=quality))
+    return bytes(imagecodecs.jpeg8_encode(array, level=quality, subsampling="444" if has_lines else "420"))

@@ -92,7 +92,7 @@ def _raw(image: Finished) -> Iterator[bytes | memoryview]:
 
 def _preview(image: Finished) -> bytes:
     is_streamed = image.result.labels.shape != (image.summary.height, image.summary.width)
-    return jpeg(large_preview(image.result, is_streamed), quality=80)
+    return jpeg(large_preview(image.result, is_streamed), 80, has_lines=is_streamed)
 
 
 def _overview(image: Finished) -> bytes:

@@ -164,7 +164,7 @@ def test_chroma_ignores_uneven_light():
         (np.zeros((3, 20, 20), np.uint8), {}, "channel_axis=0"),
         (np.zeros((0, 4, 3), np.uint8), {}, "empty"),
         (np.zeros(5), {}, "shape"),
-        (None, {}, "path, a PIL image or an array"),
+        (None, {}, "a PIL image or an array"),
         ("missing.png", {}, "missing.png"),
         *(
             (np.zeros((4, 4), np.uint8), options, cause)

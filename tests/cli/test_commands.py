@@ -57,9 +57,7 @@ def test_every_file_holds_what_the_library_gives(cli, coffee, repeat):
             np.abs(picture(f"out/probabilities/a.png.{label}.png") - 255 * result.probabilities(label)).max()
             <= 0.501
         )
-    assert (
-        np.abs(picture("out/overlay/a.png.jpg") - (image[..., :3] / 2 + result.render() / 2))[60:].mean() < 8
-    )
+    assert np.abs(picture("out/overlay/a.png.jpg") - result.overlay().astype(int))[60:].mean() < 8
     rows = table("out/classes.csv")
     assert rows[-1]["name"] == "unsure" and sum(float(row["share"]) for row in rows) == pytest.approx(1)
 

@@ -1,0 +1,43 @@
+"""Filling the cache ahead of time with every kernel that colour images can need."""
+
+import itertools
+import pkgutil
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+import segment_kernels
+from segment_kernels.compiler import KERNELS
+
+Variant = tuple[str, tuple[Any, ...]]  # a kernel's full name, and its lengths of ``Axes`` and dtypes
+
+_CHANNELS = (3, 2)  # Lab or RGB, and chroma
+_DEEP = (np.dtype(np.uint16), np.dtype(np.float32))
+# For kernels that vary by more than the channels: the usual values of each argument that varies.
+_USUAL: dict[str, list[tuple[Any, ...]]] = {
+    "choose_starts": [(*_CHANNELS, 16)],  # spectral's embedding
+    "lloyd": [(*_CHANNELS, 16)],
+    "gather_votes": [_CHANNELS, (2, 4)],
+    "paint_rgb": [tuple(map(np.dtype, (np.uint8, np.int32, np.uint32)))],
+    "deinterleave": [(1, 3), _DEEP],
+    "narrow": [_DEEP],
+}
+
+
+def usual_variants() -> list[Variant]:
+    """Those with the most arguments, which take longest, come first."""
+    for module in pkgutil.iter_modules(segment_kernels.__path__, "segment_kernels."):
+        import_module(module.name)
+    return [
+        (name, key)
+        for name, kernel in sorted(KERNELS.items(), key=lambda entry: -len(entry[1].annotations))
+        if name.startswith("segment_kernels.")
+        for key in itertools.product(*_USUAL.get(kernel.function.__name__, [_CHANNELS] * len(kernel.varying)))
+    ]
+
+
+def warm(variant: Variant) -> None:
+    name, key = variant
+    import_module(name.rpartition(".")[0])
+    KERNELS[name].compiled(key)
