@@ -5,13 +5,13 @@ import io
 import os
 import sys
 
-from segment.base.interrupts import exit_when_interrupted
+from segment.base.process import take_over
 
 _OBJECTS_BETWEEN_COLLECTIONS = 300_000
 
 
 def start() -> None:
-    exit_when_interrupted()
+    take_over()
     # Our matrices are tiny, and OpenBLAS's idle threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching the objects of Numba's import for garbage, then and at exit, would take a third of a short run.

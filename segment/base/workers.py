@@ -2,15 +2,18 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+TASKS_PER_JOB = 4
 
 
 def usable_cores() -> int:
@@ -83,3 +86,29 @@ class Workers:
 
 
 ONE_THREAD = Workers(1)
+
+
+def in_order(
+    task: Callable[[Item], Outcome],
+    items: Iterable[Item],
+    jobs: int,
+    executor: Executor | None = None,
+    on_abandon: Callable[[], None] = lambda: None,
+    ahead: int = TASKS_PER_JOB,
+) -> Generator[tuple[Item, Future[Outcome]]]:
+    """Each item with the future of its task, in order. Closing the iterator cancels what has not started."""
+    flying: deque[tuple[Item, Future[Outcome]]] = deque()
+    with ExitStack() as stack:
+        pool = executor or stack.enter_context(ThreadPoolExecutor(jobs))
+        try:
+            for item in items:
+                flying.append((item, pool.submit(task, item)))
+                if len(flying) >= ahead * jobs:
+                    yield flying.popleft()
+            while flying:
+                yield flying.popleft()
+        except BaseException:
+            on_abandon()
+            for _, future in flying:
+                future.cancel()
+            raise

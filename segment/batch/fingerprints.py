@@ -1,9 +1,10 @@
 """Telling whether a file is the one that it was."""
 
 import os
-import zlib
 from pathlib import Path
 from typing import Any
+
+from isal.isal_zlib import crc32
 
 _MOST_BYTES_READ = 64 << 20
 
@@ -19,7 +20,7 @@ def stamp(path: Any) -> list[int]:
 
 def fingerprint_of_bytes(data: bytes) -> str:
     """Empty if a file of this size is known by its time instead."""
-    return f"{len(data)}-{zlib.crc32(data):08x}" if len(data) <= _MOST_BYTES_READ else ""
+    return f"{len(data)}-{crc32(data):08x}" if len(data) <= _MOST_BYTES_READ else ""
 
 
 def fingerprint(path: Any) -> str:

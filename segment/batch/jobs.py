@@ -139,7 +139,7 @@ def run_job(
             except ExecutorLost:
                 raise
             except Exception as error:  # its worker was lost
-                summary = _failure(image, error, job.request.guides, ledger)
+                summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
                 if ledger is not None:
                     _record_failure(ledger, image, summary)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
@@ -181,20 +181,20 @@ def _perform(
     except Interrupted:
         raise
     except Exception as error:
-        summary = _failure(image, error, job.request.guides, ledger)
+        summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
         if ledger is not None:
             _record_failure(ledger, image, summary, outputs)
     return summary
 
 
-def _failure(image: Input, error: Exception, guides: Guides, ledger: Ledger | None) -> Summary:
-    # Tables and galleries get passed on, so they name files as their rows do, and not by full paths.
+def failure_text(image: Input, error: Exception, guides: Guides, ledger: Ledger | None = None) -> str:
+    """Tables and galleries get passed on, so they name files as their rows do, and not by full paths."""
     text = reason(error).replace(image.path, image.name)
     folders = [path.parent for path in vars(guides).values() if isinstance(path, Path)]
     folders += [Path(image.path).parent, *([ledger.folder] if ledger else [])]
     for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
         text = text.replace(f"{folder}{os.sep}", "")
-    return Summary(image.name, text)
+    return text
 
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:

@@ -1,21 +1,21 @@
 """Sharing work among an executor's workers, with only a few tasks in flight."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable, Generator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from segment.base.errors import InvalidValue, SegmentError
-from segment.base.workers import usable_cores
+from segment.base.process import may_fork
+from segment.base.workers import TASKS_PER_JOB, in_order, usable_cores
+from segment.batch.fingerprints import stamp
+from segment.batch.inputs import Input
 
-Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _MOST_DEFAULT_JOBS = 8  # each holds an image in memory; further cores work as threads within them
-_TASKS_PER_JOB = 4
+_LEAST_FILES_TO_FORK, _SMALL_BYTES = 24, 1 << 20
 
 
 class Watcher:
@@ -39,7 +39,7 @@ class Watcher:
 
 @dataclass
 class Schedule:
-    """Where files are worked on: ``jobs`` at a time, on the executor or else on threads of this process."""
+    """Where files are worked on: ``jobs`` at a time, on the executor or else on this process's threads or forks."""
 
     jobs: int | None = None
     executor: Executor | None = None
@@ -62,40 +62,35 @@ class Schedule:
         return None if self.executor else self.watcher
 
     def run(
-        self, task: Callable[[Item], Outcome], items: list[Item]
-    ) -> Generator[tuple[Item, Future[Outcome]]]:
+        self, task: Callable[[Input], Outcome], items: list[Input]
+    ) -> Generator[tuple[Input, Future[Outcome]]]:
+        jobs, on_abandon = self.jobs_for(len(items)), self.watcher.stopping.set
         try:
-            yield from in_order(
-                task, items, self.jobs_for(len(items)), self.executor, self.watcher.stopping.set
-            )
+            if self.executor is None and jobs > 1 and may_fork() and _are_many_and_small(items):
+                yield from in_order(
+                    task, items[:1], 1, None, on_abandon
+                )  # so that the kernels are loaded once
+                items = items[1:]
+                if may_fork():
+                    from segment.batch.forks import Forks
+
+                    count = self.jobs or min(usable_cores(), len(items) // TASKS_PER_JOB)
+                    with Forks(count, task) as forks:
+                        yield from in_order(task, items, count, forks)
+                    return
+            yield from in_order(task, items, jobs, self.executor, on_abandon)
         finally:
             self.watcher.stopping.clear()
 
 
-def in_order(
-    task: Callable[[Item], Outcome],
-    items: Iterable[Item],
-    jobs: int,
-    executor: Executor | None = None,
-    on_abandon: Callable[[], None] = lambda: None,
-    ahead: int = _TASKS_PER_JOB,
-) -> Generator[tuple[Item, Future[Outcome]]]:
-    """Each item with the future of its task, in order. Closing the iterator cancels what has not started."""
-    flying: deque[tuple[Item, Future[Outcome]]] = deque()
-    with ExitStack() as stack:
-        pool = executor or stack.enter_context(ThreadPoolExecutor(jobs))
-        try:
-            for item in items:
-                flying.append((item, pool.submit(task, item)))
-                if len(flying) >= ahead * jobs:
-                    yield flying.popleft()
-            while flying:
-                yield flying.popleft()
-        except BaseException:
-            on_abandon()
-            for _, future in flying:
-                future.cancel()
-            raise
+def _are_many_and_small(images: list[Input]) -> bool:
+    """Small files are mostly Python's work. Large ones are the kernels', and each would take a process's memory."""
+    sizes = [size for image in images for size in stamp(image.path)[:1]]
+    return (
+        len(sizes) >= _LEAST_FILES_TO_FORK
+        and sum(sizes) < _SMALL_BYTES * len(sizes)
+        and max(sizes) < 8 * _SMALL_BYTES
+    )
 
 
 class ExecutorLost(SegmentError):

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from segment.base.errors import SegmentError
 from segment.base.journal import Journal
 from segment.base.settings import Labelling, Reading
-from segment.base.workers import Workers
+from segment.base.workers import Workers, in_order
 from segment.batch.jobs import Interrupted, Task
 from segment.batch.margins import Frame, Framing, part_of
-from segment.batch.scheduling import in_order
 from segment.classes.color_evidence import ColorTable
 from segment.classes.evidence import grey_levels
 from segment.classes.light import LightMeter

@@ -1,6 +1,7 @@
 """Evidence from each pixel's colour alone, which large 8-bit images need only once for each colour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple, TypeGuard
 
 import numpy as np
@@ -10,16 +11,21 @@ from segment.base.settings import Labelling
 from segment.base.workers import Workers, spans
 from segment.classes.evidence import Evidence, grey_levels, label_spans
 from segment.mixtures.mixture import Mixture, Verdict
-from segment.pixels.histogram import ExactHistogram
+from segment.pixels.histogram import ExactHistogram, key_planes
 from segment.pixels.pixels import BytePixels, Pixels
 from segment.pixels.spaces import convert
-from segment.points.planes import CHUNK, Bytes, Planes
+from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
 from segment_kernels.classify import UNCOUNTED
-from segment_kernels.keys import UNCOUNTED_KEY, paint
+from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_four
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
 _COMPONENTS_THAT_REPAY_COUNTING = 16
+_LEAST_PIXELS_FOR_WIDE_TABLE = 1 << 21
 _PAINT_SPAN = 1 << 19
+_LEAST_PIXELS_TO_REMEMBER = 3_000_000  # from here on, most of a photograph's pixels repeat an earlier colour
+# A remembered byte is 0 for a new colour, or else the label plus this, with the top bit set if it is unfamiliar.
+_CODE_OFFSET, _UNFAMILIAR_BIT = np.uint8(3), 7
+_MOST_CLASSES_REMEMBERED = (1 << _UNFAMILIAR_BIT) - int(_CODE_OFFSET)
 
 
 class ColorTable(NamedTuple):
@@ -73,14 +79,45 @@ class ColorEvidence(Evidence):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):
             return _paint_table(pixels, table.labels, workers), table.unfamiliar
-        return super().label(labelling, workers)
+        if not (
+            isinstance(pixels, BytePixels)
+            and pixels.size >= _LEAST_PIXELS_TO_REMEMBER
+            and self.classes <= _MOST_CLASSES_REMEMBERED
+        ):
+            return super().label(labelling, workers)
+        labels, judge = np.empty(pixels.size, np.uint8), self._remembering_judge(pixels)
+        unfamiliar = label_spans(judge, labels.__setitem__, spans(pixels.size, 8 * CHUNK), labelling, workers)
+        return labels.reshape(pixels.shape), unfamiliar
+
+    def _remembering_judge(self, pixels: BytePixels) -> Callable[[slice, float], Verdict]:
+        """Judge only the colours not met before. Threads may both meet one, and then write the same byte."""
+        remembered = np.zeros(UNCOUNTED_KEY + 1, np.uint8)
+
+        def judge(span: slice, min_confidence: float) -> Verdict:
+            keys = pixels.keys[span]
+            codes = np.empty(len(keys), np.uint8)
+            paint(keys, remembered, codes)
+            new = np.flatnonzero(codes == 0)
+            for some in spans(len(new), CHUNK):
+                count, wanted = some.stop - some.start, np.zeros(padded(some.stop - some.start), np.uint32)
+                wanted[:count] = keys.take(new[some])
+                planes = key_planes(wanted, slice(0, count), pixels.channels)
+                verdict = self.mixture.classify(
+                    convert(planes, self.space), count, min_confidence=min_confidence
+                )
+                codes[new[some]] = remembered[wanted[:count]] = (
+                    verdict.labels + _CODE_OFFSET | verdict.unfamiliar << _UNFAMILIAR_BIT
+                )
+            return Verdict((codes & 127) - _CODE_OFFSET, (codes > 127).view(np.uint8), NO_COLUMNS)
+
+        return judge
 
     def label_chunks(self) -> list[slice]:
         return spans(self.pixels.size, 2 * CHUNK)  # no probabilities are kept, so more fits the cache
 
     def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Bytes:
         pixels = self.pixels
-        if not _suits_table(pixels):
+        if not _suits_table(pixels) or pixels.size < _LEAST_PIXELS_FOR_WIDE_TABLE:
             return super().grey_maps(class_ids, workers)
         histogram = pixels.histogram(workers)
 
@@ -89,11 +126,19 @@ class ColorEvidence(Evidence):
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
         levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
-        maps, table = np.empty((len(class_ids), pixels.size), np.uint8), np.empty(UNCOUNTED_KEY + 1, np.uint8)
+        maps, table = (
+            np.empty((len(class_ids), pixels.size), np.uint8),
+            np.empty(UNCOUNTED_KEY + 1, np.uint32),
+        )
         table[UNCOUNTED_KEY] = 0
-        for grey_map, row in zip(maps, levels, strict=True):
-            table[histogram.keys[: len(row)]] = row
-            _paint_table(pixels, table, workers, grey_map)
+
+        def fill(rows: Bytes, span: slice) -> None:
+            paint_four(pixels.keys[span], table, np.empty(4096, np.uint32), span.start, rows)
+
+        for four in spans(len(class_ids), 4):  # looking a key up costs far more than unpacking its bytes
+            shifted = (row.astype(np.uint32) << 8 * place for place, row in enumerate(levels[four]))
+            table[histogram.keys[: len(histogram)]] = sum(shifted)
+            workers.map(partial(fill, maps[four]), spans(pixels.size, _PAINT_SPAN))
         return maps.reshape(-1, *pixels.shape)
 
     def _soften(self, stored: Planes, span: slice) -> Planes:
@@ -104,8 +149,8 @@ def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
     return isinstance(pixels, BytePixels) and pixels.size >= _LEAST_PIXELS_FOR_TABLE
 
 
-def _paint_table(pixels: BytePixels, table: Bytes, workers: Workers, out: Bytes | None = None) -> Bytes:
-    """(H, W): each pixel's entry in a table indexed by key. ``out`` is flat."""
-    painted = np.empty(pixels.size, np.uint8) if out is None else out
+def _paint_table(pixels: BytePixels, table: Bytes, workers: Workers) -> Bytes:
+    """(H, W): each pixel's entry in a table indexed by key."""
+    painted = np.empty(pixels.size, np.uint8)
     workers.map(lambda span: paint(pixels.keys[span], table, painted[span]), spans(pixels.size, _PAINT_SPAN))
     return painted.reshape(pixels.shape)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from segment.base.errors import SegmentError, UsageError
-from segment.base.interrupts import INTERRUPTED, raising_when_interrupted
+from segment.base.process import INTERRUPTED, raising_when_interrupted
 from segment.cli.shell import STANDARD, is_quiet
 from segment.reports.text import printable
 

@@ -10,8 +10,8 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
-from segment.base.interrupts import INTERRUPTED, raising_when_interrupted
 from segment.base.limits import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from segment.base.process import INTERRUPTED, raising_when_interrupted
 from segment.reports.text import printable
 
 STANDARD = "-"

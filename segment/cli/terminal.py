@@ -179,6 +179,7 @@ class TerminalWatcher(Watcher):
         if self._bar is None:
             from tqdm import tqdm
 
+            tqdm.monitor_interval = 0  # its thread would rule out forking
             self._bar = tqdm(
                 desc=self._activity, total=self._files, bar_format=_BAR, postfix=status, miniters=0
             )

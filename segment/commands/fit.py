@@ -10,8 +10,8 @@ from segment.base.journal import Journal
 from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.batch.inputs import Input
-from segment.batch.jobs import Task, for_workers
-from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
+from segment.batch.jobs import Task, failure_text, for_workers
+from segment.batch.scheduling import ExecutorLost, Schedule, Watcher, outcome_of
 from segment.batch.streaming import open_stream
 from segment.classes.light import LightMeter
 from segment.classes.making import ONE_IMAGE, make_model
@@ -54,8 +54,9 @@ def pooled_model(images: list[Input], request: Request, schedule: Schedule, stre
                 except ExecutorLost:
                     raise
                 except Exception as error:
-                    failures.append(f"left out {image.name}: {reason(error)}")
-                    schedule.watcher.finished(image.name, reason(error), [])
+                    text = failure_text(image, error, request.guides)
+                    failures.append(f"left out {image.name}: {text}")
+                    schedule.watcher.finished(image.name, text, [])
         if len(failures) == len(images):
             raise NothingToFit(f"there is no image to fit; {failures[0]}")
         return pool.total()

@@ -1,38 +1,51 @@
 """Arrays as the bytes of picture files, by whichever library is quickest for each kind."""
 
-import io
+import struct
+from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from segment.base.errors import TooLargeForFormat
+from segment.base.workers import row_spans
 from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
 JPEG_SIDE = 65500
-_RUN_LENGTH_STRATEGY = 3  # zlib's Z_RLE: five times quicker than the default on flat areas, and as small
+_COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
+_INDEXED = 3
+_BAND_BYTES = 1 << 19
 
 
 def palette_png(labels: Bytes, palette: Bytes) -> bytes:
     """A PNG whose indices are the labels, with uncounted pixels transparent. ``palette`` is (256, 3)."""
-    image = Image.fromarray(labels)
-    image.putpalette(palette.tobytes())
-    buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_type=_RUN_LENGTH_STRATEGY, transparency=UNCOUNTED)
-    return buffer.getvalue()
+    return _png(labels, _INDEXED, [(b"PLTE", palette.tobytes()), (b"tRNS", b"\xff" * UNCOUNTED + b"\0")])
 
 
 def plain_png(array: NDArray[Any]) -> bytes:
     """A PNG of (H, W) grey, of 8 or 16 bits, or of (H, W, 3 or 4) RGB or RGBA."""
-    import cv2
+    stored = array.astype(array.dtype.newbyteorder(">"), copy=False)
+    return _png(stored, _COLOR_TYPES[np.atleast_3d(array).shape[2]], [])
 
-    if array.ndim == 3:
-        array = cv2.cvtColor(array, cv2.COLOR_RGB2BGR if array.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
-    succeeded, data = cv2.imencode(".png", array)
-    if not succeeded:
-        raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a PNG file")
-    return data.tobytes()
+
+def _png(array: NDArray[Any], color_type: int, tables: Iterable[tuple[bytes, bytes]]) -> bytes:
+    """No PNG library uses ISA-L's deflate, which is four times as quick as theirs for a tenth more bytes."""
+    from isal import isal_zlib
+
+    header = struct.pack(">IIBBxxx", array.shape[1], len(array), 8 * array.itemsize, color_type)
+    chunks, deflate = [(b"IHDR", header), *tables], isal_zlib.compressobj(1)
+    bands = row_spans((len(array), array[0].nbytes), _BAND_BYTES)
+    lines = np.zeros((bands[0].stop, 1 + array[0].nbytes), np.uint8)  # each starts with 0, for "not filtered"
+    for rows in bands:
+        count = rows.stop - rows.start
+        lines[:count, 1:] = np.ascontiguousarray(array[rows]).view(np.uint8).reshape(count, -1)
+        if data := deflate.compress(lines[:count].data):
+            chunks.append((b"IDAT", data))
+    parts = [b"\x89PNG\r\n\x1a\n"]
+    for kind, data in (*chunks, (b"IDAT", deflate.flush()), (b"IEND", b"")):
+        parts += len(data).to_bytes(4), kind, data, isal_zlib.crc32(data, isal_zlib.crc32(kind)).to_bytes(4)
+    return b"".join(parts)
 
 
 def jpeg(array: Bytes, quality: int = 90, has_lines: bool = True) -> bytes:

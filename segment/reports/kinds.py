@@ -10,7 +10,7 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.settings import KINDS
-from segment.base.workers import Workers
+from segment.base.workers import Workers, in_order
 from segment.classes.model import Segmentation
 from segment.classes.model_file import readable_json
 from segment.io.encoding import jpeg, plain_png
@@ -84,10 +84,14 @@ def _raw(image: Finished) -> Iterator[bytes | memoryview]:
         header, {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
     )
     yield header.getvalue()
-    for span in evidence.chunks():
+
+    def rows_of(span: slice) -> memoryview:
         rows = np.empty((span.stop - span.start, evidence.classes), np.float32)
         interleave(evidence.probabilities(span), rows)
-        yield rows.data
+        return rows.data
+
+    for _, rows in in_order(rows_of, evidence.chunks(), image.workers.threads):  # while the last are written
+        yield rows.result()
 
 
 def _preview(image: Finished) -> bytes:

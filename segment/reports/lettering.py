@@ -1,11 +1,14 @@
 """Finding a font for users' text on the sheets. Pillow's own has only ASCII."""
 
+import re
 import unicodedata
 from contextlib import suppress
 from functools import lru_cache
 
-from PIL import ImageFont
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
+from segment.points.planes import Bytes
 from segment.reports.text import printable
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
@@ -15,6 +18,7 @@ _SYSTEM_FONTS = (
     *("DejaVuSans.ttf", "NotoSans-Regular.ttf", "NotoSansCJK-Regular.ttc", "Arial Unicode.ttf"),
     *("segoeui.ttf", "msyh.ttc", "YuGothR.ttc", "malgun.ttf"),
 )
+_PIECES = re.compile(r"\d|[^\d]+")  # words recur from sheet to sheet, but of numbers only the digits do
 _NO_LETTER = "\uffff"
 
 
@@ -30,6 +34,7 @@ def _draws(font: Font, text: str) -> bool:
     return all(letter.isascii() or bytes(font.getmask(letter)) != missing for letter in set(text))
 
 
+@lru_cache(maxsize=1024)
 def lettered(text: str, size: int, otherwise: str = "") -> tuple[str, Font]:
     """The text and a font that has its letters. Failing that, the text without accents, or else ``otherwise``."""
     text = unicodedata.normalize("NFC", printable(text))
@@ -42,3 +47,18 @@ def lettered(text: str, size: int, otherwise: str = "") -> tuple[str, Font]:
     own = _font(None, size)
     assert own is not None
     return bare if bare.isascii() else otherwise, own
+
+
+@lru_cache(maxsize=2048)
+def _piece(text: str, font: Font) -> Bytes:
+    image = Image.new("L", (max(1, round(font.getlength(text))), round(font.getbbox("(Ag")[3]) + 2))
+    ImageDraw.Draw(image).text((0, 0), text, 255, font)
+    return np.asarray(image)
+
+
+@lru_cache(maxsize=1024)
+def stencil(text: str, font: Font) -> Image.Image:
+    """A line of text as a mask, from pieces that are kept: FreeType is slow, and holds the GIL."""
+    return Image.fromarray(
+        np.concatenate([_piece(piece, font) for piece in _PIECES.findall(text or " ")], axis=1)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from segment.points.planes import Bytes
-from segment.reports.lettering import lettered
+from segment.reports.lettering import lettered, stencil
 
 INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"
 OVERSAMPLING = 3  # Pillow draws jagged lines, so they are drawn large and reduced
@@ -41,9 +41,9 @@ class Sheet:
     ) -> None:
         """One line, cut short if it would be much wider than ``room``; ``otherwise``, if no font has its letters."""
         (text, font), letters = lettered(text, size, otherwise), max(4, round(room / (0.48 * size)))
-        self._draw.text(
-            (x, y), text if len(text) <= letters else f"{text[: letters - 3]}...", color, font, anchor
-        )
+        mask = stencil(text if len(text) <= letters else f"{text[: letters - 3]}...", font)
+        x -= {"l": 0, "m": mask.width // 2, "r": mask.width}[anchor[0]]
+        self._draw.bitmap((x, y - mask.height * (anchor[1] == "d")), mask, color)
 
     def picture(self, x: int, y: int, picture: Bytes | Image.Image) -> None:
         image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)

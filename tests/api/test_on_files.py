@@ -14,7 +14,7 @@ import pytest
 
 from scenes import BLUE, GREEN, RED, ROOT, files_in, picture, save, stripes, table
 from segment import fit_files, load_model, segment_files
-from segment.batch.scheduling import in_order
+from segment.base.workers import in_order
 
 QUICK = ("--save", "segmented")
 

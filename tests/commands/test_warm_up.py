@@ -12,9 +12,9 @@ from segment_kernels.warming import usual_variants
 photo = segment.read_image({photo!r})
 marks = np.zeros(photo.shape[:2], np.uint8)
 marks[20:380, 20:24], marks[140:144, 240:340] = 1, 2
-deep = photo.astype(np.uint16) * 250 + 3
+large, deep = photo.repeat(4, 0).repeat(4, 1), photo.astype(np.uint16) * 250 + 3
 with on_first_compile(lambda: print("compiled")):
-    for image in (photo.repeat(4, 0).repeat(3, 1), photo.swapaxes(0, 1), deep, deep[..., 0], deep / 65535, photo[..., 0]):
+    for image in (large, photo.swapaxes(0, 1), deep, deep[..., 0], deep / 65535, photo[..., 0]):
         for space in ("lab", "chroma"):
             result = segment.segment_image(image, 3, space=space, smooth=1, min_area=9, ignore="black")
             result.probabilities(), result.render(), result.overlay()

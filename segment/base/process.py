@@ -1,18 +1,33 @@
-"""Ctrl-C in the command's own process. This imports nothing heavy."""
+"""What only the command's own process may do: handle Ctrl-C, and fork. This imports nothing heavy."""
 
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = 130
+_is_our_own = False
+
+
+def take_over() -> None:
+    global _is_our_own
+    _is_our_own = True
+    _exit_when_interrupted()
+
+
+def may_fork() -> bool:
+    """A fork copies no other thread, so a lock that one holds would stay locked."""
+    import threading
+
+    return _is_our_own and sys.platform == "linux" and threading.active_count() == 1
 
 
 def _exit(*_: object) -> None:
     os._exit(INTERRUPTED)
 
 
-def exit_when_interrupted() -> None:
+def _exit_when_interrupted() -> None:
     """While there is nothing to tidy, end at once: imports would turn the exception into other errors, or drop it."""
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _exit)
@@ -27,4 +42,4 @@ def raising_when_interrupted() -> Iterator[None]:
     try:
         yield
     finally:
-        exit_when_interrupted()
+        _exit_when_interrupted()

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from segment import fit_model
+from segment.base.workers import Workers
+
+
+@pytest.fixture(scope="module")
+def tile(coffee):
+    tile = np.dstack([coffee, np.full(coffee.shape[:2], 255, np.uint8)])[:333, :401]
+    tile[:9, :, 3], tile[9:20, :, :3] = 0, (0, 255, 255)
+    return tile
+
+
+@pytest.mark.parametrize("options", [{}, {"min_confidence": 0.9, "reject_unfamiliar": True}])
+def test_a_large_image_is_labelled_like_its_parts(coffee, tile, options):
+    model = fit_model(coffee, 7)
+    small, large = (model.segment(image, **options) for image in (tile, np.tile(tile, (5, 5, 1))))
+    assert (large.labels == np.tile(small.labels, (5, 5))).all() and large.unfamiliar == small.unfamiliar > 0
+
+
+def test_so_are_its_probability_maps(coffee, tile):
+    model = fit_model(coffee, 7)
+    small, large = (
+        model.segment(image).evidence.grey_maps(range(7), Workers())
+        for image in (tile, np.tile(tile, (5, 5, 1)))
+    )
+    assert (large == np.tile(small, (1, 5, 5))).all()
