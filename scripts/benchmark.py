@@ -13,6 +13,8 @@ from pathlib import Path
 
 SECTIONS = (
     "peers",
+    "strong_peers",
+    "whole_jobs",
     "robust_fit",
     "estimators",
     "learning",

@@ -1,6 +1,5 @@
 """Whole commands, start-up included. ImageMagick 7 is timed if ``magick`` is on the PATH."""
 
-import json
 import shutil
 import sys
 import tempfile
@@ -41,6 +40,3 @@ def run(data):
             "MB",
             "<= 600",
         )
-        run_once(command, NUMBA_CACHE_DIR=str(Path(folder, "cache")))
-        report = json.loads(Path(folder, "reports", f"{photo.name}.json").read_text())
-        figure("the first run's start-up and compiling", report["timings"]["startup"], "s", "<= 10")

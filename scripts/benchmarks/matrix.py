@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageCms
 
 from benchmarks.measure import SEGMENT, figure, photographs, race, resized, run_once, seconds, shown, within
-from segment import cut_out, find_regions, fit_model, read_image, segment_image
+from segment import cut_out, find_regions, fit_model, read_image, segment_frames, segment_image
 from segment.base.settings import KINDS, METHODS, SPACES
 from segment.io.color_tags import Colorimetry, profile_of
 
@@ -31,6 +31,8 @@ def library_calls(image):
         ("smooth", [1]),
         ("min_area", [50]),
         ("ignore", ["white"]),
+        ("robust", [False]),
+        ("drop_background", [True]),
     ):
         for value in values:
             yield f"{name}={value}", lambda options={name: value}: segment_image(image, **options)
@@ -40,6 +42,19 @@ def library_calls(image):
     yield "confidence", result.confidence
     yield "render", result.render
     yield "scribbles", lambda: segment_image(image, scribbles=marks)
+    yield "model.segment, with its light", lambda: model.segment(image).light
+    yield "match_light", lambda darker=image >> 1: model.segment(darker, match_light=True)
+    yield "overlay", result.overlay
+    yield "to_png", result.to_png
+    yield "objects", lambda: result.objects(0, min_size=8).table
+    yield "objects, split", lambda: result.objects(0, split=True, min_size=8).table
+    yield "zones", lambda: result.zones("4x6").table
+    labels = marks - np.uint8(1)
+    learnt = fit_model(image, labels=labels)
+    yield "fit_model with labels", lambda: fit_model(image, labels=labels)
+    yield "a learnt model's segment", lambda: learnt.segment(image)
+    yield "model.score", lambda: learnt.score(image, labels)
+    yield "segment_frames, three frames", lambda: [None for _ in segment_frames([image] * 3)]
     yield "find_regions", lambda: find_regions(image)
     yield "cut_out", lambda: cut_out(image, marks)
 
@@ -54,6 +69,14 @@ def commands(image, folder):
     yield "run -k 64", ["run", photo, "--force", "-k", 64, *common]
     yield "run --smooth 1", ["run", photo, "--force", "--smooth", 1, *common]
     yield "fit", ["fit", photo, "-o", folder / "model.json"]
+    yield "run --model", ["run", photo, "--force", "--model", folder / "model.json", *common]
+    measuring = ["run", photo, "--force", "--save", "none", *common]
+    yield "run --objects --split", [*measuring, "--objects", 0, "--split", "--min-size", 8]
+    yield "run --zones", [*measuring, "--zones", "4x6"]
+    Image.fromarray(scribbles_for(image) - np.uint8(1)).save(folder / "labels.png")
+    labelled = [photo, "--labels", folder / "labels.png"]
+    yield "fit --labels", ["fit", *labelled, "-o", folder / "learnt.json"]
+    yield "score", ["score", *labelled, "--model", folder / "learnt.json"]
     yield "palette", ["palette", photo]
     yield "compare", ["compare", photo, *common]
     yield "regions", ["regions", photo, "--force", *common]

@@ -1,7 +1,9 @@
 """From a uint8 array to every pixel's label, k = 8, against scikit-learn, faiss and OpenCV.
 
-The mixture is the textbook one, as theirs is. The section "robust_fit" has the default beside it.
+"gmm" is the textbook mixture in RGB, as theirs is; "the default" is the robust one in Lab.
 """
+
+import itertools
 
 import cv2
 import faiss
@@ -9,7 +11,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
-from benchmarks.measure import faster, figure, photographs, seconds, within
+from benchmarks.measure import faster, figure, photographs, seconds
 from segment import read_image, segment_image
 
 K = 8
@@ -47,11 +49,27 @@ def squared_error(rows, labels):
     return sum(np.mean((values - (np.bincount(labels, values) / sizes)[labels]) ** 2) for values in rows.T)
 
 
+def distinct_colors(image):
+    """(N, 3) colours, and the pixels that have each."""
+    keys, counts = np.unique(
+        image.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32), return_counts=True
+    )
+    return np.column_stack([keys >> 16, keys >> 8 & 255, keys & 255]).astype(float), counts
+
+
+def log_likelihood(colors, counts, weights, means, covariances):
+    """Anyone's mixture, scored on every pixel by scikit-learn's code."""
+    judge = GaussianMixture(len(weights))
+    judge.weights_, judge.means_ = weights, means
+    judge.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
+    return np.average(judge.score_samples(colors), weights=counts)
+
+
 def measure(image):
     rows, times, errors = image.reshape(-1, 3), {}, []
     small = len(rows) < 1e6
     times["gmm"], ours = seconds(lambda: segment_image(image, K, space="rgb", noise=0.29, robust=False), 15)
-    times["lab"], _ = seconds(lambda: segment_image(image, K, robust=False), 15)
+    times["default"], _ = seconds(lambda: segment_image(image, K), 15)
     times["kmeans"], clustered = seconds(lambda: segment_image(image, K, space="rgb", method="kmeans"), 15)
     for name, peer, repeats in (
         ("faiss", faiss_labels, 5),
@@ -64,18 +82,9 @@ def measure(image):
     if len(rows) < MOST_FOR_FULL_MIXTURE:
         times["full"], theirs = seconds(lambda: mixture(rows), 0)
     times["fastest"] = min(times["faiss"], times["opencv"], times["scikit"])
-    # Both mixtures are scored by scikit-learn's code, on every pixel.
-    keys, counts = np.unique(
-        rows.astype(np.int32) @ np.array([1 << 16, 1 << 8, 1], np.int32), return_counts=True
-    )
-    colors, fitted = (
-        np.column_stack([keys >> 16, keys >> 8 & 255, keys & 255]).astype(float),
-        ours.model.mixture,
-    )
-    theirs_score = np.average(theirs.score_samples(colors), weights=counts)
-    theirs.weights_, theirs.means_ = fitted.weights, fitted.means
-    theirs.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(fitted.covariances)).transpose(0, 2, 1)
-    gain = np.average(theirs.score_samples(colors), weights=counts) - theirs_score
+    colors, fitted = distinct_colors(image), ours.model.mixture
+    gain = log_likelihood(*colors, fitted.weights, fitted.means, fitted.covariances)
+    gain -= log_likelihood(*colors, theirs.weights_, theirs.means_, theirs.covariances_)
     return {
         **times,
         "megapixels": len(rows) / 1e6,
@@ -109,7 +118,11 @@ def run(data):
     ]:
         faster(f"{ours} against {against}, {group}", of(group, ours), of(group, theirs), f">= {target}")
     faster("gmm against faiss K-means, 0.4 MP", of("0.4 MP", "gmm"), of("0.4 MP", "faiss"))
-    within("Lab against RGB", of("all", "lab"), of("all", "gmm"), "<= 1.25")
+    for theirs, group in itertools.product(
+        ("faiss", "sampled", "full"), ("0.4 MP", "2 to 3 MP", "6 MP and up")
+    ):
+        if theirs != "full" or group != "6 MP and up":
+            faster(f"the default against {theirs}, {group}", of(group, "default"), of(group, theirs))
     figure("log-likelihood over scikit-learn's, mean", np.mean(of("all", "gain")), "nats", ">= 0")
     figure("log-likelihood over scikit-learn's, worst", min(of("all", "gain")), "nats", ">= -0.05")
     figure("K-means error over the best peer's, mean", 100 * np.mean(of("all", "excess")), "%", "<= 0.5")

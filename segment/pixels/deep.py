@@ -11,11 +11,13 @@ from segment.pixels.histogram import CellHistogram, ExactHistogram, Histogram, c
 from segment.pixels.pixels import BytePixels, Pixels
 from segment.pixels.ranges import recorded_range
 from segment.points.cells import MOST_GRIDS, CellGrid, finest_step, gridded, merged
-from segment.points.planes import CHUNK, Planes, Points, padded
+from segment.points.planes import CHUNK, NO_COLUMNS, Planes, Points, padded, planes_of
 from segment_kernels.keys import UNCOUNTED_KEY
 from segment_kernels.planes import deinterleave
 
 _PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
+# With many bands a pixel's moments cost several times its label, and far fewer pixels than all settle the cells'.
+_ENOUGH_SAMPLES, _MOST_PIXELS_PER_SAMPLE = 500_000, 16
 _LEAST_PIXELS_FOR_LATTICE = 1 << 16
 # Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
 _RICH_LATTICE = 4096
@@ -65,10 +67,33 @@ class DeepPixels(Pixels):
             return self._summary(
                 gridded(lattice, cell_limit(self.channels), 2.0 ** math.floor(math.log2(spacing)), workers)
             )
+        step = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
+        if step > 1:
+            return self._summary(
+                gridded(self._sample(step, workers), cell_limit(self.channels), self._finest_step(), workers)
+            )
         parts = part_count(self.size, _PIXELS_PER_GRID, MOST_GRIDS)
         return self._summary(
             merged(workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))))
         )
+
+    def _sample(self, step: int, workers: Workers) -> Points:
+        """One pixel at random from each run of ``step`` counted ones, weighing as much as its run."""
+        counted = np.flatnonzero(~self._hidden) if self.has_uncounted else None
+        size = self.size if counted is None else len(counted)
+        places = np.arange(0, size, step)
+        weights = planes_of(np.minimum(step, size - places)[:, None])[0]
+        places = np.minimum(
+            places + np.random.default_rng(0).integers(step, size=len(places), dtype=np.uint8), size - 1
+        )
+        planes = np.zeros((self.channels, len(weights)), np.float32)
+
+        def fill(span: slice) -> None:
+            values = self._values.take(places[span] if counted is None else counted[places[span]], axis=0)
+            planes[:, span] = values.T * np.float32(self._scale)
+
+        workers.map(fill, spans(len(places), CHUNK))
+        return Points(planes, weights, NO_COLUMNS, len(places), size)
 
     def _count_on_lattice(self, workers: Workers, noise: float | None) -> tuple[Points, float] | None:
         """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells.

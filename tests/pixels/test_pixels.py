@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from skimage.color import rgb2lab
 
+from segment import segment_image
 from segment.base.workers import Workers
 from segment.pixels.histogram import ExactHistogram, HistogramPool
 from segment.pixels.spaces import convert_rows
@@ -93,3 +94,16 @@ def test_pooled_counts_pass_32_bits():
     for added in range(1, 7):
         pool.add(one)
         assert pool.total().counts.tolist() == [added << 30]
+
+
+@pytest.mark.parametrize("hidden", [0, 7])
+def test_a_sample_of_many_bands_weighs_every_pixel_and_misses_no_stripe(hidden):
+    truth = np.tile(np.arange(1600) % 2, (1001, 1))
+    truth[500:510, 500:520] = 2
+    image = np.random.default_rng(0).integers(0, 50, (*truth.shape, 5), np.uint16) + 1000 * truth[
+        ..., None
+    ].astype(np.uint16)
+    mask = np.ones(truth.shape, bool)
+    mask[:hidden, :hidden] = False
+    result = segment_image(image, 3, space="bands", mask=mask if hidden else None)
+    assert (result.labels == truth)[mask].all() and result.model.settings["pixels"] == mask.sum()
