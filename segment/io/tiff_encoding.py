@@ -35,6 +35,7 @@ _BYTE_CODECS = (
     ),
     *(COMPRESSION.LZMA, COMPRESSION.ZSTD),
 )
+_NEARLY_OPAQUE = 0.98  # matting and resampling leave 253 or 254 of 255
 GDAL_CODECS = (
     *(*_BYTE_CODECS, COMPRESSION.JPEG, COMPRESSION.LERC, COMPRESSION.WEBP),
     *(COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4),
@@ -126,8 +127,9 @@ def declared_alpha(page: TiffPage) -> tuple[int | None, bool]:
 def looks_like_alpha(values: NDArray[Any]) -> bool:
     """Alpha is mostly opaque where it is not clear, or else even. A measurement such as infrared is neither."""
     shown = values[values > faintness([values.reshape(1, -1)])]
-    opaque = np.isin(shown, (1, 255) if shown.dtype.kind == "f" else (255, np.iinfo(shown.dtype).max))
-    return bool(2 * opaque.sum() >= shown.size or shown.min() == shown.max())
+    whites = (255, 1 if shown.dtype.kind == "f" else np.iinfo(shown.dtype).max)
+    opaque = max(np.count_nonzero((shown >= _NEARLY_OPAQUE * white) & (shown <= white)) for white in whites)
+    return bool(2 * opaque >= shown.size or shown.min() == shown.max())
 
 
 def palette_of(page: TiffPage) -> NDArray[np.uint8]:

@@ -42,11 +42,19 @@ class _Survey:
         if not values.size:
             return
         self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
+        if levels.dtype not in (np.uint8, np.uint16) and self._may_be_soft(levels.dtype):
+            is_level = np.isfinite(levels) if has_data is None else has_data & np.isfinite(levels)
+            levels, values = np.where(is_level, levels, 0).astype(np.uint16), values.astype(np.uint16)
         if levels.dtype in (np.uint8, np.uint16):
             counts = _counts(values)
             self._counts = self._counts + counts
             if np.count_nonzero(counts) > 2:
                 self._add_slopes(levels)
+
+    def _may_be_soft(self, dtype: np.dtype[Any]) -> bool:
+        """Whether these are whole levels in another type. Integers of 32 bits and more are for ids."""
+        is_whole = not self.has_fractions and self.low >= 0 and self.high < 1 << 16
+        return is_whole and (dtype.kind == "f" or dtype.itemsize == 2)
 
     def _add_slopes(self, levels: NDArray[Any]) -> None:
         lone = np.zeros(levels.shape, np.bool_)
@@ -63,7 +71,7 @@ class _Survey:
         if self.has_fractions:
             return next((scale for scale in (1, 100, 255) if self.high < 1.5 * scale), self.high) / 2
         counts = self._counts
-        if np.count_nonzero(counts) <= _LEVELS_OF_A_HARD_MASK:
+        if np.count_nonzero(counts) <= _LEVELS_OF_A_HARD_MASK or self.low < 0 or self.high >= len(counts):
             return 0
         top, areas = int(self.high), counts[1:][counts[1:] > 0]
         faint = slice(int(top * _RINGING) + 1, top // 2 + 1)
@@ -74,7 +82,8 @@ class _Survey:
         if not (is_rough or is_gentle) or (top < 128 and not self._lone[faint].any()):
             return 0
         is_painted = 2 * counts[int(top * _PLATEAU) :].sum() > counts[top // 2 :].sum()
-        return top // 2 if is_painted or top < len(counts) // 2 else len(counts) // 2 - 1
+        half = 127 if top < 256 else 32767
+        return top // 2 if is_painted or top <= half else half
 
 
 def _counts(values: NDArray[Any]) -> NDArray[np.int64]:

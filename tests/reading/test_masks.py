@@ -102,3 +102,20 @@ def test_a_tensor_is_one_image(coffee):
             return iter(coffee)
 
     assert fit_model(Tensor(), 3).colors == fit_model(coffee, 3).colors
+
+
+@pytest.mark.parametrize(("dtype", "white"), [(np.float32, 255), (np.float64, 100), (np.int16, 10000)])
+def test_whole_probabilities_are_cut_at_half_in_any_type(tmp_path, dtype, white):
+    levels = np.rint(white / (1 + np.exp((RADIUS - 90) / 4)))
+    tifffile.imwrite(tmp_path / "a.tif", levels.astype(dtype))
+    assert (counted(tmp_path / "a.tif")[0] == (levels > white // 2)).all()
+    plots = INSIDE * (1 + np.arange(400) // 10)
+    tifffile.imwrite(tmp_path / "a.tif", plots.astype(dtype))
+    assert (counted(tmp_path / "a.tif")[0] == INSIDE).all()
+
+
+def test_a_matte_that_stops_just_short_of_opaque_is_still_alpha(tmp_path):
+    matte = np.clip(100 - RADIUS, 0, 20) / 20 * 253 + 1
+    layer = np.dstack([RADIUS * 0] * 3 + [np.where(RADIUS < 120, matte, 254)]).astype(np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", layer, photometric="rgb", extrasamples=["unassalpha"])
+    assert (counted(tmp_path / "a.tif")[0] == (layer[..., 3] > 127)).all()
