@@ -60,8 +60,8 @@ class ClassSet:
         """``table`` has the labels of the pixels' colours, if those are known already."""
         if self.space == "bands":
             self._check_bands(pixels)
-        elif "value_range" in self.settings:  # the first release's models do not say
-            check_levels(pixels.levels, self.value_range)
+        else:  # the first release's models have no such key, and were fitted on the same guess of 16 bits
+            check_levels(pixels.levels, self.value_range, may_guess="value_range" not in self.settings)
         own = None
         if self.experts is not None:
             from segment.classes.texture_evidence import TextureEvidence

@@ -39,11 +39,12 @@ class Part(NamedTuple):
 class Levels(NamedTuple):
     """An image's black and white. A "guessed" range suits this image, but perhaps not the next of its kind.
 
+    A "stretched" one is the image's own extent, which no other shares.
     "moot" is for an image that is black on any scale, or plainly an 8-bit picture beside a model of 0 to 1.
     """
 
     range: ValueRange
-    source: Literal["given", "usual", "guessed", "moot"]
+    source: Literal["given", "usual", "guessed", "stretched", "moot"]
     notices: tuple[str, ...] = ()
 
     def describe(self, dtype: np.dtype[Any]) -> tuple[str, ...]:
@@ -126,13 +127,13 @@ def range_setting(ranges: Iterable[ValueRange | None]) -> dict[str, Any]:
     return {"value_range": agreed and list(agreed)}
 
 
-def check_levels(levels: Levels | None, recorded: ValueRange | None) -> None:
+def check_levels(levels: Levels | None, recorded: ValueRange | None, may_guess: bool) -> None:
     """Refuse an image whose scale was found without regard to the model, and may not be that of its others."""
     if levels is None or levels.source in ("given", "moot") or levels.range == recorded:
         return
     if recorded:
         raise _other_scale(recorded)
-    if levels.source == "guessed":
+    if levels.source == "stretched" or (levels.source == "guessed" and not may_guess):
         raise InvalidValue(f"the image's range is unclear, and the model has none to go by; {_REMEDY}")
 
 
@@ -202,7 +203,7 @@ def _stretched(ordered: NDArray[Any]) -> Levels:
     low, high = _extent(ordered)
     if low == high:
         low, high = float(ordered[0]), float(ordered[-1])
-    return Levels((low, high if high > low else low + max(1, abs(low))), "guessed")
+    return Levels((low, high if high > low else low + max(1, abs(low))), "stretched")
 
 
 def _under_model(values: NDArray[Any], usual: Levels | None, recorded: ValueRange) -> Levels:

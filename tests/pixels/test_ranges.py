@@ -179,3 +179,16 @@ def test_the_command_takes_a_range_and_an_edited_one_is_checked(cli, tmp_path):
     (tmp_path / "m.json").write_text(json.dumps(document))
     with pytest.raises(Exception, match=r"m\.json: value_range must be"):
         load_model("m.json")
+
+
+@pytest.mark.parametrize("form", [tiff, np.asarray])
+def test_a_model_of_the_first_release_never_meets_an_image_on_a_scale_of_its_own(form):
+    model = fit_model(TWELVE_BITS, 2)
+    del model.settings["value_range"]
+    assert_array_equal(model.segment(form(TWELVE_BITS)).labels, segment_image(TWELVE_BITS, 2).labels)
+    heights = FINE[..., 1] - 100
+    model = fit_model(heights, 2)
+    fitted_range = model.settings.pop("value_range")
+    with refused():
+        model.segment(form(heights[:, 30:]))
+    assert len(np.unique(model.segment(form(heights[:, 30:]), value_range=fitted_range).labels)) == 1
