@@ -61,7 +61,7 @@ _CLIP_PATHS = {"segmented": "segmented/{name}.mp4", "overlay": "overlay/{name}.m
 class SegmentJob(Job):
     command = "run"
     model_id: str = ""
-    shared: bool = False
+    shared: Request | None = None  # as it was asked, until the folder's one model is there
     exclude: tuple[str, ...] = ()
     stream_pixels: int = STREAM_PIXELS
     startup_seconds: float = 0.0  # before the run
@@ -90,7 +90,7 @@ class SegmentJob(Job):
             checked_measuring(request, model),
             tuple(notices),
             kinds=measured_kinds(checked_kinds(save), request.measuring),
-            shared=shared,
+            shared=request if shared else None,
             exclude=exclude,
             stream_pixels=stream_pixels,
             startup_seconds=startup_seconds,
@@ -117,13 +117,12 @@ class SegmentJob(Job):
                 suppress(NothingToFit),
             ):  # then each file fails again below, and gets its row
                 job = self._with(
-                    shared_model(
-                        self.model, images, self.request, schedule, self.stream_pixels, ledger, force
-                    )
+                    shared_model(self.model, images, self.shared, schedule, self.stream_pixels, ledger, force)
                 )
         for_gallery = ("thumbnail", "preview") if "overview" in self.kinds else ("thumbnail",)
         try:
-            yield replace(job, kinds=job.kinds + for_gallery * tables.has_gallery, first_file=images[0].name)
+            kinds = job.kinds + for_gallery * tables.has_gallery
+            yield replace(job, shared=None, kinds=kinds, first_file=images[0].name)
         finally:
             tables.write(progress, job.model_id)
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from segment.base.errors import SegmentError
@@ -14,6 +15,7 @@ from segment.batch.ledger import Ledger
 from segment.batch.records import Record
 from segment.batch.scheduling import Schedule
 from segment.classes.model import ColorModel, load_model
+from segment.commands.checking import known_model
 from segment.commands.fit import pooled_model
 from segment.io.sidecars import changes_pixels, sidecars_of
 from segment.reports.summary import digest, model_id
@@ -56,13 +58,18 @@ def shared_model(
     if request.labelling.match_light:
         fitting["match_light"] = True
     guides = request.guides
-    sources = [fitting, fingerprint(guides.scribbles), [_stamps(image, guides.mask) for image in images]]
-    settings = model_id(named) if named else digest(sources)
+    files = [fingerprint(guides.scribbles), [_stamps(image, guides.mask) for image in images]]
+    settings = model_id(named) if named else digest([fitting, *files])
     models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
     models.open()
     earlier = models.read(SHARED_MODEL)
-    if path.exists() and earlier.settings == settings and not force:
-        return load_model(path)
+    if path.exists() and not force:
+        if earlier.settings == settings:
+            return load_model(path)
+        if first := _first_release_model(path):  # which knew no robust fit, and recorded no range
+            fitting.pop("robust", None)
+            if earlier.settings == (_first_release_id(request) if named else digest([fitting, *files])):
+                return first
     if path.exists() and earlier == Record(SHARED_MODEL):
         raise SegmentError(
             f"{path} is not from an earlier run; use it with --model, or choose another folder"
@@ -79,6 +86,20 @@ def shared_model(
     model.save(path)
     models.write(Record(SHARED_MODEL, settings=settings))
     return model
+
+
+def _first_release_model(path: Path) -> ColorModel | None:
+    with suppress(SegmentError):
+        if "value_range" not in (model := load_model(path)).settings:
+            return model
+    return None
+
+
+def _first_release_id(request: Request) -> str:
+    """The id that the first release gave to these named classes."""
+    model = known_model(replace(request, fitting=replace(request.fitting, robust=False)))
+    assert model is not None
+    return model_id(replace(model, settings={}))
 
 
 def _stamps(image: Input, mask: Any) -> list[Any]:
