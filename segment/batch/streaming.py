@@ -1,6 +1,5 @@
 """TIFF files too large for memory: one pass over the tiles to count their colours, and one to label them."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -15,6 +14,7 @@ from segment.base.settings import Labelling, Reading
 from segment.base.workers import Workers, in_order
 from segment.batch.jobs import Interrupted, Task
 from segment.batch.margins import Frame, Framing, part_of
+from segment.batch.window_masks import window_masks
 from segment.classes.color_evidence import ColorTable
 from segment.classes.evidence import grey_levels
 from segment.classes.light import LightMeter
@@ -22,6 +22,7 @@ from segment.classes.model import ColorModel, Segmentation, apply_model
 from segment.classes.parts import BorrowedEvidence, cropped, cropped_pixels
 from segment.classes.result import palette_of
 from segment.io.images import Picture
+from segment.io.profiles import CLIPPED, NOTICED_CLIPPING
 from segment.io.samples import Window
 from segment.io.tiled_maps import TiledWriter, encode_tiles
 from segment.io.tiles import TiledImage, open_tiled
@@ -30,8 +31,6 @@ from segment.pixels.pixels import Pixels
 from segment.pixels.ranges import IDLE_RANGE
 from segment.pixels.sampling import SamplePart, joined, sample_part
 from segment.points.planes import Bytes, Planes
-from segment.reading.ids import ids_of
-from segment.reading.masks import MaskRule, check_mask_shape, mask_areas, read_mask
 from segment.reading.sources import NOTHING_COUNTED, load_pixels
 from segment.reports.layers import Layer, layer_groups
 from segment_kernels.classify import UNCOUNTED
@@ -88,7 +87,7 @@ class Stream:
             self.refuse("drop_background")
         self._done, self._total = 0, self._tiles((0, 0, *tiled.shape))
         self.placement = tiled.placement
-        self._mask = self._open_mask(task.mask, stack)
+        self._mask = window_masks(task.mask, tiled, reading.max_pixels, task.journal.notices, stack)
         with task.journal.timed("read"):
             tiled.find_levels(reading.value_range, reading.model_range, self._mask)
         if reading.value_range and not (reading.bands or tiled.levels):
@@ -254,7 +253,7 @@ class Stream:
         """Work on each window in threads, and gather the outcomes in order. The pixels include any margin."""
         task, framing = self._task, framing or Framing(self._tiled)
 
-        def read_and_work(frame: Frame) -> tuple[Outcome, Journal]:
+        def read_and_work(frame: Frame) -> tuple[Outcome, Journal, float]:
             journal = Journal()
             with journal.timed("read"):
                 picture, mask = framing.read(frame), self._mask(frame.wide)
@@ -263,14 +262,15 @@ class Stream:
                 self._sampled.append(
                     sample_part(cropped_pixels(pixels, frame.core), frame.window[:2], self.shape)
                 )
-            return work(picture, self._matched(pixels), journal, frame), journal
+            return work(picture, self._matched(pixels), journal, frame), journal, picture.clipped
 
         stages: Counter[str] = Counter()
-        whole = Journal()
+        whole, clipped = Journal(), 0.0
         futures = in_order(read_and_work, framing.frames, task.workers.threads, ahead=_WINDOWS_PER_THREAD)
         with whole.timed("pass"), closing(futures):
             for (window, _), future in futures:
-                outcome, journal = future.result()
+                outcome, journal, share = future.result()
+                clipped += share * window[2] * window[3] / (self.shape[0] * self.shape[1])
                 gather(window, outcome)
                 stages.update(journal.timings)
                 self._done += self._tiles(window)
@@ -278,6 +278,8 @@ class Stream:
                     task.watcher.tiles(task.image.name, self._done, self._total)
                     if task.watcher.stopping.is_set():
                         raise Interrupted
+        if clipped >= NOTICED_CLIPPING and CLIPPED not in task.journal.notices:
+            task.journal.notices.append(CLIPPED)
         # The stages ran side by side, so the time that passed is shared out in proportion.
         for stage, seconds in stages.items():
             task.journal.add(stage, sum(whole.timings.values()) * seconds / stages.total())
@@ -285,17 +287,3 @@ class Stream:
     def _tiles(self, window: Window) -> int:
         rows, columns = self._tiled.tile_shape
         return -(-window[2] // rows) * -(-window[3] // columns)
-
-    def _open_mask(self, mask: Any, stack: ExitStack) -> Callable[[Window], Any]:
-        if mask is None:
-            return lambda window: None
-        if areas := mask_areas(mask, self.shape, self.placement, self._task.journal.notices):
-            return lambda window: areas.covered(*window)
-        tiled = open_tiled(mask, bands=True, min_pixels=0) if isinstance(mask, str | os.PathLike) else None
-        if tiled is None:
-            whole = read_mask(mask, self.shape, self._reading.max_pixels, self._task.journal.notices)
-            return lambda window: whole[window[0] : window[0] + window[2], window[1] : window[1] + window[3]]
-        streamed = stack.enter_context(tiled)
-        check_mask_shape(streamed.shape, self.shape)
-        rule = MaskRule.of(map(ids_of, map(streamed.read, streamed.windows)), self._task.journal.notices)
-        return lambda window: rule.apply(ids_of(streamed.read(window)))

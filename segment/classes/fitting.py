@@ -12,6 +12,7 @@ from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.classes.mixing import mixer_of
 from segment.classes.model import ColorModel
+from segment.io.profiles import CLIPPED
 from segment.mixtures.methods import fit_problem, most_components
 from segment.mixtures.problem import CELLS, Problem, pose
 from segment.pixels.histogram import ExactHistogram, Histogram
@@ -83,11 +84,12 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
     notices = []
     has_few_colors = fitting.k != "auto" and len(histogram) < fitting.k
     if has_few_colors or (not _finds_its_own_k(fitting) and len(present) < int(fitting.k)):
-        reason = (
-            "the others won no pixel"
-            if problem.points.size > mixture.class_count
-            else "there are no more colours"
-        )
+        if problem.points.size > mixture.class_count:
+            reason = "the others won no pixel"
+        elif CLIPPED in journal.notices:
+            reason = "any other colours were clipped to these"
+        else:
+            reason = "there are no more colours"
         notices.append(f"found {len(present)} of the {fitting.k} classes asked for: {reason}")
     if not mixture.converged:
         notices.append(

@@ -11,7 +11,7 @@ from segment.batch.jobs import Job, Task
 from segment.io.encoding import jpeg, plain_png
 from segment.io.placed_maps import placed_tiff
 from segment.regions.finding import Regions, regions_of
-from segment.reports.region_files import geojson_text, svg_text
+from segment.reports.region_files import geojson_bytes, svg_text
 from segment.reports.summary import Summary
 from segment.reports.tables import table_bytes
 
@@ -33,7 +33,7 @@ class RegionsJob(Job):
             "png": lambda: plain_png(found.labels.astype(id_type)),
             "csv": lambda: table_bytes(_region_table(found)),
             "svg": lambda: svg_text(found).encode(),
-            "geojson": lambda: geojson_text(found).encode(),
+            "geojson": lambda: geojson_bytes(found),
         }
         if count > np.iinfo(np.uint16).max:
             del makers["png"]
@@ -43,6 +43,8 @@ class RegionsJob(Job):
                 found.labels.astype(id_type), placement, nodata=np.iinfo(id_type).max
             )
             makers["mean.tif"] = lambda: placed_tiff(found.render(), placement, counted=found.labels >= 0)
+        if placement.transform is not None:
+            makers["placed.geojson"] = lambda: geojson_bytes(found, placement)
         files = {f"regions/{image.name}.{suffix}": make for suffix, make in makers.items()}
         with journal.timed("write"):
             outputs.claim(list(files))

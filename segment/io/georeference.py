@@ -64,6 +64,7 @@ class Georeference:
                     "its metadata sends GDAL to another file (OVERVIEW_FILE); remove that item"
                 )
             self.placement = _placement(dataset, orientation)
+            self.shape: tuple[int, int] = dataset.shape
             self.dtype = np.dtype(dataset.dtypes[0])
             self.roles: list[str] = [role.name for role in dataset.colorinterp]
             flags = dataset.mask_flag_enums

@@ -21,7 +21,7 @@ from segment.io.decoders import decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
-from segment.io.sidecars import GDAL_DRIVERS, sidecars_of
+from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 from segment.pixels.ranges import find_levels
 
 __all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
@@ -115,7 +115,10 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     if format_name is None:
         raise unknown_format(file)
     if format_name != "TIFF":
-        return _with_sidecars(*decode(file, format_name, max_pixels), path, format_name)
+        samples, encoding = decode(file, format_name, max_pixels)
+        if path and format_name in GDAL_DRIVERS and sidecars_of(path):
+            return _with_georeference(samples, encoding, path, format_name)
+        return samples, encoding, None
     from segment.io.tiff import TiffRaster
 
     raster = TiffRaster(file, path, bands)
@@ -126,30 +129,33 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     return samples, raster.encoding, has_data
 
 
-def _with_sidecars(samples: NDArray[Any], encoding: Encoding, path: Path | None, format_name: str) -> _Stored:
-    if path is None or format_name not in GDAL_DRIVERS or not sidecars_of(path):
-        return samples, encoding, None
+def _with_georeference(samples: NDArray[Any], encoding: Encoding, path: Path, format_name: str) -> _Stored:
     from segment.io.georeference import Georeference
 
     found = Georeference(path, format_name, encoding.orientation)
+    if found.shape != samples.shape[:2]:  # a PIL image that has been made smaller
+        return samples, encoding, None
     encoding = replace(encoding, placement=found.placement, applied=encoding.applied + found.applied)
-    return samples, encoding, found.has_data((0, 0, samples.shape[0], samples.shape[1]))
+    return samples, encoding, found.has_data((0, 0, *found.shape))
 
 
 def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _Stored:
-    # Loading through Pillow loses 16-bit colour and scrambles some turned TIFFs, so while the image is
-    # still only a header, its file is read instead.
-    if not (isinstance(image, ImageFile.ImageFile) and image.tile and image.fp and image.tell() == 0):
+    if not isinstance(image, ImageFile.ImageFile) or image.tell() != 0:
         return *decode_pil(image, max_pixels), None
+    format_name = image.format or ""
     path = (
         Path(os.fsdecode(image.filename)) if image.filename and os.access(image.filename, os.R_OK) else None
     )
-    if image.format in ("PNG", "TIFF", "AVIF"):
+    # Loading through Pillow loses 16-bit colour and scrambles some turned TIFFs, so while the image is
+    # still only a header, its file is read instead.
+    if image.tile and image.fp and format_name in ("PNG", "TIFF", "AVIF"):
         position = image.fp.tell()
         try:
             return _decode_file(image.fp, path, max_pixels, bands)
         finally:
             image.fp.seek(position)
     samples, encoding = decode_pil(image, max_pixels)
-    # A JPEG in draft mode is no longer the size that its sidecars describe.
-    return _with_sidecars(samples, encoding, None if image.decoderconfig else path, image.format or "")
+    has_tags = any(code in getattr(image, "tag_v2", ()) for code in (*GEOTIFF_TAGS, NODATA_TAG))
+    if path and format_name in GDAL_DRIVERS and (has_tags or sidecars_of(path)):
+        return _with_georeference(samples, encoding, path, format_name)
+    return samples, encoding, None

@@ -19,6 +19,7 @@ CLIPPED = (
     "some colours are brighter or more vivid than sRGB can hold and were clipped, which can make different ones "
     'alike; space="bands" (--space bands) keeps them apart'
 )
+NOTICED_CLIPPING = 0.01  # of an image
 _MODES = {"GRAY": "L", "RGB": "RGB", "CMYK": "CMYK"}
 _SPACE_MODES = {"grey": "L", "rgb": "RGB", "cmyk": "CMYK"}
 # Vendors' sRGB profiles move these by a level at most, and gamma 2.2 by several.
@@ -28,7 +29,7 @@ _PROBES = np.array(
 _PIXELS_THAT_REPAY_COUNTING = (
     1 << 21
 )  # from here, converting each distinct colour once takes a third of the time
-_CLIPPING_SAMPLES, _CLIPPED_SHARE = 48, 0.01  # along each side; of those samples
+_CLIPPING_SAMPLES = 48  # along each side
 _WELL_OUTSIDE, _DARK = 0.03, 32  # of the way to mid-grey; a level below which 0 is only rounding
 
 
@@ -62,17 +63,17 @@ class Conversion:
             return recolor(samples, partial(self._convert_in_bands, workers=workers), workers)
         return self._convert_in_bands(samples, workers)
 
-    def clips(self, samples: NDArray[Any]) -> bool:
-        """Whether many colours lie so far outside sRGB that they would if they were a little duller."""
+    def clipped_share(self, samples: NDArray[Any]) -> float:
+        """Of colours that lie so far outside sRGB that they still would if they were a little duller."""
         if self.space != "rgb":
-            return False
+            return 0.0
         rows, columns = (max(1, side // _CLIPPING_SAMPLES) for side in samples.shape[:2])
         white = 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
         levels = np.nan_to_num(samples[::rows, ::columns] / white).clip(0, 1)
         duller = np.rint(255 * (levels + _WELL_OUTSIDE * (0.5 - levels))).astype(np.uint8)
         red, green, blue = np.moveaxis(self._convert(duller), 2, 0)
         high, low = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)
-        return bool(np.mean((high == 255) | ((low == 0) & (high > _DARK))) >= _CLIPPED_SHARE)
+        return float(np.mean((high == 255) | ((low == 0) & (high > _DARK))))
 
     def _convert_in_bands(self, samples: NDArray[Any], workers: Workers) -> NDArray[Any]:
         result = np.empty((*samples.shape[:2], 3), samples.dtype)

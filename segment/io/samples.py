@@ -13,7 +13,7 @@ from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import ONE_THREAD, Workers
 from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
-from segment.io.profiles import CLIPPED, Conversion, conversion_from
+from segment.io.profiles import CLIPPED, NOTICED_CLIPPING, Conversion, conversion_from
 from segment.pixels.opacity import faintness
 from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
@@ -40,6 +40,7 @@ class Picture:
     placement: Placement = NOWHERE  # Of the whole image, even if this is a part.
     stored: "tuple[NDArray[Any], Encoding] | None" = None  # For bands: all the samples, upright.
     levels: Levels | None = None  # What became 0 and 1, if the samples had no white of their own.
+    clipped: float = 0.0  # The share of the pixels whose colours sRGB cannot hold.
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class Interpreter:
     ) -> Picture:
         """Interpret (H, W, S) samples: the whole image or any part. Thread-safe; never writes to them."""
         encoding = self._encoding
-        counted, notices = has_data, [*self.notices, *(levels.notices if levels else ())]
+        counted, clipped = has_data, 0.0
         applied = self.applied + (levels.describe(samples.dtype) if levels else ())
         if samples.dtype == np.bool_:
             samples = (samples != 0).view(np.uint8)
@@ -131,18 +132,19 @@ class Interpreter:
                 visible = alpha > faintness([alpha])
                 counted = visible if counted is None else counted & visible
         else:
-            array = self._srgb(samples, levels, notices, workers)
+            array, clipped = self._srgb(samples, levels, workers)
         if counted is not None:
             counted = upright(counted, encoding.orientation)
         stored = (upright(samples, encoding.orientation), encoding) if self._bands else None
         return Picture(
             upright(array, encoding.orientation),
             applied,
-            tuple(notices),
+            self.notices + (levels.notices if levels else ()) + (CLIPPED,) * (clipped >= NOTICED_CLIPPING),
             counted,
             encoding.placement,
             stored,
             levels,
+            clipped,
         )
 
     def _colours_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
@@ -158,9 +160,10 @@ class Interpreter:
         return colours, alpha
 
     def _srgb(
-        self, samples: NDArray[Any], levels: Levels | None, notices: list[str], workers: Workers
-    ) -> NDArray[Any]:
-        encoding = self._encoding
+        self, samples: NDArray[Any], levels: Levels | None, workers: Workers
+    ) -> tuple[NDArray[Any], float]:
+        """The colours with any alpha, and the share of them that was clipped."""
+        encoding, clipped = self._encoding, 0.0
         if encoding.palette is None:
             samples = self._full_scale(samples, levels)
         stored, alpha = self._colours_and_alpha(samples)
@@ -174,7 +177,7 @@ class Interpreter:
             colours = np.asarray(image.convert("RGB"))
         untouched = colours is stored and encoding.palette is None
         if self._conversion:
-            notices += [CLIPPED] * self._conversion.clips(colours)
+            clipped = self._conversion.clipped_share(colours)
             colours = self._conversion.to_srgb(colours, workers)
         elif encoding.space == "cmyk":
             paper = _white(colours) - colours
@@ -182,8 +185,8 @@ class Interpreter:
                 paper[..., :3] * (paper[..., 3:] / np.float32(_white(colours))), colours.dtype
             )
         elif untouched and encoding.alpha == encoding.channels:
-            return samples[..., : encoding.channels + 1]
-        return colours if alpha is None else np.dstack([colours, alpha])
+            return samples[..., : encoding.channels + 1], clipped
+        return colours if alpha is None else np.dstack([colours, alpha]), clipped
 
     def _full_scale(self, samples: NDArray[Any], levels: Levels | None) -> NDArray[Any]:
         encoding = self._encoding

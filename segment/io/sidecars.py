@@ -1,10 +1,13 @@
-"""The files beside an image that place it or mask it. Finding them is cheap, and imports nothing."""
+"""The files beside an image, and the tags in it, that place it or mask it. Finding them imports nothing."""
 
 import os
 import re
 from pathlib import Path
 
 GDAL_DRIVERS = {"TIFF": "GTiff", "JPEG": "JPEG", "PNG": "PNG", "BMP": "BMP", "GIF": "GIF", "WebP": "WEBP"}
+# Pixel scale, tie points, transformation, the three GeoKey tags, and rational polynomial coefficients.
+GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
+NODATA_TAG = 42113
 
 
 def sidecars_of(path: str | os.PathLike[str]) -> list[str]:

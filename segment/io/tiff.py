@@ -22,16 +22,13 @@ from segment.io import tiff_encoding
 from segment.io.microscopy import choose_pages, pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
 from segment.io.samples import OTHER_FRAMES, Encoding, Window
-from segment.io.sidecars import sidecars_of
+from segment.io.sidecars import GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 
 if TYPE_CHECKING:
     from segment.io.georeference import Georeference
 
-NODATA_TAG = 42113
 _GDAL_METADATA_TAG = 42112
 _PROFILE_TAG = 34675
-# Pixel scale, tie points, transformation, the three GeoKey tags, and rational polynomial coefficients.
-_GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _PRIMARIES = ["red", "green", "blue"]
 _PATCHES_A_SIDE, _PATCH_SIDE = 5, 64  # of the places where a fourth band is looked at
 _HEADER_BYTES = 64
@@ -87,7 +84,7 @@ class TiffRaster:
         page, pages = self.page, self._pages
         is_needed, has_sidecars = tiff_encoding.needs_gdal(page), bool(path and sidecars_of(path))
         has_gaps = pages.has_mask or NODATA_TAG in page.tags
-        has_tags = any(code in page.tags for code in (*_GEOTIFF_TAGS, _GDAL_METADATA_TAG))
+        has_tags = any(code in page.tags for code in (*GEOTIFF_TAGS, _GDAL_METADATA_TAG))
         if not (is_needed or has_sidecars or has_gaps or has_tags):
             return
         from segment.io.georeference import Georeference
@@ -281,7 +278,7 @@ def geotiff_tags(page: tifffile.TiffPage) -> list[Any]:
     # Text is copied as bytes, because the GeoKeys point into it and tifffile trims what it decodes.
     return [
         tag.astuple() if isinstance(tag.value, str) else (tag.code, tag.dtype, tag.count, tag.value, True)
-        for tag in (page.tags[code] for code in _GEOTIFF_TAGS if code in page.tags)
+        for tag in (page.tags[code] for code in GEOTIFF_TAGS if code in page.tags)
     ]
 
 

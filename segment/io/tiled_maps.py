@@ -15,6 +15,7 @@ from segment.base.errors import SegmentError
 from segment.base.placement import Placement
 from segment.io.refusals import naming_failures
 from segment.io.samples import Window
+from segment.io.sidecars import NODATA_TAG
 from segment.io.tiles import TiledImage
 
 # Offsets in a classic TIFF end at 4 GiB, and noise grows slightly under compression.
@@ -54,8 +55,6 @@ class TiledWriter:
         masked: bool = False,
     ) -> None:
         import tifffile
-
-        from segment.io.tiff import NODATA_TAG
 
         self._path = Path(path)
         self._tile_shape = like.tile_shape

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from segment.base.placement import NOWHERE, Placement
 from segment.maps.runs import Ints
 from segment.regions.finding import Regions
 from segment.reports.features import feature_collection
@@ -30,6 +31,6 @@ def _path_data(ring: Ints) -> str:
     return f"M{ring[0, 0]} {ring[0, 1]}{''.join(f'h{x}' if x else f'v{y}' for x, y in steps)}z"
 
 
-def geojson_text(found: Regions) -> str:
+def geojson_bytes(found: Regions, placement: Placement = NOWHERE) -> bytes:
     """A collection of one polygon feature for each region, with its measures as properties."""
-    return b"".join(feature_collection(iter(found.polygons()), map(asdict, found.regions))).decode()
+    return b"".join(feature_collection(iter(found.polygons()), map(asdict, found.regions), placement))

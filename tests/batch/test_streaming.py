@@ -7,6 +7,7 @@ import tifffile
 from scenes import files_in, picture, table
 from segment import fit_model, load_model, segment_files, segment_image
 from segment.batch.scheduling import Watcher
+from segment.io.color_tags import ADOBE_RGB, profile_of
 
 STREAM = ("--stream-pixels", 1000)
 PLACE = [(33550, "d", 3, (0.5, 0.5, 0.0), True), (33922, "d", 6, (0, 0, 0, 4e5, 5e6, 0), True)]
@@ -126,3 +127,18 @@ def test_a_streamed_mask_is_judged_as_a_whole_and_a_wrong_one_costs_nothing(cli,
     for mask, status in (("layer.tif", 0), ("gis.tif", 0), ("black.tif", 1)):
         cli("run", "a.tif", "--model", "m.json", "--mask", mask, "--save", "labels", *STREAM, status=status)
         assert ((tifffile.imread("segment-output/labels/a.tif.tif") != 255) == inside).all()
+
+
+def test_a_window_may_lie_wholly_within_a_mask_of_ids(cli, mosaic):
+    tifffile.imwrite("a.tif", mosaic, tile=(256, 256))
+    ids = np.broadcast_to(np.arange(mosaic.shape[1])[::-1] // 100, mosaic.shape[:2]).astype(np.uint8)
+    segment_files("a.tif", k=2, mask=ids, stream_pixels=1000, save=())
+    assert sum(int(row["pixels"]) for row in table()) == np.count_nonzero(ids)
+
+
+@pytest.mark.parametrize(("side", "is_named"), [(300, True), (150, False)])
+def test_clipping_is_judged_over_the_whole_image(cli, side, is_named):
+    image = np.full((1901, 2203, 3), 90, np.uint8)
+    image[-side:, -side:] = (0, 220, 0)
+    tifffile.imwrite("a.tif", image, tile=(256, 256), iccprofile=profile_of(ADOBE_RGB))
+    assert cli("run", "a.tif", "-k", 2, *STREAM, "--save", "none").stderr.count("were clipped") == is_named

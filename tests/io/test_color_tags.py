@@ -143,7 +143,8 @@ def test_clipping_is_named(tmp_path):
         path = tagged_png(tmp_path / "a.png", stripes(colors) / 255, np.uint8, cICP=bytes([12, 13, 0, 1]))
         return segment_image(path, len(colors)).notices
 
-    assert "clipped" in notices([(255, 0, 0), (245, 10, 5), (90, 90, 90)])[0]
+    clipping, too_few = notices([(255, 0, 0), (245, 10, 5), (90, 90, 90)])
+    assert "clipped" in clipping and "clipped" in too_few
     assert not notices([(255, 255, 255), (0, 0, 0), (187, 105, 62)])
 
 

@@ -1,5 +1,6 @@
 """Georeferenced rasters: GDAL writes the inputs, says what they hold, and opens our maps."""
 
+import json
 import os
 import pickle
 import subprocess
@@ -15,7 +16,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.enums import ColorInterp
+from rasterio.features import rasterize
 from rasterio.rpc import RPC
+from rasterio.warp import transform_geom
 
 from scenes import BLUE, GREEN, RED, files_in, picture, save, stripes, table
 from segment import SegmentError, read_image, segment_files, segment_image
@@ -286,3 +289,24 @@ def test_plain_files_do_not_import_rasterio():
     names = [str(save(name, PHOTO)) for name in ("a.jpg", "a.png", "a.tif")]
     code = f"import segment, sys; segment.segment_files({names}, k=2); assert 'rasterio' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_regions_have_outlines_on_the_map_beside_those_in_pixels(cli):
+    cli("regions", geotiff(), "-o", "out")
+    in_pixels, placed = (
+        json.loads(Path(f"out/regions/a.tif.{ending}").read_text())["features"]
+        for ending in ("geojson", "placed.geojson")
+    )
+    assert [found["properties"] for found in placed] == [found["properties"] for found in in_pixels]
+    shapes = [(transform_geom("EPSG:4326", CRS, found["geometry"]), found["id"]) for found in placed]
+    burnt = rasterize(shapes, PHOTO.shape[:2], fill=255, transform=TRANSFORM)
+    assert_array_equal(burnt, picture("out/regions/a.tif.png"))
+    assert max(x for found in in_pixels for x, _ in found["geometry"]["coordinates"][0]) == PHOTO.shape[1]
+
+
+def test_a_loaded_pil_image_keeps_its_mask_unless_it_was_resized(cli):
+    with Image.open(geotiff(mask=INSIDE)) as image:
+        image.load()
+        assert_array_equal(segment_image(image, 2).labels != 255, INSIDE)
+        image.thumbnail((20, 20))
+        assert segment_image(image, 2).labels.max() < 255

@@ -22,7 +22,7 @@ from segment.maps.runs import connected, encoded
 from segment.pixels.pixels import centres
 from segment.reading.sources import load_pixels
 from segment.regions.hierarchy import build_hierarchy, fitted_cost, leaves_and_graph
-from segment.reports.region_files import geojson_text, svg_text
+from segment.reports.region_files import geojson_bytes, svg_text
 from segment_kernels import merging
 from segment_kernels.descriptors import AREA, LENGTH
 from segment_kernels.lanes import WIDTH
@@ -218,7 +218,7 @@ def test_vector_files() -> None:
     found = find_regions(PALETTE[np.pad([[1, 1]], 1)])
     paths = [(path.get("fill"), path.get("d")) for path in ElementTree.fromstring(svg_text(found))]
     assert paths == [("#ebebe1", "M4 0v3h-4v-3zM3 2v-1h-2v1z"), ("#c82828", "M3 1v1h-2v-1z")]
-    feature = json.loads(geojson_text(found))["features"][1]
+    feature = json.loads(geojson_bytes(found))["features"][1]
     assert feature["geometry"]["coordinates"] == [[[3, 1], [3, 2], [1, 2], [1, 1], [3, 1]]]
     assert feature["properties"] == dict(id=1, area=2, color="#c82828", centroid=[1.5, 1], box=[1, 1, 3, 2])  # noqa: C408
 
