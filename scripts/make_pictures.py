@@ -12,14 +12,14 @@ from PIL import Image, ImageDraw
 
 import recipe_pictures
 from browsing import chromium, draw, name_classes, painting, until, wait_for
-from segment import cut_out, find_regions, read_image, segment_image
+from segment import cut_out, find_regions, read_image, segment_files, segment_image
 
 ROOT = Path(__file__).resolve().parent.parent
 COFFEE, PICTURES = ROOT / "images" / "coffee.png", ROOT / "docs" / "pictures"
 
 
 def side_by_side(name, *pictures):
-    Image.fromarray(np.hstack(pictures)).save(PICTURES / name, quality=88)
+    Image.fromarray(np.hstack(pictures)).save(PICTURES / name, quality=80, subsampling=0, optimize=True)
 
 
 def learning():
@@ -76,9 +76,21 @@ def paint_page():
             page.screenshot(path=PICTURES / "paint.jpg", quality=85)
 
 
+def first_steps():
+    photo = read_image(ROOT / "images" / "astronaut.png")
+    classes = {"dark": "#1a1612", "suit": "#dc6a3e", "pale": "#c8c0b8"}
+    side_by_side("named.jpg", photo, segment_image(photo, classes=classes, smooth=1).overlay())
+    with tempfile.TemporaryDirectory() as folder, chromium() as browser:
+        segment_files(ROOT / "images", folder, shared=True, k=4)
+        page = browser.new_page(viewport={"width": 1200, "height": 780})
+        page.goto(Path(folder, "index.html").as_uri())
+        page.screenshot(path=PICTURES / "gallery.jpg", quality=80)
+
+
 def main():
     PICTURES.mkdir(exist_ok=True)
     recipe_pictures.make()
+    first_steps()
     learning()
     paint_page()
     with tempfile.TemporaryDirectory() as folder:
@@ -86,7 +98,7 @@ def main():
             for command in (["run", "--force"], ["compare", "--method", "kmeans,gmm,spectral", "-k", "6"]):
                 subprocess.run([sys.executable, "-m", "segment", *command, COFFEE, "-o", folder], check=True)
         for kind in ("overview", "compare"):
-            shutil.copyfile(Path(folder, kind, "coffee.png.png"), PICTURES / f"{kind}.png")
+            side_by_side(f"{kind}.jpg", read_image(Path(folder, kind, "coffee.png.png")))
     side_by_side("smoothing.jpg", *(segment_image(COFFEE, smooth=smooth).render() for smooth in (0, 1, 4)))
     found = find_regions(ROOT / "images" / "astronaut.png")
     side_by_side("regions.jpg", found.outlines(), found.render())

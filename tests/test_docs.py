@@ -43,7 +43,7 @@ def examples_files(cli, coffee):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run_and_the_links_lead_somewhere(cli, examples_files, page):
+def test_the_examples_run(cli, examples_files, page):
     text, names = page.read_text(), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
@@ -55,8 +55,16 @@ def test_the_examples_run_and_the_links_lead_somewhere(cli, examples_files, page
             for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
                 if Path(program).name == "segment":
                     cli(*arguments)
-    for target in re.findall(r"\]\(([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], name
 
 
 def test_the_docstrings_examples_run(examples_files):
