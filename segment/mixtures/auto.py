@@ -1,6 +1,7 @@
 """Choosing k: grow a mixture one component at a time, and take the size with the least BIC."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, Climb, cluster_moments, moments_of
+from segment.mixtures.blending import lie_between
+from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
 from segment.points.planes import Doubles
 
@@ -27,23 +30,41 @@ def choose_k(problem: Problem, fitting: Fitting, workers: Workers) -> tuple[Clim
 
     everything = cluster_moments(cells, np.ascontiguousarray(cells.planes[:, :1].T))
     fits = [ascent.climb(cells, everything, 0.0, 1)]
-    scores = [_bic(fits[0], problem, fitting.covariance)]
+    scores = [_bic(1, fits[0].history[-1], problem, fitting.covariance)]
     while len(fits) < min(fitting.max_k, cells.size) and len(fits) <= np.argmin(scores) + _PATIENCE:
         trials = problem.workers_for(len(fits), workers).map(try_out, _growths(fits[-1], problem))
         grown = max(trials, key=lambda trial: trial.history[-1])
         steps = max(1, fitting.max_iter // 2)
         fits.append(ascent.climb(cells, grown.moments, fitting.tol * CELL_TOL_SHARE, steps))
-        scores.append(_bic(fits[-1], problem, fitting.covariance))
+        scores.append(_bic(len(fits), fits[-1].history[-1], problem, fitting.covariance))
     best = int(np.argmin(scores))
     curve = {"criterion": "BIC", "k": list(range(1, len(fits) + 1)), "values": scores, "chosen": best + 1}
     return fits[best], {**curve, "sample_size": problem.sample_size}
 
 
-def _bic(fit: Climb, problem: Problem, covariance: str) -> float:
-    k, channels = fit.means.shape
+def without_edge_classes(fit: Callable[[int], Mixture], k: int, problem: Problem, covariance: str) -> Mixture:
+    """The robust ``fit`` of k classes, or of fewer if blends explain the others: ``choose_k`` knows no blends."""
+    cells = problem.cells
+
+    def bic(mixture: Mixture) -> float:
+        likelihoods = mixture.classify(cells.planes, cells.size, soft=True).soft[-1, : cells.size]
+        likelihood = float(np.average(likelihoods, weights=cells.weights[: cells.size]))
+        return _bic(len(mixture.weights), likelihood, problem, covariance)
+
+    best = fit(k)
+    while best.blends is not None and lie_between(best.weights, best.means).any():
+        fewer = fit(len(best.weights) - 1)
+        if fewer.blends is None or bic(fewer) >= bic(best):
+            break
+        best = fewer
+    return best
+
+
+def _bic(k: int, likelihood: float, problem: Problem, covariance: str) -> float:
+    channels = len(problem.cells.axes)
     shape = {"full": channels * (channels + 1) // 2, "diag": channels, "spherical": 1}[covariance]
     parameters, samples = int(k * (1 + channels + shape) - 1), problem.sample_size
-    return parameters * math.log(samples) - 2 * samples * fit.history[-1]
+    return parameters * math.log(samples) - 2 * samples * likelihood
 
 
 def _growths(fit: Climb, problem: Problem) -> list[Doubles]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
@@ -21,6 +23,12 @@ def kmeans_starts(
     restarts = fitting.restarts or kmeans.default_restarts(problem, k, usual_restarts)
     tol = _START_TOL if problem.starts is None else 0.0
     return kmeans.search(problem, k, restarts, tol, _START_ITERATIONS, fitting)
+
+
+def ranked_clusterings(problem: Problem, k: int, fitting: Fitting) -> list[kmeans.Clustering]:
+    """K-means from several starts: best first, without repeats."""
+    found = {float(np.float32(start.errors[-1])): start for start in kmeans_starts(problem, k, fitting)}
+    return [found[error] for error in sorted(found)]
 
 
 def race(

@@ -11,13 +11,14 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.mixtures.auto import choose_k
+from segment.mixtures.auto import choose_k, without_edge_classes
 from segment.mixtures.bayes import fit_bayes
 from segment.mixtures.gibbs import fit_gibbs
 from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.kmeans import fit_kmeans
 from segment.mixtures.mixture import Mixture, checked_points
 from segment.mixtures.problem import Problem, pose
+from segment.mixtures.rare import with_rare_starts
 from segment.mixtures.robust import fit_robustly
 from segment.mixtures.spectral import fit_spectral
 from segment.points.planes import Points
@@ -44,17 +45,27 @@ def fit_problem(problem: Problem, fitting: Fitting, workers: Workers, journal: J
     """Fit by the method that the settings name."""
     is_robust = fitting.method == "gmm" and fitting.robust and problem.unit > 0
     fit = fit_robustly if is_robust else _FITS[fitting.method]
+    if fit is fit_kmeans and problem.starts is None and fitting.init == "rare" and problem.unit > 0:
+        fit = _fit_palette
     if fitting.k != "auto" or fitting.method not in ("gmm", "kmeans"):
         return fit(problem, most_classes(fitting), fitting, workers, journal)
     with journal.timed("choosing k"):
         grown, curve = choose_k(problem, fitting, workers)
     k = len(grown.weights)
-    mixture = (
-        fit_gmm(problem, k, fitting, workers, journal, grown)
-        if fit is fit_gmm
-        else fit(problem, k, fitting, workers, journal)
-    )
+    if is_robust:
+        mixture = without_edge_classes(
+            lambda size: fit(problem, size, fitting, workers, journal), k, problem, fitting.covariance
+        )
+        curve["chosen"] = len(mixture.weights)
+    elif fit is fit_gmm:
+        mixture = fit_gmm(problem, k, fitting, workers, journal, grown)
+    else:
+        mixture = fit(problem, k, fitting, workers, journal)
     return replace(mixture, details={**mixture.details, "selection": curve})
+
+
+def _fit_palette(problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
+    return fit_kmeans(with_rare_starts(problem, k, fitting), k, fitting, workers, journal)
 
 
 def fit_rows(

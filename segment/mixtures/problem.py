@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.workers import Workers, part_count, spans
 from segment.mixtures.blending import Mixer, mix_evenly
@@ -31,6 +32,10 @@ class Problem:
     starts: Doubles | None = None  # (k, D) centres that the user chose
     unit: float = 0.0  # a just visible difference, if the points are colours; only then is a fit robust
     mix: Mixer = mix_evenly
+
+    def only(self, kept: NDArray[np.bool_]) -> "Problem":
+        """With no weight in the other cells."""
+        return replace(self, cells=self.cells._replace(weights=self.cells.weights * kept))
 
     def spans(self, components: int) -> list[slice]:
         """Pieces of the points for threads. They depend on the problem alone, and so do sums over them."""

@@ -16,11 +16,11 @@ from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.mixtures.ascent import Ascent, Climb, cluster_moments
 from segment.mixtures.blending import MOST_BLENDED, NO_PAIRS, Pairs, distant_pairs, lie_between, with_blends
-from segment.mixtures.gmm import kmeans_starts
-from segment.mixtures.kmeans import Clustering, descend
+from segment.mixtures.gmm import ranked_clusterings
+from segment.mixtures.kmeans import Clustering
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
-from segment.mixtures.rare import rare_colors
+from segment.mixtures.rare import set_rare_aside
 from segment.points.planes import Doubles, Points
 from segment_kernels.robust_em import STEPS, iterate_robustly
 
@@ -28,17 +28,12 @@ from segment_kernels.robust_em import STEPS, iterate_robustly
 _REIN = 37.0  # in units squared: the variance of the penalty on colour error
 _WEIGHT_POWER = 1.55  # above 1, a large surface is kept whole rather than sliced by its shading
 _USUAL_K = 6
-_FLOOR_PER_ERROR = (
-    0.35  # so that no class is spent on one very even shade, or leaves its fringe to a wide one
-)
+_FLOOR_PER_ERROR = 0.3  # so that no class is spent on one very even shade, or leaves its fringe to a wide one
 _RACE_ITERATIONS = 20
 _STARVED_SHARE = 0.02  # of the smallest K-means cluster
 # The least gap between K-means centres, in errors.
 _PLAIN_GAP = 3.5  # a few distinct colours: K-means has found them, and only their edges are in question
 _FLAT_GAP = 8.0  # flat colours, which the noise floor must not merge
-
-_CLASSES_PER_RARE_COLOR = 3
-_MOST_ERROR_GROWTH = 1.5  # of the squared error, that the other colours may suffer for the rare ones
 
 _FAR = 15.0  # units from its class's colour, at which a pixel plainly has another
 _MOST_FAR_SHARE = 0.18  # of a class; beyond this it is mud
@@ -98,10 +93,9 @@ class _Choice(NamedTuple):
 
 def fit_robustly(problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
     with journal.timed("kmeans"):
-        clusterings = _ranked_clusterings(problem, k, fitting)
+        clusterings = ranked_clusterings(problem, k, fitting)
         best = clusterings[0]
-        rare, starts = _starts_with_rare_colors(problem, best, fitting)
-        starts = starts or [_moments(problem.cells, clustering.centres) for clustering in clusterings]
+        rare, starts = _starts(problem, clusterings, fitting)
     error, gap = _error(problem, best), _least_gap(best)
     if fitting.noise is None and gap > _FLAT_GAP * error:
         problem = replace(problem, noise=min(problem.noise, gap / _FLAT_GAP))
@@ -150,12 +144,6 @@ def _search_rich(
     return choice if smallest >= _STARVED_SHARE * best.sums[:, 0].min() else likeliest(rules, 0.0)
 
 
-def _ranked_clusterings(problem: Problem, k: int, fitting: Fitting) -> list[Clustering]:
-    """K-means from several starts: best first, without repeats."""
-    found = {float(np.float32(start.errors[-1])): start for start in kmeans_starts(problem, k, fitting)}
-    return [found[error] for error in sorted(found)]
-
-
 def _error(problem: Problem, clustering: Clustering) -> float:
     return math.sqrt(clustering.errors[-1] / problem.cells.mass + problem.cells.inner_variance)
 
@@ -166,40 +154,15 @@ def _least_gap(clustering: Clustering) -> float:
 
 
 def _moments(cells: Points, centres: NDArray[np.float32]) -> Doubles:
-    return cluster_moments(
-        cells, centres, _Rules("spherical", 0.0).ascent()
-    )  # spares compiling a second kernel
+    ascent = _Rules("spherical", 0.0).ascent()  # spares compiling a second kernel
+    return cluster_moments(cells, centres, ascent)
 
 
-def _starts_with_rare_colors(
-    problem: Problem, best: Clustering, fitting: Fitting
-) -> tuple[int, list[Doubles]]:
-    """How many rare colours get a class, and starts that end with those; none if no class can be spared."""
-    cells, k = problem.cells, len(best.centres)
-    rare = rare_colors(
-        cells, best, problem.unit, k // _CLASSES_PER_RARE_COLOR if problem.starts is None else 0
-    )
-    if not rare:
-        return 0, []
-    own = [descend(_only(problem, one).cells, best.centres[:1], 0.0, 2) for one in rare]
-    own_moments = [_moments(_only(problem, one).cells, best.centres[:1]) for one in rare]
-    for count in sorted({len(rare), 1}, reverse=True):
-        rest = _only(problem, ~np.any(rare[:count], axis=0))
-        clusterings = _ranked_clusterings(rest, k - count, fitting)
-        if (
-            sum(part.errors[-1] for part in (clusterings[0], *own[:count]))
-            <= _MOST_ERROR_GROWTH * best.errors[-1]
-        ):
-            return count, [
-                np.vstack([_moments(rest.cells, start.centres), *own_moments[:count]])
-                for start in clusterings
-            ]
-    return 0, []
-
-
-def _only(problem: Problem, kept: NDArray[np.bool_]) -> Problem:
-    """With no weight in the other cells."""
-    return replace(problem, cells=problem.cells._replace(weights=problem.cells.weights * kept))
+def _starts(problem: Problem, clusterings: list[Clustering], fitting: Fitting) -> tuple[int, list[Doubles]]:
+    """How many rare colours get a class, and the starts, which end with those."""
+    rare, rest, clusterings = set_rare_aside(problem, clusterings, fitting)
+    own = [_moments(one, clusterings[0].centres[:1]) for one in rare]
+    return len(rare), [np.vstack([_moments(rest, start.centres), *own]) for start in clusterings]
 
 
 def _search_plain(problem: Problem, start: Doubles, rules: _Rules, fitting: Fitting) -> tuple[Pairs, Climb]:
@@ -211,8 +174,8 @@ def _search_plain(problem: Problem, start: Doubles, rules: _Rules, fitting: Fitt
         if not (suspects := lie_between(state.weights, state.means)).any():
             break
         labels = Mixture.of_spheres(state.means, 1.0).classify(cells.planes, len(cells.weights)).labels
-        rest = _only(rest, ~suspects[labels])
-        other = _ranked_clusterings(rest, k, fitting)[0]
+        rest = rest.only(~suspects[labels])
+        other = ranked_clusterings(rest, k, fitting)[0]
         if len(other.centres) < k:
             break
         state = rules.components(cells, _moments(rest.cells, other.centres))

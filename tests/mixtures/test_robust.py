@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from evaluation import drawings
 from evaluation.robustness import color_errors, nearest_class
@@ -86,9 +87,36 @@ def test_blends_follow_their_classes_through_a_file_and_its_edits(tmp_path):
 def test_the_palette_command_uses_kmeans_unless_told_otherwise(cli):
     photo = ROOT / "images" / "coffee.png"
     for given, options in [
-        ((), {"method": "kmeans"}),
+        ((), {"method": "kmeans", "init": "rare"}),
         (("--method", "gmm"), {}),
         (("--no-robust",), {"robust": False}),
     ]:
         (printed,) = json.loads(cli("palette", photo, "--json", *given).stdout)
         assert tuple(row["color"] for row in printed["classes"]) == fit_model(photo, **options).colors
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_palette_command_keeps_a_vivid_spot_that_kmeans_loses(cli, tmp_path, seed):
+    picture, color = drawings.with_spot(read_image(ROOT / "images" / "astronaut.png"), seed)
+    Image.fromarray(picture).save(tmp_path / "spot.png")
+    (printed,) = json.loads(cli("palette", tmp_path / "spot.png", "--json").stdout)
+    result = segment_image(picture, method="kmeans", init="rare")
+    assert tuple(row["color"] for row in printed["classes"]) == result.model.colors
+    assert (
+        nearest_class(result, color)[1]
+        < 15
+        < nearest_class(segment_image(picture, method="kmeans"), color)[1]
+    )
+
+
+def test_rare_starts_are_for_kmeans_alone():
+    (notice,) = segment_image(drawings.chart(0)[0], init="rare").notices
+    assert "init" in notice and "kmeans" in notice
+
+
+@pytest.mark.parametrize(("draw", "seed"), [(drawings.specks, 0), (drawings.chart, 1), (drawings.chart, 2)])
+def test_auto_counts_no_class_of_edges(draw, seed):
+    picture, _, colors = draw(seed)
+    mixture = fit_model(picture, "auto").mixture
+    assert mixture.class_count == mixture.details["selection"]["chosen"] == len(colors)
+    assert fit_model(picture, "auto", robust=False).mixture.class_count > len(colors)
