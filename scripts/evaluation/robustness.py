@@ -10,7 +10,12 @@ from evaluation import bsds, drawings
 from segment import fit_model, read_image, segment_image
 from segment.pixels.spaces import convert_rows, rgb_of
 
-FITS = {"default": {}, "robust=False": {"robust": False}, "kmeans": {"method": "kmeans"}}
+FITS = {
+    "default": {},
+    "robust=False": {"robust": False},
+    "kmeans": {"method": "kmeans"},
+    "palette": {"method": "kmeans", "init": "rare"},
+}
 FLAX_SEEDS, FLAX_CARD = 16.75, 6.0  # square centimetres, from pliman's documentation
 DRAWINGS = 30
 

@@ -126,6 +126,8 @@ class Request:
                 "restarts" if method in ("gibbs", "spectral") else "restarts seed",
                 "when init lists the starts",
             )
+        elif fitting.init == "rare" and method != "kmeans":
+            yield "init", "as rare unless method is kmeans"
 
     def in_space(self, space: Space, model_range: ValueRange | None = None) -> "Request":
         """With images read as that space needs them, and on the scale that a model has recorded."""
@@ -149,7 +151,7 @@ def _count_of_starts(init: Any, k: Any) -> dict[str, int]:
         return {}
     dimensions = getattr(init, "ndim", 0)
     if not (dimensions or isinstance(init, list | tuple)) or not len(init):
-        raise InvalidValue(f"init must be 'kmeans++', 'random' or a list of colours, not {init!r}")
+        raise InvalidValue(f"init must be 'kmeans++', 'random', 'rare' or a list of colours, not {init!r}")
     if k is not None and k != len(init):
         raise InvalidValue(f"init lists {len(init)} starts but k is {k}; leave k out or make them agree")
     return {"k": RULES["k"].checked("k", len(init))}

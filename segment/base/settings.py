@@ -16,7 +16,7 @@ class SupportsArray(Protocol):
 Method = Literal["gmm", "kmeans", "bayes", "gibbs", "spectral"]
 Space = Literal["lab", "rgb", "chroma", "bands"]
 Covariance = Literal["full", "diag", "spherical"]
-Start = Literal["kmeans++", "random"]
+Start = Literal["kmeans++", "random", "rare"]
 ChannelOrder = Literal["rgb", "bgr"]
 Kind = Literal[
     "segmented",
@@ -61,7 +61,11 @@ class Fitting:
     robust: bool = option(
         True, "Allow for blended and stray colours, and named classes for other light.", bool
     )
-    init: Any = option("kmeans++", "How the fit starts: kmeans++, random, or a list of colours.", object)
+    init: Any = option(
+        "kmeans++",
+        "How the fit starts: kmeans++, random, rare (kmeans keeps small vivid colours), or a list of colours.",
+        object,
+    )
     restarts: int | None = option(None, "Starts to try; the best is kept.", int, 1, 1000)
     tol: float = option(1e-3, "Stop when an iteration gains less than this per pixel.", float)
     max_iter: int = option(300, "Most iterations.", int, 1, 1_000_000)

@@ -24,7 +24,7 @@ _RULE_OUT_KMEANS = ("method", "classes", "scribbles", "covariance", "robust")
 @click.option(
     "--method",
     type=parameters.OptionValue("method"),
-    help="How the colours are found.  [default: kmeans, whose are the truest]",
+    help="How the colours are found.  [default: kmeans with --init rare]",
 )
 @parameters.library_options(Fitting, Guides, Reading, Labelling, without=("method",))
 @parameters.stacked(parameters.jobs, parameters.stream_pixels, parameters.as_json)
@@ -46,7 +46,7 @@ def palette(
     if as_json and form not in (None, "json"):
         raise click.UsageError(f"--json and --format {form} both say what to print; give one of them")
     if model is None and all(options[name] is None for name in _RULE_OUT_KMEANS):
-        options["method"] = "kmeans"
+        options |= {"method": "kmeans", "init": options["init"] or "rare"}
     with session(jobs) as schedule:
         from segment.cli import terminal
         from segment.commands.checking import checked_request
