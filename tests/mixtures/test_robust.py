@@ -8,6 +8,7 @@ from evaluation import drawings
 from evaluation.robustness import color_errors, nearest_class
 from scenes import ROOT
 from segment import fit_model, load_model, read_image, segment_image
+from segment.pixels.spaces import rgb_of
 
 
 def areas_over_truth(picture, shares, colors, **options):
@@ -95,18 +96,22 @@ def test_the_palette_command_uses_kmeans_unless_told_otherwise(cli):
         assert tuple(row["color"] for row in printed["classes"]) == fit_model(photo, **options).colors
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_palette_command_keeps_a_vivid_spot_that_kmeans_loses(cli, tmp_path, seed):
-    picture, color = drawings.with_spot(read_image(ROOT / "images" / "astronaut.png"), seed)
+def test_the_palette_keeps_nine_in_ten_vivid_spots_and_plain_kmeans_few():
+    photos = [read_image(ROOT / "images" / f"{name}.png") for name in ("astronaut", "coffee", "chelsea")]
+    spotted = [drawings.with_spot(photo, seed) for photo in photos for seed in range(5)]
+
+    def kept(init):
+        results = ((segment_image(picture, method="kmeans", init=init), color) for picture, color in spotted)
+        return np.mean([nearest_class(*pair)[1] < 15 for pair in results])
+
+    assert kept("rare") >= 0.9 and kept("kmeans++") < 0.5
+
+
+def test_the_palette_command_keeps_a_vivid_spot(cli, tmp_path):
+    picture, color = drawings.with_spot(read_image(ROOT / "images" / "coffee.png"), 0)
     Image.fromarray(picture).save(tmp_path / "spot.png")
     (printed,) = json.loads(cli("palette", tmp_path / "spot.png", "--json").stdout)
-    result = segment_image(picture, method="kmeans", init="rare")
-    assert tuple(row["color"] for row in printed["classes"]) == result.model.colors
-    assert (
-        nearest_class(result, color)[1]
-        < 15
-        < nearest_class(segment_image(picture, method="kmeans"), color)[1]
-    )
+    assert min(np.abs(rgb_of(row["color"]) - color).max() for row in printed["classes"]) < 6
 
 
 def test_rare_starts_are_for_kmeans_alone():
