@@ -84,6 +84,10 @@ def _classes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
     return classes or None
 
 
+def _kinds(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+    return [[text] for text in given] if len(given) > 1 else next(iter(given), None)
+
+
 _SPECIAL: dict[str, dict[str, Any]] = {
     "init": {"multiple": True, "metavar": "START", "callback": _colors, "shell_complete": offering(STARTS)},
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
@@ -92,11 +96,7 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "mask": {"type": click.Path(exists=True)},
     "labels": {"type": click.Path(exists=True)},
     "names": {"metavar": "LIST"},
-    "objects": {
-        "multiple": True,
-        "metavar": "CLASS",
-        "callback": lambda ctx, param, given: list(given) or None,
-    },
+    "objects": {"multiple": True, "metavar": "CLASS", "callback": _kinds},
     "zones": {"metavar": "FILE|GRID"},
     "pixel_size": {"metavar": "LENGTH"},
     "reference_area": {"metavar": "AREA"},
@@ -179,7 +179,11 @@ def folder_not_pipe(ctx: click.Context, param: click.Parameter, given: str) -> s
     return given
 
 
-command = click.command(cls=_GroupedCommand)
+def command(function: Callable[..., Any]) -> click.Command:
+    # Click's decorator keeps the help of the first function that it gets, so each needs a new one.
+    return click.command(cls=_GroupedCommand)(function)
+
+
 inputs = click.argument(
     "inputs",
     nargs=-1,

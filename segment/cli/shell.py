@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.shell_completion import CompletionItem
+from click.shell_completion import CompletionItem, FishComplete, add_completion_class
 
 from segment.base.limits import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from segment.base.process import INTERRUPTED, raising_when_interrupted
@@ -72,6 +72,12 @@ def with_standard_input(ctx: click.Context, param: click.Parameter, given: Any) 
     except KeyboardInterrupt:
         ctx.exit(INTERRUPTED)
     return (str(path),) if isinstance(given, tuple) else str(path)
+
+
+@add_completion_class
+class _Fish(FishComplete):
+    # Click's own script cuts a completion off at its first comma.
+    source_template = FishComplete.source_template.replace('string split ","', 'string split -m 1 ","')
 
 
 def offering(choices: Iterable[str]) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:

@@ -1,6 +1,6 @@
 """Objects: the connected pieces of one class or of several together, each with a row of measures."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -37,19 +37,24 @@ class Kind(NamedTuple):
 def kind_of(wanted: Any, names: Sequence[str]) -> Kind:
     """From a class's id or name, from several with + between them, or from a list of them."""
     known = {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
-    if isinstance(wanted, str):
-        wanted = [wanted] if wanted in known else [part.strip() for part in wanted.split("+")]
-    parts = list(wanted) if isinstance(wanted, Iterable) else [wanted]
     labels = []
-    for part in parts or [wanted]:
-        is_id = isinstance(part, int | np.integer) and not isinstance(part, bool) and 0 <= part < len(names)
+    for part in _parts(wanted, known):
+        is_id = isinstance(part, int) and not isinstance(part, bool) and 0 <= part < len(names)
         if not is_id and not (isinstance(part, str) and part in known):
             raise InvalidValue(
                 f"there is no class {part!r} to make objects of; the classes are {list(names)}"
             )
-        labels.append(int(part) if is_id else known[part])
+        labels.append(part if is_id else known[part])
     classes = tuple(dict.fromkeys(labels))
     return Kind("+".join(names[label] for label in classes), classes)
+
+
+def _parts(wanted: Any, known: Container[str]) -> list[Any]:
+    wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted  # an array, or one value of it
+    if isinstance(wanted, str):
+        return [wanted] if wanted in known else [part.strip() for part in wanted.split("+")]
+    items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, bytes) else ()
+    return [part for item in items for part in _parts(item, known)] or [wanted]
 
 
 def class_bands(

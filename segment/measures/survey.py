@@ -31,8 +31,9 @@ class Seen(NamedTuple):
 
 
 def kinds_of(objects: Any, names: Sequence[str]) -> list[Kind]:
-    """Each item of a list is a kind of its own."""
-    items = objects if isinstance(objects, list | tuple) else [] if objects is None else [objects]
+    """A list of classes is one kind, as in ``result.objects``; a list of lists has a kind in each."""
+    is_nested = isinstance(objects, list | tuple) and any(isinstance(item, list | tuple) for item in objects)
+    items = objects if is_nested else [] if objects is None else [objects]
     return list(dict.fromkeys(kind_of(item, names) for item in items))
 
 

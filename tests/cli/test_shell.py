@@ -136,3 +136,13 @@ def test_completion_offers_the_choices(line, offered):
     *words, typed = line.split(" ")
     found = ShellComplete(main, {}, "segment", "_SEGMENT_COMPLETE").get_completions(words, typed)
     assert [item.value for item in found] == offered
+
+
+def test_fish_gets_whole_lists():
+    source = CliRunner().invoke(main, prog_name="segment", env={"_SEGMENT_COMPLETE": "fish_source"}).stdout
+    assert 'string split ","' not in source and "complete --no-files" in source
+
+
+@pytest.mark.parametrize("name", main.commands)
+def test_each_command_has_its_own_help(name):
+    assert main.commands[name].callback.__doc__.split()[:4] == main.commands[name].help.split()[:4]

@@ -83,6 +83,7 @@ def test_dust_and_the_reference():
         ("sky", {}, "no class 'sky'"),
         (2, {}, "no class 2"),
         ([], {}, "no class"),
+        (np.array(2), {}, "no class 2"),
         (1, {"pixel_size": 0.1}, "such as 0.1mm"),
         (1, {"pixel_size": "0mm"}, "above 0"),
         (1, {"pixel_size": "3mm2"}, "a length"),
