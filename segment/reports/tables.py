@@ -22,7 +22,9 @@ CLASS_COLUMNS = (
     "unit",
 )
 FRAME_COLUMNS = ("file", "frame", "seconds", "class_id", "name", "pixels", "share")
-TIMING_COLUMNS = ("file", "megapixels", *STAGES, "total")
+_LATER_STAGES = ("backdrop", "measuring")  # new columns go last, for programs that read by position
+_TIMED = (*(stage for stage in STAGES if stage not in _LATER_STAGES), "total", *_LATER_STAGES)
+TIMING_COLUMNS = ("file", "megapixels", *_TIMED)
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -67,5 +69,5 @@ def frame_rows(when: Sequence[Any], classes: list[dict[str, Any]]) -> Iterator[S
 def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:
     """Seconds in each stage."""
     if summary.classes:
-        seconds = *(summary.timings.get(stage, 0.0) for stage in STAGES), sum(summary.timings.values())
-        yield summary.file, summary.megapixels, *(round(value, 6) for value in seconds)
+        seconds = summary.timings | {"total": sum(summary.timings.values())}
+        yield summary.file, summary.megapixels, *(round(seconds.get(stage, 0.0), 6) for stage in _TIMED)

@@ -125,3 +125,21 @@ def test_a_users_own_table_is_kept(cli):
     assert "in the way" in cli("run", save("a.png", TRAY), *SEEDS, status=1).stderr
     assert "split has no effect" in cli("run", "a.png", *CLASSES, "--split").stderr
     assert Path(OBJECTS).read_text() == "mine"
+
+
+def test_a_list_of_classes_is_one_kind_and_a_list_of_lists_is_several(cli):
+    save("a.png", stripes([RED, BLUE]))
+    assert segment_files("a.png", "one", k=2, objects=[0, 1]).objects == {"class 0+class 1": 1}
+    assert segment_files("a.png", "two", k=2, objects=[[0], [1]]).objects == {"class 0": 1, "class 1": 1}
+
+
+def test_timings_keep_their_first_columns(cli):
+    save("in/a.png", TRAY), save("in/b.png", TRAY)
+    cli("run", "in", *SEEDS, "--save", "none")
+    row = table("segment-output/timings.csv")[0]
+    first = (
+        "file,megapixels,startup,read,histogram,scribbles,choosing k,kmeans,em,sampling,spectral,smoothing,"
+        "labelling,specks,probabilities,write,total,"
+    )
+    assert ",".join(row).startswith(first)
+    assert 2 * float(row["total"]) == pytest.approx(sum(map(float, list(row.values())[2:])), abs=1e-4)
