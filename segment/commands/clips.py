@@ -111,9 +111,12 @@ class ClipRun:
         from segment.reports.measure_files import rows_of
 
         with task.journal.timed("measuring"):
-            measures = survey.of_whole(
-                frame.labels, pixels, task.workers, excluded_ids(frame.model, self._exclude)
-            )
+            excluded = excluded_ids(frame.model, self._exclude)
+            try:
+                measures = survey.of_whole(frame.labels, pixels, task.workers, excluded)
+            except InvalidValue as error:  # such as a black frame, which shows no reference
+                task.journal.notices.append(f"some frames are not measured: {error}")
+                return
             for kind, found in (("object_table", measures.objects), ("zone_table", measures.zones)):
                 if found is not None:
                     rows = ((*when, *row) for batch in rows_of(found.table) for row in batch)

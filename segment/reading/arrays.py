@@ -23,12 +23,17 @@ _GLANCES = 15
 def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
     """A view of an array or a tensor, with the channels last."""
     try:
-        array: NDArray[Any] = np.asanyarray(source.detach() if hasattr(source, "detach") else source)
+        array: NDArray[Any] = np.asanyarray(_plain(source) if hasattr(source, "detach") else source)
     except (TypeError, RuntimeError) as error:  # a tensor on another device, or of a type that NumPy lacks
         raise InvalidValue(f"the image cannot be read as an array: {error}") from error
     except ValueError:
         raise InvalidValue("the array's rows differ in length") from None
     return np.moveaxis(array, channel_axis, -1) if array.ndim == 3 and channel_axis != -1 else array
+
+
+def _plain(tensor: Any) -> Any:
+    """Without gradients, and in a type that NumPy has."""
+    return tensor.detach().float() if "bfloat16" in str(getattr(tensor, "dtype", "")) else tensor.detach()
 
 
 def pixels_from_array(

@@ -91,8 +91,9 @@ def _loaded(
     mask, reading = request.guides.mask, request.reading
     for index, (seconds, image) in enumerate(images):
         journal = Journal([] if index else notices)
+        is_missing = image is None or 0 in getattr(image, "shape", ())  # as a camera gives when a read fails
         try:
-            pixels = None if image is None else load_pixels(image, reading, workers, journal, mask)
+            pixels = None if is_missing else load_pixels(image, reading, workers, journal, mask)
         except InvalidValue as error:
             raise InvalidValue(f"frame {index}: {error}") from error
         if pixels and is_picture(mask):  # or it would be decoded for each frame

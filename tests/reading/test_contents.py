@@ -2,6 +2,7 @@ import io
 import os
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -91,6 +92,13 @@ def test_tensors_and_batches_with_their_channels_first():
     for axis in (0, 1, -3):
         model = fit_model(Tensor(np.stack([first, first])), 3, channel_axis=axis)
         assert model.colors == fit_model([IMAGE, IMAGE], 3).colors
+
+
+def test_a_tensor_of_a_type_that_numpy_lacks():
+    floats = Tensor(IMAGE / np.float32(255), False)
+    tensor = SimpleNamespace(dtype="torch.bfloat16", shape=IMAGE.shape, __array__=None, float=lambda: floats)
+    tensor.detach = lambda: tensor
+    assert np.array_equal(segment_image(tensor, 3).labels, segment_image(IMAGE, 3).labels)
 
 
 def test_a_result_is_saved_as_a_palette_png(tmp_path):

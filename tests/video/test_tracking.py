@@ -138,6 +138,21 @@ def test_empty_frames_are_rows_and_derail_nothing(coffee):
     assert np.mean(results[-1].labels == results[2].labels) > 0.97
 
 
+def test_an_array_without_pixels_is_a_missing_frame():
+    found = labels_of([ball(0), np.empty((0, 0, 3), np.uint8), np.array([]), ball(0)], k=2)
+    assert [labels.max() for labels in found] == [1, 255, 255, 1]
+
+
+@pytest.mark.parametrize(("gaps", "frames"), [((1,), ["0", "2"]), ((0, 1, 2), [])])
+def test_a_frame_without_the_reference_does_not_end_the_clip(cli, gaps, frames):
+    pair = ball(0)
+    pair[32:48, 96:112] = RED
+    source = clip("a.mp4", [ball(None) if step in gaps else pair for step in range(3)])
+    done = cli("run", source, *CLASSES, "--objects", "ball", "--min-size", 20, "--reference-area", "4cm2")
+    assert "not measured" in done.output and len(table("segment-output/frames.csv")) == 6
+    assert [row["frame"] for row in table("segment-output/objects.csv")] == frames
+
+
 def test_frames_of_other_kinds():
     first = stripes([RED, BLUE], 4, 3)
     found = labels_of([first[..., ::-1], stripes([RED, BLUE])[..., ::-1]], k=2, channel_order="bgr")
