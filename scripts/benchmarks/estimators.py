@@ -29,7 +29,8 @@ def run(data):
                 (their_means.fit, 1),
             )
             times.append([seconds(partial(call, rows), repeats)[0] for call, repeats in calls])
-            gains.append(ours.score(rows) - theirs.score(rows))
+            # scikit-learn scores in the rows' own type, so for bytes its figure is void; its fit is sound.
+            gains.append(ours.score(rows) - theirs.score(np.float64(rows)))
             errors.append(our_means.inertia_ / their_means.inertia_)
         fit, fit_predict, peer, k_means, peer_k_means = np.transpose(times)
         faster(f"GaussianMixture.fit, {form}", fit, peer, ">= 300")
