@@ -14,6 +14,8 @@ ROWS = 4
 BLOCK = ROWS * WIDTH
 _LOG2_E = 1.4426950408889634
 _MOMENTUM, _MEMORY = 0.9, 0.99
+_SECOND_CHANCE = 0.03  # the probability that a plain colour adds to its class
+_LENIENCE = 3.0  # a class loses nothing while its colours have a third of the probability
 
 
 @helper
@@ -96,6 +98,29 @@ def to_probabilities(colors: In1[np.float32], scores: Out2[np.float32]) -> None:
         for column in range(0, scores.shape[1], WIDTH):
             color = load(colors, column)
             store(scores, (label, column), where(color == color, load(scores, (label, column)), 0.0))
+
+
+@kernel
+def heed_plain_colors(soft: In2[np.float32], plain: float, probabilities: Out2[np.float32]) -> None:
+    """Take probability (classes, N) from the classes that lack a colour which others have densely, in place.
+
+    ``soft`` has a mixture's probabilities and then its log-likelihood. Far below ``plain``, nothing changes.
+    """
+    classes = len(probabilities)
+    for column in range(0, probabilities.shape[1], WIDTH):
+        lead = (load(soft, (classes, column)) - plain) * _LOG2_E
+        odds = exp2(where(lead > -40.0, where(lead < 40.0, lead, 40.0), -40.0))
+        doubt, mass = splat(1.0) / (odds + 1.0), splat(1e-30)
+        for label in range(classes):
+            share = load(soft, (label, column))
+            share = where(share > 1e-15, share, 0.0) * (odds * doubt)  # denormals are slow
+            kept = (share + doubt) * _LENIENCE
+            value = load(probabilities, (label, column)) + share * _SECOND_CHANCE
+            value = where(value > 1e-20, value, 0.0) * where(kept < 1.0, kept, 1.0)
+            store(probabilities, (label, column), value)
+            mass += value
+        for label in range(classes):
+            store(probabilities, (label, column), load(probabilities, (label, column)) / mass)
 
 
 @helper

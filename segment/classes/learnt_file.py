@@ -13,6 +13,7 @@ from segment.points.planes import Planes
 from segment.reading.legend import Keys
 from segment.texture.experts import Experts, rows_seen
 from segment.texture.network import Network
+from segment.texture.plain_colors import PlainColors
 from segment.texture.surroundings import FEATURES
 from segment_kernels.networks import ROWS
 
@@ -43,9 +44,13 @@ def add_learnt(model: ClassSet, document: dict[str, Any]) -> None:
         networks = dict(zip(_NETWORKS, (experts.of_squares, experts.of_pixels), strict=True))
         for output, owner in enumerate(experts.owners):
             weights = {name: _short(network.second[output]) for name, network in networks.items()}
+            if experts.plain:
+                weights["components"] = int(np.sum(experts.plain.outputs == output))
             entries[owner].setdefault("outputs", []).append(weights)
         hidden = {name: _short(network.first) for name, network in networks.items()}
         document["texture"] = {"features": FEATURES, "sides": list(experts.sides), **hidden}
+        if experts.plain:
+            document["texture"]["plain"] = experts.plain.level
 
 
 def read_learnt(
@@ -101,7 +106,19 @@ def _experts(record: Any, classes: list[list[Any]], channels: int) -> Experts:
         networks.append(Network(first, _weights([one[name] for some in outputs for one in some], len(first))))
     least, most = map(int, record["sides"])
     owners = np.repeat(np.arange(len(classes)), list(map(len, outputs)))
-    return Experts(networks[0], networks[1], owners, (least, most))
+    plain = _plain(float(record["plain"]), classes) if "plain" in record else None
+    return Experts(networks[0], networks[1], owners, (least, most), plain)
+
+
+def _plain(level: float, classes: list[list[Any]]) -> PlainColors:
+    """Each output says how many of its entry's components are its own. The last one takes the rest."""
+    counts: list[int] = []
+    for entry in (entry for entries in classes for entry in entries):
+        earlier = [int(output["components"]) for output in entry["outputs"][:-1]]
+        counts += [*earlier, len(entry["components"]) - sum(earlier) if entry["outputs"] else 0]
+    if min(counts) < 1 or not abs(level) < _LARGEST_WEIGHT:
+        raise ValueError
+    return PlainColors(level, np.repeat(np.arange(len(counts)), counts))
 
 
 def _weights(rows: Any, columns: int) -> Planes:

@@ -12,7 +12,7 @@ _PIXELS_AT_A_TIME = 16_000  # their features and scores stay in the L2 cache
 
 
 class TextureEvidence(SpatialEvidence):
-    """The mixture only says which colours are unfamiliar. ``surroundings`` may be kept for another model."""
+    """The mixture says which colours are plain or unfamiliar. ``surroundings`` may serve another model."""
 
     def __init__(
         self, pixels: Pixels, mixture: Mixture, experts: Experts, surroundings: Surroundings, workers: Workers
@@ -30,12 +30,11 @@ class TextureEvidence(SpatialEvidence):
 
     def weigh(self, span: slice) -> tuple[Planes, Bytes]:
         colors = self.colors(span)
-        return self._of(colors, span), self.mixture.classify(colors, span.stop - span.start).unfamiliar
+        verdict = self._experts.verdict(self.mixture, colors, span.stop - span.start)
+        probabilities = self._experts.probabilities(
+            colors, span, self.pixels.shape[1], self._nearby, self._square_scores, verdict.soft
+        )
+        return probabilities, verdict.unfamiliar
 
     def probabilities(self, span: slice) -> Planes:
-        return self._of(self.colors(span), span)
-
-    def _of(self, colors: Planes, span: slice) -> Planes:
-        return self._experts.probabilities(
-            colors, span, self.pixels.shape[1], self._nearby, self._square_scores
-        )
+        return self.weigh(span)[0]

@@ -26,6 +26,7 @@ from segment.points.planes import Doubles, Planes, planes_of
 from segment.reading.legend import Legend, legend_of
 from segment.reading.sources import load_pixels
 from segment.texture.experts import Experts
+from segment.texture.plain_colors import PlainColors
 from segment.texture.teaching import DRAWS, relit, taught
 
 _MOST_SAMPLES = 400_000  # of all images together
@@ -33,6 +34,7 @@ _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and smal
 _COMPONENTS = 4  # of each class
 _DRAWS_PER_MIXTURE = 2048
 _SHADES, _LEAST_COLOR_GAP = np.array([0, 50, -50, 100, -100]), 20  # in levels of RGB
+_LEAST_GROUND = 0.85  # the share of a label picture that strokes leave unpainted
 _NEVER = 1e-30  # the weight of a class that nothing is labelled as
 
 
@@ -100,6 +102,7 @@ class Course:
             for name, area in zip(self._names, areas, strict=True)
             if not area
         ]
+        self._notices += _unpainted_notices(areas, legend, self._images)
         self._has_texture = len(self._all.rows) > self._channels
 
     def model(self, workers: Workers) -> ColorModel:
@@ -108,14 +111,15 @@ class Course:
         settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
         settings |= {"value_range": self._range and list(self._range)}
         settings |= {"images": len(self._images), "pixels": round(weights.sum())}
+        mixture = self._mixture(weights, workers)
         return ColorModel(
-            self._mixture(weights, workers),
+            mixture,
             fitting.space,
             self._names,
             self._colors(),
             settings | ({"white": self._images[0].white} if fitting.space == "bands" else {}),
             tuple(self._notices),
-            experts=self._experts(weights, self._images, workers) if self._has_texture else None,
+            experts=self._experts(weights, mixture, self._images, workers) if self._has_texture else None,
             label_keys=self._legend.keys,
         )
 
@@ -133,11 +137,12 @@ class Course:
             self._pools[image],
             len(self._names),
         )
+        mixture = self._mixture(weights, ONE_THREAD)
         if self._has_texture:
-            experts = self._experts(weights, self._images[:image] + self._images[image + 1 :], ONE_THREAD)
-            found = experts.of_samples(pool.rows, self._channels).argmax(axis=0)
+            others = self._images[:image] + self._images[image + 1 :]
+            experts = self._experts(weights, mixture, others, ONE_THREAD)
+            found = experts.of_samples(pool.rows, mixture).argmax(axis=0)
         else:
-            mixture = self._mixture(weights, ONE_THREAD)
             found = mixture.classify(planes_of(pool.rows.T), len(pool.labels)).labels
         table = np.bincount(pool.labels * (classes + 1) + found, pool.weights, classes * (classes + 1))
         # Rounding the running sums keeps each class's pixels exact.
@@ -157,14 +162,17 @@ class Course:
         drawn = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
         return random.permutation(drawn)
 
-    def _experts(self, weights: Doubles, images: list[Samples], workers: Workers) -> Experts:
+    def _experts(
+        self, weights: Doubles, mixture: Mixture, images: list[Samples], workers: Workers
+    ) -> Experts:
         labels, fitting, random = self._all.labels, self._fitting, np.random.default_rng(self._fitting.seed)
         chances = weights * (self._priors(weights) / np.maximum(self._areas(weights), 1))[labels]
         drawn = self._draw(chances, DRAWS, random)
         rows = self._all.rows.take(drawn, axis=1)
         targets = (labels[drawn] == np.arange(len(self._names))[:, None]).astype(np.float32)
-        shapes = [samples.shape for samples in images]
-        return taught(rows, targets, self._channels, self._areas(weights), shapes, fitting, workers)
+        shapes, areas = [samples.shape for samples in images], self._areas(weights)
+        experts = taught(rows, targets, self._channels, areas, shapes, fitting, workers)
+        return experts._replace(plain=PlainColors.of(mixture, fitting.space, int(np.count_nonzero(areas))))
 
     def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
         """Of the colours. Where it does the labelling itself, it is fitted under changed light too."""
@@ -200,6 +208,18 @@ class Course:
             np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
         means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
         return tuple(map(hex_color, _told_apart(shown_colors(means, self._images[0].white))))
+
+
+def _unpainted_notices(areas: Doubles, legend: Legend, images: list[Samples]) -> list[str]:
+    """Strokes on a ground of 0 look like full masks with a large first class, so only the user can tell."""
+    pixels, ground = sum(samples.areas.sum() for samples in images), legend.keys[0][0]
+    is_full = round(areas.sum()) == pixels and np.count_nonzero(areas) > 2
+    if not is_full or ground not in (0, "#000000") or areas[0] < _LEAST_GROUND * pixels:
+        return []
+    return [
+        f"{ground} covers {areas[0] / pixels:.0%} of the labels and was learnt as a class; "
+        'if it means "not labelled", as in ilastik and napari, change it to 255 or make it transparent'
+    ]
 
 
 def _told_apart(colors: Doubles) -> Doubles:

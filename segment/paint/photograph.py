@@ -76,7 +76,7 @@ class Points:
 
     def __init__(self, photo: "Photograph", window: Window, workers: Workers) -> None:
         ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
-        self.window, self._channels, surroundings = window, photo.surroundings.channels, photo.surroundings
+        self.window, surroundings = window, photo.surroundings
 
         def features(span: slice) -> Planes:
             size = span.stop - span.start
@@ -90,7 +90,7 @@ class Points:
     def judged(self, model: ColorModel, shade: Shade, workers: Workers) -> list[Bytes]:
         def judge(chunk: Planes) -> list[Bytes]:
             assert model.experts is not None
-            probabilities = np.nan_to_num(model.experts.of_samples(chunk, self._channels), copy=False)
+            probabilities = np.nan_to_num(model.experts.of_samples(chunk, model.mixture), copy=False)
             labels = np.where(np.isnan(chunk[0]), UNCOUNTED, probabilities.argmax(axis=0)).astype(np.uint8)
             return [labels] if shade is None else [labels, shaded(probabilities, shade)]
 

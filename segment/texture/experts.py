@@ -1,5 +1,6 @@
 """The two networks of a learnt model, whose scores add: one for the surroundings of each square of 4 x 4 pixels,
-and one for the colour of each pixel, beside the colour nearby.
+and one for the colour of each pixel, beside the colour nearby. Where colour plainly settles a pixel, the mixture
+overrules them.
 """
 
 from typing import NamedTuple
@@ -8,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.workers import Workers, spans
-from segment.points.planes import Planes, padded
+from segment.mixtures.mixture import Mixture, Verdict
+from segment.points.planes import Planes, padded, planes_of
 from segment.texture.network import Network, blank_inputs
+from segment.texture.plain_colors import PlainColors
 from segment.texture.surroundings import ALIGNMENT, LEVELS, REACH, SQUARE, Surroundings, enlarge, kinds_of
-from segment_kernels.networks import to_probabilities
+from segment_kernels.networks import heed_plain_colors, to_probabilities
 
 NEARBY = 2  # the level of the colour against which thin things stand out
 _SQUARES_AT_A_TIME = 4000
@@ -34,6 +37,7 @@ class Experts(NamedTuple):
     of_pixels: Network
     owners: NDArray[np.int64]
     sides: tuple[int, int]  # the least and the greatest longer side of the training images
+    plain: PlainColors | None = None
 
     @property
     def reach(self) -> int:
@@ -59,10 +63,19 @@ class Experts(NamedTuple):
         workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
         return scores.reshape(-1, height, width)
 
+    def verdict(self, mixture: Mixture, colors: Planes, size: int) -> Verdict:
+        """What the model's mixture makes of the colours, as far as the experts need to know."""
+        if self.plain:
+            return self.plain.judge(mixture).classify(colors, size, soft=True)
+        return mixture.classify(colors, size)
+
     def probabilities(
-        self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes
+        self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes, soft: Planes
     ) -> Planes:
-        """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``."""
+        """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``.
+
+        ``soft`` is that of their ``verdict``.
+        """
         size, channels = span.stop - span.start, len(colors)
         inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
         inputs[:channels, :size] = colors[:, :size]
@@ -71,15 +84,16 @@ class Experts(NamedTuple):
         around = np.empty_like(scores)
         enlarge(square_scores, SQUARE, width, span, around)
         around[:, size:] = 0
-        return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)])
+        return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)], soft)
 
-    def of_samples(self, samples: Planes, channels: int) -> Planes:
+    def of_samples(self, samples: Planes, mixture: Mixture) -> Planes:
         """(classes, N) probabilities for (rows, N) samples."""
-        size = samples.shape[1]
+        size, channels = samples.shape[1], mixture.means.shape[1]
         scores = np.zeros((len(self.owners), padded(size)), np.float32)
         for network, rows in zip((self.of_squares, self.of_pixels), rows_seen(channels), strict=True):
             scores[:, :size] += network.scores_of(samples[rows])
-        return self._softened(np.zeros(padded(size), np.float32), scores)[:, :size]
+        soft = self.verdict(mixture, planes_of(samples[:channels].T), size).soft
+        return self._softened(np.zeros(padded(size), np.float32), scores, soft)[:, :size]
 
     def resolution_notices(self, shape: tuple[int, int]) -> list[str]:
         least, most = self.sides
@@ -91,9 +105,11 @@ class Experts(NamedTuple):
             "that is fine if things are as many pixels across in both, and otherwise resize the image"
         ]
 
-    def _softened(self, colors: Planes, scores: Planes) -> Planes:
+    def _softened(self, colors: Planes, scores: Planes, soft: Planes) -> Planes:
         to_probabilities(colors, scores)
+        if self.plain:
+            heed_plain_colors(soft, self.plain.level, scores)
         classes = int(self.owners.max()) + 1
-        if classes == len(scores):
-            return scores
-        return np.stack([scores[self.owners == label].sum(axis=0) for label in range(classes)])
+        if classes < len(scores):
+            scores = np.stack([scores[self.owners == label].sum(axis=0) for label in range(classes)])
+        return scores

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.points.planes import Doubles, Planes
+from segment.texture.borders import beside
 from segment.texture.experts import Experts, rows_seen
 from segment.texture.network import BATCH, Network
 from segment.texture.surroundings import BLACK_OFFSET, kinds_of
@@ -34,10 +35,11 @@ class _Lesson(NamedTuple):
     noise: dict[str, float]  # in each kind of the other features
 
 
-_SQUARES = _Lesson(2, 48, 700, {"color": 0.45, "contrast": 1.1, "direction": 1.0})
+_SQUARES = _Lesson(2, 48, 700, {"color": 0.37, "contrast": 0.85, "direction": 0.85})
 _PIXELS = _Lesson(1, 32, 600, {"color": 1.5})
-# The pixel's own part of the scores. Strokes never touch a border, where the surroundings mislead.
-_SAY_WITH_MASKS, _SAY_WITH_STROKES = 0.2, 0.35
+# With strokes and with full masks: the share of the samples that are moved to a made-up border,
+# and the pixel's own part of the scores.
+_NEAR_BORDERS, _SAYS = (0.35, 0.15), (0.35, 0.2)
 _GREATER_SAYS, _GAIN_FOR_MORE_SAY = (0.5, 0.7, 0.9), 0.005
 
 
@@ -87,7 +89,12 @@ def taught(
     """
     kinds = np.array(["color"] * channels + kinds_of(channels))
     lessons, seen = (_SQUARES, _PIXELS), rows_seen(channels)
-    changed = relit(samples, channels, fitting.space, np.random.default_rng([fitting.seed, len(lessons)]))
+    coverage, sides = areas.sum() / sum(map(math.prod, shapes)), sorted(map(max, shapes))
+    random = np.random.default_rng([fitting.seed, len(lessons)])
+    near = np.flatnonzero(random.random(DRAWS) < np.interp(coverage, (0, 1), _NEAR_BORDERS))
+    samples = samples.copy()
+    samples[:, near] = beside(samples.take(near, axis=1), samples.take(near - 1, axis=1), channels, random)
+    changed = relit(samples, channels, fitting.space, random)
 
     def teach(job: tuple[int, int]) -> Network:
         lesson, rows, random = lessons[job[0]], seen[job[0]], np.random.default_rng([fitting.seed, *job])
@@ -101,8 +108,7 @@ def taught(
     jobs = [(which, copy) for which, lesson in enumerate(lessons) for copy in range(lesson.networks)]
     networks = workers.map(teach, jobs)
     both = [Network.mean_of(networks[: _SQUARES.networks]), Network.mean_of(networks[_SQUARES.networks :])]
-    coverage, sides = areas.sum() / sum(map(math.prod, shapes)), sorted(map(max, shapes))
-    usual = _SAY_WITH_STROKES + (_SAY_WITH_MASKS - _SAY_WITH_STROKES) * coverage
+    usual = float(np.interp(coverage, (0, 1), _SAYS))
     scores = [network.scores_of(samples[rows]) for network, rows in zip(both, seen, strict=True)]
     say = _say_of_pixels(usual, scores[0], scores[1], targets.argmax(axis=0), areas)
     return Experts(both[0].times(1 - say), both[1].times(say), np.arange(len(targets)), (sides[0], sides[-1]))

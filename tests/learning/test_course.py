@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fields import NAMES, field
-from scenes import BLUE, RED, ROOT, stripes, under_light
+from scenes import BLUE, GREEN, RED, ROOT, stripes, under_light
 from segment import SegmentError, fit_model, load_model
 from segment.learning import course
 from segment.pixels.spaces import rgb_of
@@ -41,6 +41,32 @@ def test_lines_one_pixel_wide_are_found(darker):
 def test_strokes_are_enough():
     strokes = [np.where(np.arange(320) % 60 < 2, labels, np.uint8(255)) for labels in LABELS]
     assert fit_model(iter(IMAGES), labels=iter(strokes)).score(NEW, TRUTHS).mean_iou > 0.8
+
+
+@pytest.mark.parametrize("space", ["lab", "rgb", "chroma", "bands"])
+@pytest.mark.parametrize("noise", [0, 6])
+def test_borders_that_no_stroke_touches_are_exact(space, noise):
+    image, truth = (
+        stripes([RED, GREEN, BLUE], [150, 100, 50], 200, noise=noise),
+        np.repeat([0, 1, 2], [150, 100, 50]),
+    )
+    strokes = np.full((200, 300), 255, np.uint8)
+    strokes[30:170, [75, 200, 275]] = 0, 1, 2
+    assert (fit_model(image, labels=strokes, space=space).segment(image).labels == truth).all()
+
+
+def test_twenty_flat_colours_are_told_apart():
+    random = np.random.default_rng(1)
+    colors = random.permutation(np.mgrid[60:201:35, 60:201:35, 60:201:35].reshape(3, -1).T)[:20]
+    truths = (
+        np.uint8([random.permutation(36).reshape(6, 6) % 20 for _ in range(2)]).repeat(37, 1).repeat(37, 2)
+    )
+    images, middles = (
+        np.uint8(colors[truths] + random.normal(0, 3, (2, 222, 222, 3))),
+        abs(np.arange(222) % 37 - 18) < 5,
+    )
+    strokes = np.where(middles & middles[:, None], truths[0], np.uint8(255))
+    assert fit_model(images[0], labels=strokes).score(images[1], truths[1]).mean_iou > 0.995
 
 
 @pytest.mark.parametrize("stops", [-1, 0.7, (0.2, 0, -0.3)])
@@ -112,6 +138,12 @@ def test_flat_drawings_and_a_class_without_labels():
         assert "image 2" in learnt.notices[0] and "crop" in learnt.notices[1]
 
 
+def test_strokes_on_a_ground_of_zeros_get_a_notice(model):
+    strokes = np.where(np.arange(320) % 60 < 4, LABELS[0] + 1, 0).astype(np.uint8)
+    assert "ilastik" in " ".join(fit_model(IMAGES[0], labels=strokes, texture=False).notices)
+    assert not model.notices
+
+
 def test_samples_stay_bounded(monkeypatch):
     monkeypatch.setattr(course, "_MOST_SAMPLES", 9000)
     kept, bounded = [], course.bounded
@@ -143,6 +175,7 @@ def test_learnt_classes_merge_and_move_in_the_file(model, tmp_path):
     [
         lambda file: file["texture"]["squares"].pop(),
         lambda file: file["texture"].update(features=2),
+        lambda file: file["texture"].update(plain="red"),
         lambda file: file["texture"]["pixels"][0].__setitem__(0, np.nan),
         lambda file: file["classes"][1].pop("outputs"),
         lambda file: file["classes"][1].update(label_values="red"),

@@ -32,7 +32,7 @@ def test_a_newcomer_gets_from_a_folder_to_its_table(opened):
         with until(page, "detail"):
             draw(page, SIZE, label, [(x, 30), (x, 170)])
     shares = [float(text[:-1]) for text in page.locator("#classes output").all_inner_texts()]
-    assert shares[0] > shares[1] > shares[2] > 10
+    assert shares == pytest.approx([50, 33.3, 16.7], abs=0.11)
     assert color_at(page, (100, 100))[2] > plain[2] + 50  # the first class is tinted blue
     for view, color in (("photo", plain), ("probability", [0, 0, 0])):
         with until(page, "detail"):

@@ -1,6 +1,18 @@
 import numpy as np
 
 from segment.texture.network import BATCH, Network
+from segment_kernels.networks import heed_plain_colors
+
+
+def test_plain_colours_are_heeded_as_far_as_they_are_dense():
+    random = np.random.default_rng(0)
+    given, shares = np.float32(random.dirichlet([0.2] * 5, (2, 64))).transpose(0, 2, 1).copy()
+    likelihoods = np.linspace(-60, 20, 64, dtype=np.float32)
+    given[:, 0], shares[:, 0], likelihoods[0] = 0, 0, np.nan  # not counted
+    trust = np.nan_to_num(1 / (1 + np.exp(-9 - likelihoods)))
+    expected = (given + 0.03 * shares * trust) * np.minimum(1, 3 * (shares * trust + 1 - trust))
+    heed_plain_colors(np.vstack([shares, likelihoods]), -9.0, given)
+    assert np.allclose(given, expected / (expected.sum(axis=0) + 1e-30), atol=1e-4)
 
 
 def test_scores_are_those_of_plain_matrices():
