@@ -109,7 +109,8 @@ class Interpreter:
         """The samples as the range rule takes them, upright."""
         encoding = self._encoding
         masks = [] if has_data is None else [has_data]
-        masks += [] if encoding.alpha is None else [samples[..., encoding.alpha]]
+        if encoding.alpha is not None:
+            masks.append(samples[..., encoding.alpha] > faintness([samples[..., encoding.alpha]]))
         colours = upright(samples[..., : encoding.channels], encoding.orientation)
         return Part(colours, [upright(mask, encoding.orientation) for mask in masks])
 

@@ -70,6 +70,8 @@ def check_encoding(page: TiffPage) -> None:
 def needs_gdal(page: TiffPage) -> bool:
     """Whether tifffile would miss some of the encoding: LERC's own mask, YCbCr's range, or JPEG without colour."""
     if page.compression == COMPRESSION.JPEG:
+        if page.planarconfig == 2 and page.photometric == PHOTOMETRIC.RGB:  # each plane is a grey JPEG
+            return True
         is_interleaved = page.planarconfig == 1 and page.samplesperpixel > 1
         return is_interleaved and page.photometric == PHOTOMETRIC.MINISBLACK and not page.is_jfif
     is_plain_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.compression in _BYTE_CODECS

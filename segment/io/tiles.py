@@ -64,7 +64,7 @@ class TiledImage:
             return
 
         def part(window: Window) -> Part:
-            found, inside = self._interpreter.part(*self._raster.read(window)), mask(window)
+            found, inside = self._interpreter.part(*self._samples(window)), mask(window)
             return Part(found.values, [*found.masks, *([] if inside is None else [inside])], *window[:2])
 
         with naming_failures(self.path):
@@ -76,12 +76,15 @@ class TiledImage:
         """The pixels that `read_picture` gives for any rectangle within the image. Thread-safe."""
         assert self.levels or not self._interpreter.needs_levels
         with naming_failures(self.path):
-            samples, has_data = self._raster.read(window)
-            place = self._raster.encoding.alpha
-            if place is not None and is_faint(samples[..., place]):  # only the whole image can tell how faint
-                visible = samples[..., place] > self._faintness
-                has_data = visible if has_data is None else has_data & visible
-            return self._interpreter.picture(samples, has_data, self.levels)
+            return self._interpreter.picture(*self._samples(window), self.levels)
+
+    def _samples(self, window: Window) -> tuple[NDArray[Any], NDArray[Any] | None]:
+        samples, has_data = self._raster.read(window)
+        place = self._raster.encoding.alpha
+        if place is not None and is_faint(samples[..., place]):  # only the whole image can tell how faint
+            visible = samples[..., place] > self._faintness
+            has_data = visible if has_data is None else has_data & visible
+        return samples, has_data
 
     @cached_property
     def _faintness(self) -> float:

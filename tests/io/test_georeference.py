@@ -310,3 +310,11 @@ def test_a_loaded_pil_image_keeps_its_mask_unless_it_was_resized(cli):
         assert_array_equal(segment_image(image, 2).labels != 255, INSIDE)
         image.thumbnail((20, 20))
         assert segment_image(image, 2).labels.max() < 255
+
+
+def test_jpeg_with_a_plane_for_each_band():
+    with rasterio.open(path := geotiff(compress="jpeg", interleave="band", **TILES)) as file:
+        assert_array_equal(read_image(path), np.moveaxis(file.read(), 0, 2))
+    planes = np.moveaxis(PHOTO, 2, 0)
+    tifffile.imwrite("b.tif", planes, photometric="rgb", planarconfig="separate", compression="jpeg")
+    assert np.abs(read_image("b.tif") - PHOTO.astype(int)).mean() < 3

@@ -29,3 +29,13 @@ def test_files_and_windows_of_nothing_but_the_trace(cli, space):
     tifffile.imwrite("in/b.tif", image, tile=(256, 256), photometric="rgb", extrasamples=["unassalpha"])
     cli("run", "in", "-k", 2, "--space", space, "--save", "none", "--stream-pixels", 1000)
     assert [row["pixels"] for row in table()] == ["15000"] * 2 + ["2250000"] * 2
+
+
+@pytest.mark.parametrize("stream_pixels", [1, 10**9])
+def test_values_under_the_trace_play_no_part_in_the_range(cli, stream_pixels):
+    image = (cut_out(1, height=1500, width=800) / 255).astype(np.float32)
+    image[..., :3] += np.linspace(0, 0.01, 1500, dtype=np.float32)[:, None, None]
+    image[image[..., 3] < 1, :3] = -9999
+    tifffile.imwrite("a.tif", image, tile=(256, 256), photometric="rgb", extrasamples=["unassalpha"])
+    cli("run", "a.tif", "-k", 2, "--save", "none", "--stream-pixels", stream_pixels)
+    assert [row["pixels"] for row in table()] == ["1200000"] * 2
