@@ -17,7 +17,7 @@ from segment.batch.scheduling import Schedule, outcome_of
 from segment.classes.model import ColorModel
 from segment.classes.scoring import listed_names
 from segment.learning.course import learn
-from segment.learning.sampling import Samples, sample_image
+from segment.learning.labelled_samples import Samples, sample_image
 
 Outcome = TypeVar("Outcome")
 

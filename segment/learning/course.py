@@ -17,7 +17,7 @@ from segment.classes.fitting import shown_colors
 from segment.classes.model import ColorModel
 from segment.classes.scores import Counts, Score
 from segment.classes.scoring import listed_names, names_for, paired
-from segment.learning.sampling import Samples, sample_image
+from segment.learning.labelled_samples import Samples, sample_image
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
 from segment.pixels.ranges import agreed_range

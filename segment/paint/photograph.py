@@ -18,7 +18,7 @@ from segment.classes.model import ColorModel, Segmentation, label_evidence, requ
 from segment.classes.texture_evidence import TextureEvidence
 from segment.commands.cutout import cut_layer
 from segment.io.encoding import jpeg, plain_png
-from segment.learning.sampling import Samples, sample
+from segment.learning.labelled_samples import Samples, sample
 from segment.pixels.pixels import centres
 from segment.pixels.spaces import convert
 from segment.points.planes import Bytes, Planes

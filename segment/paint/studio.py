@@ -17,7 +17,7 @@ from segment.batch.scheduling import reason
 from segment.classes.model import ColorModel
 from segment.classes.scores import Score
 from segment.learning.course import Course
-from segment.learning.sampling import Samples
+from segment.learning.labelled_samples import Samples
 from segment.paint.brush import Change
 from segment.paint.photograph import Photograph, Window
 from segment.paint.project import UNPAINTED, Project
