@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -34,18 +35,60 @@ class Project:
         self.model = self.folder / "model.json"
         self.ledger = Ledger(absolute(folder), "paint")
         self._last: tuple[str, Bytes] | None = None
+        self._renumbered = self.folder / ".renumbered"
         self.names: tuple[str, ...] = self._earlier_names() or _FIRST_NAMES
 
     def rename(self, names: Sequence[str]) -> None:
+        self._finish_renumbering()
+        self._save_names(names)
+
+    def _save_names(self, names: Sequence[str], is_renumbering: bool = False) -> None:
         names = checked_names([name.strip() for name in names])
         if any("," in name or len(name) > _LONGEST_NAME or not name.isprintable() for name in names):
             raise InvalidValue(f"a class's name has up to {_LONGEST_NAME} letters, and no comma")
         photos = os.path.realpath(self.photos)
         with suppress(ValueError):  # on two Windows drives
             photos = os.path.relpath(photos, os.path.realpath(self.folder))
-        text = json.dumps({"format": _FORMAT, "photos": photos, "names": names}, indent=2)
+        stored = {"format": _FORMAT, "photos": photos, "names": names}
+        text = json.dumps(stored | ({"renumbering": True} if is_renumbering else {}), indent=2)
         write_text(self.folder / PAINT_FILE, text + "\n", self.ledger.staging)
         self.names = names
+
+    def remove_class(self, label: int) -> None:
+        """Its strokes go, and the later ids fall by one.
+
+        The new pictures wait beside the old until the new names are saved, so a kill leaves one whole state.
+        """
+        ids = np.arange(256, dtype=np.uint8)
+        ids[label + 1 : UNPAINTED] -= 1
+        ids[label] = UNPAINTED
+        self._finish_renumbering()
+        for path in self.labels.rglob("*.png"):
+            before = read_ids(path, MAX_PIXELS).values
+            if before.dtype != np.uint8 or before.ndim != 2:
+                raise InvalidValue(f"{path} is not an 8-bit picture of ids; move it away")
+            after = ids[before]
+            if (after != before).any():
+                data = b"" if after.min() == UNPAINTED else plain_png(after)
+                self.write(self._renumbered / path.relative_to(self.labels), data)
+        self._save_names(self.names[:label] + self.names[label + 1 :], is_renumbering=True)
+        self._last = None
+        self._finish_renumbering()
+
+    def _finish_renumbering(self) -> None:
+        """Put the waiting pictures in place if the names are theirs, and otherwise drop them."""
+        path = self.folder / PAINT_FILE
+        with naming_write_failures(self.labels):
+            if path.exists() and json.loads(path.read_bytes()).get("renumbering"):
+                for waiting in list(self._renumbered.rglob("*.png")):
+                    target = self.labels / waiting.relative_to(self._renumbered)
+                    if waiting.stat().st_size:
+                        waiting.replace(target)
+                    else:
+                        target.unlink(missing_ok=True)
+                self._save_names(self.names)
+            if self._renumbered.exists():
+                shutil.rmtree(self._renumbered)
 
     def path_of(self, image: str) -> Path:
         return self.labels / painted_name(image)

@@ -96,7 +96,6 @@ class Routes:
                 {"name": name, "color": distinct_color(label), "isPainted": label in lesson.classes}
                 for label, name in enumerate(self._project.names)
             ],
-            "removable": studio.removable,
             "painted": [self._places[name] for name in lesson.painted],
             "problems": [printable(problem) for problem in studio.problems],
             "advice": self.adviser.advice(),

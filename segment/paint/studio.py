@@ -81,18 +81,7 @@ class Studio:
         try:
             with suppress(SegmentError):
                 self.photograph(0)  # the page's first request, before the browser has even started
-            for image in self.images:
-                try:
-                    if self.project.path_of(image.name).exists():
-                        photo = Photograph(image, Workers())
-                        strokes = self.project.read_strokes(image.name, photo.shape)
-                        self._samples[image.name] = photo.samples(strokes)
-                except Exception as error:
-                    self.problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
-            with self.lock:
-                self.lesson = self._learnt(self._samples)
-                if not self.problems:
-                    self.project.save_model(self.lesson.model)
+            self._learn_saved_strokes()
         except Exception as error:
             self.problems.append(reason(error))
         finally:
@@ -132,7 +121,7 @@ class Studio:
         return self.change(photo, reverse)
 
     def name_class(self, label: int | None, name: str | None) -> None:
-        """Rename a class; add one, without a ``label``; or remove the last, without a ``name``."""
+        """Rename a class; add one, without a ``label``; or remove one and its strokes, without a ``name``."""
         self.resumed.wait()
         with self.lock:
             names = list(self.project.names)
@@ -140,22 +129,14 @@ class Studio:
                 names.append(next(new for n in count(len(names) + 1) if (new := f"class {n}") not in names))
             elif not 0 <= label < len(names):
                 raise InvalidValue("there is no such class")
-            elif name is not None:
-                names[label] = name
-            elif label == self.removable:
-                names.pop()
+            elif name is None:
+                self._remove_class(label)
+                return
             else:
-                raise InvalidValue("only the last class can be removed, and only if it has no strokes")
+                names[label] = name
             self.project.rename(names)
             self.lesson = self._learnt(self._samples)
             self.project.save_model(self.lesson.model)
-
-    @property
-    def removable(self) -> int | None:
-        """The ids in the label pictures never shift, so only the last class can go."""
-        last = len(self.project.names) - 1
-        is_unused = self.resumed.is_set() and not self.problems and last not in self.lesson.classes
-        return last if last > 1 and is_unused else None
 
     def keep_accuracy(self, lesson: Lesson, accuracy: Score | None) -> None:
         with self.lock:
@@ -165,6 +146,30 @@ class Studio:
     def require_current(self, lesson: Lesson) -> None:
         if lesson is not self.lesson:
             raise Outdated
+
+    def _remove_class(self, label: int) -> None:
+        if len(self.project.names) <= 2:
+            raise InvalidValue("there must be at least two classes")
+        self.project.remove_class(label)
+        if label <= max(self.lesson.classes, default=-1):
+            self._samples = {}
+        self._changes.clear()  # they hold the old ids
+        self._learn_saved_strokes()
+
+    def _learn_saved_strokes(self) -> None:
+        self.problems = []
+        for image in self.images:
+            try:
+                if image.name not in self._samples and self.project.path_of(image.name).exists():
+                    photo = Photograph(image, Workers())
+                    strokes = self.project.read_strokes(image.name, photo.shape)
+                    self._samples[image.name] = photo.samples(strokes)
+            except Exception as error:
+                self.problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
+        with self.lock:
+            self.lesson = self._learnt(self._samples)
+            if not self.problems:
+                self.project.save_model(self.lesson.model)
 
     def _apply(self, photo: Photograph, strokes: Bytes, change: Change) -> None:
         """The strokes are written while the model is fitted. If either fails, both stay as they were."""

@@ -138,6 +138,37 @@ def test_a_killed_server_loses_nothing(photos, serve):
     assert Path("segment-paint/model.json").read_bytes() == model
 
 
+def test_any_class_can_be_removed_with_its_strokes(client, cli):
+    client.json("classes", {"label": None, "name": None})
+    stroke = client.stroke(0, 20)
+    for label, x, place in ((1, 60, 0), (2, 100, 0), (1, 60, 1)):
+        client.stroke(label, x, place)
+    state = client.json("classes", {"label": 1, "name": None})
+    assert [found["name"] for found in state["classes"]] == ["background", "class 3"] and state[
+        "painted"
+    ] == [0]
+    assert picture("segment-paint/labels/a.png.png")[30, [20, 60, 100]].tolist() == [0, 255, 1]
+    assert files_in("segment-paint/labels") == ["a.png.png"]
+    assert client.ask("images/0/undo", {"window": WHOLE, "change": stroke["change"]})[0] == 400
+    cli("fit", "in", "--labels", "segment-paint/labels", "--names", "background,class 3", "-o", "m.json")
+    assert Path("m.json").read_bytes() == Path("segment-paint/model.json").read_bytes()
+
+
+@pytest.mark.parametrize("names_were_saved", [False, True])
+def test_a_removal_that_was_killed_is_whole_or_not_at_all(photos, serve, names_were_saved):
+    old, new = np.full((2, 60, 120), 255, np.uint8)
+    old[30, [20, 60, 100]], new[30, [20, 100]] = (0, 1, 2), (0, 1)
+    save("segment-paint/labels/a.png.png", old)
+    save("segment-paint/.renumbered/a.png.png", new)
+    stored = {"names": ["a", "c"], "renumbering": True} if names_were_saved else {"names": ["a", "b", "c"]}
+    Path("segment-paint/segment-paint.json").write_text(
+        json.dumps({"format": 1, "photos": "../in", **stored})
+    )
+    assert not Client(serve("in")).when(lambda state: state["isResumed"])["problems"]
+    assert (picture("segment-paint/labels/a.png.png") == (new if names_were_saved else old)).all()
+    assert not Path("segment-paint/.renumbered").exists()
+
+
 def test_a_stroke_that_cannot_be_saved_is_refused_whole(client):
     Path("segment-paint/labels").write_text("in the way")
     status, answer = client.ask(

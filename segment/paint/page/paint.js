@@ -75,7 +75,7 @@ function update(latest = state) {
   press("views", mode);
   press("tools", pen.tool);
   byId("viewer").classList.toggle("painting", pen.tool !== "move");
-  byId("remove").hidden = state.removable === null;
+  byId("remove").hidden = state.classes.length <= 2;
   const at = byId("image").selectedIndex;
   const usable = {
     undo: undoable.length,
@@ -117,6 +117,14 @@ function nameClass(label, name) {
       if (field) field.value = state.classes[label].name;
     }
   });
+}
+
+async function removeClass() {
+  const { name, isPainted } = state.classes[chosen];
+  if (isPainted && !confirm(`Remove “${name}” and its strokes on every image? This cannot be undone.`)) return;
+  undoable.length = redoable.length = 0;
+  shares = null;
+  await nameClass(chosen, null);
 }
 
 async function open(place) {
@@ -174,7 +182,7 @@ const clicks = {
   redo: () => takeBack(redoable, undoable),
   views: ({ target }) => target.value && useView(target.value),
   tools: ({ target }) => target.value && useTool(target.value),
-  remove: () => nameClass(state.removable, null),
+  remove: removeClass,
   add: async () => {
     await nameClass(null, null);
     choose(state.classes.length - 1);
