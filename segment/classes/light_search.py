@@ -28,8 +28,10 @@ _COSTLY_STOPS = np.array([[4.0], [1.5], [0.4]])
 _CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _COSTLY_STOPS
 _PRIOR = _CHANGES.T @ _CHANGES
 _LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
+_NO_CAST = 1e4 * (np.eye(3) - 1 / 3)
 # In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
 _LEAST_GAIN, _GAIN_PER_SURPRISE, _CLEAR_GAIN = 0.18, 0.4, 0.45
+_CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
 _NUDGE = 0.002
 _NUDGES = np.vstack([np.zeros(3), np.eye(3) * _NUDGE])
 _STRIDES = np.array([[0.4], [1], [2.5], [6]])
@@ -74,7 +76,17 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
         stops = whole.climb(stops, tolerance=1e-4)
-    return stops
+    return stops if start.any() else _without_doubtful_cast(whole, stops)
+
+
+def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
+    """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
+    uncast = copy(likelihood)
+    uncast.prior = likelihood.prior + _NO_CAST
+    exposure = uncast.climb(np.full(3, np.median(stops)), tolerance=1e-4)
+    gain = likelihood.at(stops)[0] - likelihood.at(exposure)[0]
+    is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
+    return exposure if is_doubtful else stops
 
 
 def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
@@ -93,7 +105,7 @@ class _Likelihood:
 
     def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
         self._sample, self._mixture, self._space = np.ascontiguousarray(sample), mixture, space
-        self._prior, self._weights = prior, np.bincount(mixture.owners, mixture.weights).astype(np.float64)
+        self.prior, self._weights = prior, np.bincount(mixture.owners, mixture.weights).astype(np.float64)
         self._unclipped = (sample <= CLIPPED).astype(np.float32)
         self._width = 1.0
         self._is_grey = bool((sample[0] == sample[1:]).all())
@@ -108,8 +120,8 @@ class _Likelihood:
         for _ in range(_MOST_STEPS):
             scores = self._scores(stops + _NUDGES)[0]
             slopes = (scores[1:] - scores[0]).astype(np.float64) / _NUDGE
-            slope = slopes.mean(axis=1) - self._prior @ stops
-            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + self._prior, slope)
+            slope = slopes.mean(axis=1) - self.prior @ stops
+            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + self.prior, slope)
             if slope @ step / 2 < tolerance:
                 break
             trials = stops + _STRIDES * step
@@ -163,6 +175,6 @@ class _Likelihood:
     def _means(self, scores: Planes, trials: Doubles) -> Doubles:
         """(G,): the mean log-likelihood of each trial, with the prior."""
         means: Doubles = (
-            scores.mean(axis=1, dtype=np.float64) - (trials @ self._prior * trials).sum(axis=1) / 2
+            scores.mean(axis=1, dtype=np.float64) - (trials @ self.prior * trials).sum(axis=1) / 2
         )
         return means
