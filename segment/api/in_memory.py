@@ -27,7 +27,14 @@ from segment.base.settings import (
     Starts,
 )
 from segment.base.workers import Workers
-from segment.classes.making import IDLE_BESIDE_CLASSES, ONE_IMAGE, make_model, model_of_pixels
+from segment.classes.making import (
+    IDLE_BESIDE_CLASSES,
+    IDLE_ON_LEARNING,
+    ONE_IMAGE,
+    make_model,
+    model_of_pixels,
+    pooled_histogram,
+)
 from segment.classes.model import (
     IDLE_ON_ITS_OWN_FIT,
     ColorModel,
@@ -38,7 +45,7 @@ from segment.classes.model import (
 )
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
-from segment.pixels.histogram import Histogram, HistogramPool
+from segment.pixels.histogram import Histogram
 from segment.pixels.pixels import Pixels
 from segment.reading.sources import ImageSource, idle_on, is_image, load_pixels
 from segment.regions.finding import Regions, regions_of
@@ -50,6 +57,14 @@ def _begin(request: Request, image: ImageSource) -> tuple[Pixels, Workers, Journ
     )  # examples may be arrays
     workers, journal = Workers(request.running.threads), Journal(request.idle_notices(**idle))
     return load_pixels(image, request.reading, workers, journal, request.guides.mask), workers, journal
+
+
+def _listed(images: Any) -> Iterable[ImageSource]:
+    if is_image(images):
+        return [images]
+    if not isinstance(images, Iterable):
+        raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
+    return images
 
 
 @public
@@ -139,6 +154,7 @@ def fit_model(
     channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,
     max_pixels: int = Reading.max_pixels,
+    match_light: bool = Labelling.match_light,
     threads: int | None = None,
 ) -> ColorModel:
     """Fit one model to all the pixels of one image or many, or learn one from their ``labels``.
@@ -146,7 +162,8 @@ def fit_model(
     Parameters
     ----------
     images : an image, or any iterable of them
-        They are read one at a time, so any number fit. With ``classes``, none is needed.
+        They are read one at a time, so any number fit; ``match_light`` goes through them twice, and so keeps
+        what an iterator yields. With ``classes``, none is needed.
     {options}
 
     Examples
@@ -158,24 +175,18 @@ def fit_model(
     request = Request.of(locals())
     workers, journal = Workers(request.running.threads), Journal()
 
-    def each_image() -> Iterable[Pixels]:
-        if not is_image(images) and not isinstance(images, Iterable):
-            raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
-        listed: Any = [images] if is_image(images) else images
-        return (
-            load_pixels(image, request.reading, workers, journal, request.guides.mask) for image in listed
-        )
+    def load(image: ImageSource) -> Pixels:
+        return load_pixels(image, request.reading, workers, journal, request.guides.mask)
 
     def only_image() -> Pixels:
-        if len(given := list(islice(each_image(), 2))) != 1:
+        if len(given := list(map(load, islice(_listed(images), 2)))) != 1:
             raise InvalidValue(ONE_IMAGE)
         return given[0]
 
     def histogram() -> Histogram:
-        pool = HistogramPool()
-        for found in map(lambda pixels: pixels.histogram(workers, request.fitting.noise), each_image()):  # noqa: C417  (frees each image at once)
-            pool.add(found)
-        return pool.total()
+        is_matched = match_light and not request.reading.bands
+        noise = request.fitting.noise
+        return pooled_histogram(_listed(images), load, is_matched, noise, workers)
 
     if labels is None:
         model = make_model(request, only_image, histogram, workers, journal)
@@ -183,7 +194,8 @@ def fit_model(
         from segment.learning.course import learn_from_images
 
         model = learn_from_images(images, request, workers)
-    idle = request.idle_notices(**(idle_on(images) if classes is None else IDLE_BESIDE_CLASSES))
+    reasons = idle_on(images) | ({} if labels is None else IDLE_ON_LEARNING)
+    idle = request.idle_notices(**(reasons if classes is None else IDLE_BESIDE_CLASSES))
     return replace(model, notices=(*idle, *model.notices))
 
 

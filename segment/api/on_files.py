@@ -29,7 +29,7 @@ from segment.base.settings import (
 )
 from segment.batch.inputs import find_inputs
 from segment.batch.scheduling import Schedule, Watcher
-from segment.classes.making import IDLE_BESIDE_CLASSES
+from segment.classes.making import IDLE_BESIDE_CLASSES, IDLE_ON_LEARNING
 from segment.classes.model import ColorModel
 from segment.commands.checking import checked_request, idle_in_files, known_model
 from segment.commands.fit import pooled_model
@@ -188,7 +188,7 @@ def fit_files(
     """
     request = checked_request(locals())
     schedule = Schedule(jobs, executor, watcher or Watcher())
-    reasons = {} if labels is None else {"match_light": "on learning, which allows for other light itself"}
+    reasons = {} if labels is None else IDLE_ON_LEARNING
     idle = idle_in_files(request, **(reasons if classes is None else IDLE_BESIDE_CLASSES))
     for notice in idle:
         schedule.watcher.notice(notice)

@@ -74,7 +74,9 @@ class ColorEvidence(Evidence):
 
     def label(self, labelling: Labelling, workers: Workers) -> tuple[Bytes, int]:
         pixels, table = self.pixels, self._table
-        many_components = len(self.mixture.weights) > _COMPONENTS_THAT_REPAY_COUNTING
+        blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
+        work = len(self.mixture.weights) + blends // 2  # blends are often passed over
+        many_components = work > _COMPONENTS_THAT_REPAY_COUNTING
         if not table and _suits_table(pixels) and (pixels.known_histogram is not None or many_components):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):

@@ -1,6 +1,7 @@
 """The light to which images of mixed exposures are brought before one model is fitted to them all."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,9 +11,17 @@ from segment.base.workers import Workers
 from segment.classes.fitting import fit_histogram
 from segment.classes.light import LightMeter
 from segment.classes.model import ColorModel
-from segment.pixels.pixels import BytePixels
+from segment.pixels.pixels import BytePixels, centres
 from segment.pixels.relighting import brightened
 from segment.points.planes import Planes
+
+_REFERENCE_IMAGES = 31
+_Image = TypeVar("_Image")
+
+
+def spread_over(images: Sequence[_Image]) -> list[_Image]:
+    """Those whose samples are enough to find the common light."""
+    return [images[place] for place in centres(len(images), min(len(images), _REFERENCE_IMAGES))]
 
 
 def common_light(samples: Sequence[Planes], workers: Workers) -> ColorModel | None:

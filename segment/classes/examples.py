@@ -16,13 +16,12 @@ from segment.base.workers import Workers
 from segment.classes.definition import checked_names
 from segment.classes.fitting import pose_histogram, settings_of, shown_colors
 from segment.classes.model import ColorModel
-from segment.classes.surfaces import as_surfaces
 from segment.matting.marked import Marks
 from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.mixture import Mixture
+from segment.optics.surfaces import as_surfaces
 from segment.pixels.histogram import Histogram
 from segment.pixels.pixels import Pixels
-from segment.pixels.ranges import range_setting
 from segment.pixels.spaces import (
     USUAL_NOISE,
     convert_rows,
@@ -152,7 +151,7 @@ def _model_from_examples(
     images = [example for example in flat if not isinstance(example, np.ndarray)]
     means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
     colors = shown_colors(means, images[0].white if images else 255.0)
-    settings = settings_of(fitting, noise, images) | range_setting(image.value_range for image in images)
+    settings = settings_of(fitting, noise, images)
     settings |= {"method": "examples", "k": len(names)}
     return ColorModel(mixture, space, tuple(names), tuple(map(hex_color, colors)), settings)
 

@@ -10,13 +10,14 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.classes.mixing import mixer_of
 from segment.classes.model import ColorModel
 from segment.io.profiles import CLIPPED
 from segment.mixtures.methods import fit_problem, most_components
 from segment.mixtures.problem import CELLS, Problem, pose
+from segment.optics.mixing import mixer_of
 from segment.pixels.histogram import ExactHistogram, Histogram
 from segment.pixels.pixels import shown_planes
+from segment.pixels.ranges import range_setting
 from segment.pixels.spaces import USUAL_NOISE, convert_rows, default_noise, hex_color, parse_colors
 from segment.points.planes import Doubles, moment_count
 from segment.reading.sources import NOTHING_COUNTED
@@ -123,4 +124,4 @@ def settings_of(fitting: Fitting, noise: float, histograms: Sequence[Histogram])
         if len({histogram.white for histogram in histograms}) > 1:
             raise InvalidValue("the examples differ in depth, and bands are compared as they are stored")
         settings["white"] = histograms[0].white
-    return settings
+    return settings | range_setting(histogram.value_range for histogram in histograms)

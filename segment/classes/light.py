@@ -72,7 +72,7 @@ class LightMeter:
     @cached_property
     def light(self) -> Light:
         """The model's own, unless there is clear evidence of another. Bands have no light that could be known."""
-        from segment.classes.light_search import likeliest_stops
+        from segment.optics.light_search import likeliest_stops
 
         model = self._model
         if model.space == "bands" or not self._sample.size:

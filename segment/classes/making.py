@@ -1,19 +1,23 @@
 """The one choice between named examples, marks and a fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from io import IOBase
+from typing import Any
 
 from segment.base.journal import Journal
 from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.classes.examples import model_from_classes, model_from_marks
 from segment.classes.fitting import fit_histogram
+from segment.classes.light import LightMeter
 from segment.classes.model import ColorModel
-from segment.pixels.histogram import Histogram
+from segment.pixels.histogram import Histogram, HistogramPool
 from segment.pixels.pixels import Pixels
-from segment.pixels.ranges import range_setting
+from segment.pixels.sampling import sample_of
 from segment.reading.marks import read_marks
 
 ONE_IMAGE = "scribbles mark one image, so give exactly one; the model can then segment any number"
+IDLE_ON_LEARNING = {"match_light": "on learning, which allows for other light itself"}
 IDLE_BESIDE_CLASSES = dict.fromkeys(("mask", "match_light"), "beside classes, because no image is read")
 
 
@@ -32,10 +36,7 @@ def make_model(
         pixels = only_image()
         marks = read_marks(guides.scribbles, pixels, reading.max_pixels, journal)
         return model_from_marks(pixels, marks, fitting, workers, journal)
-    counted = histogram()
-    model = fit_histogram(counted, fitting, workers, journal)
-    model.settings.update(range_setting([counted.value_range]))
-    return model
+    return fit_histogram(histogram(), fitting, workers, journal)
 
 
 def model_of_pixels(request: Request, pixels: Pixels, workers: Workers, journal: Journal) -> ColorModel:
@@ -44,3 +45,30 @@ def model_of_pixels(request: Request, pixels: Pixels, workers: Workers, journal:
             return pixels.histogram(workers, request.fitting.noise)
 
     return make_model(request, lambda: pixels, histogram, workers, journal)
+
+
+def pooled_histogram(
+    images: Iterable[Any],
+    load: Callable[[Any], Pixels],
+    is_matched: bool,
+    noise: float | None,
+    workers: Workers,
+) -> Histogram:
+    """Of images that are loaded one at a time and, if ``is_matched``, brought to one light."""
+    pool, reference = HistogramPool(), None
+    if is_matched:
+        from segment.classes.common_light import common_light, spread_over
+
+        images = [
+            image.read() if isinstance(image, IOBase) else image for image in images
+        ]  # to be read twice
+        reference = common_light([sample_of(load(image)) for image in spread_over(images)], workers)
+
+    def count(pixels: Pixels) -> Histogram:
+        if reference:
+            pixels = LightMeter(reference, pixels, is_matched=True).matched(pixels, workers)
+        return pixels.histogram(workers, noise)
+
+    for image in images:
+        pool.add(count(load(image)))
+    return pool.total()

@@ -18,13 +18,12 @@ from segment.classes.making import ONE_IMAGE, make_model
 from segment.classes.model import ColorModel
 from segment.io.video import ClipCutShort, is_clip, open_clip
 from segment.pixels.histogram import Histogram, HistogramPool
-from segment.pixels.pixels import Pixels, centres
+from segment.pixels.pixels import Pixels
 from segment.pixels.sampling import sample_of
 from segment.points.planes import Planes
 from segment.reading.sources import load_pixels
 
 _FRAMES_FITTED = 16
-_REFERENCE_IMAGES = 31
 
 
 class NothingToFit(SegmentError):
@@ -71,9 +70,9 @@ def _reference(
     images: list[Input], request: Request, schedule: Schedule, stream_pixels: int
 ) -> ColorModel | None:
     """A model in the light to which all the images are brought, from some that are spread over the list."""
-    from segment.classes.common_light import common_light
+    from segment.classes.common_light import common_light, spread_over
 
-    chosen = [images[place] for place in centres(len(images), min(len(images), _REFERENCE_IMAGES))]
+    chosen = spread_over(images)
     samples = []
     schedule.watcher.begin("light", len(chosen))
     with closing(

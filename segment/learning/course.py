@@ -20,7 +20,7 @@ from segment.classes.scoring import listed_names, names_for, paired
 from segment.learning.labelled_samples import Samples, sample_image
 from segment.mixtures.methods import fit_rows
 from segment.mixtures.mixture import Mixture
-from segment.pixels.ranges import agreed_range
+from segment.pixels.ranges import agreed_range, range_setting
 from segment.pixels.spaces import default_noise, hex_color
 from segment.points.planes import Doubles, Planes, planes_of
 from segment.reading.legend import Legend, legend_of
@@ -109,7 +109,7 @@ class Course:
         """The model of all the images, as yet without its accuracy."""
         weights, fitting = self._all.weights, self._fitting
         settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
-        settings |= {"value_range": self._range and list(self._range)}
+        settings |= range_setting([self._range])
         settings |= {"images": len(self._images), "pixels": round(weights.sum())}
         mixture = self._mixture(weights, workers)
         return ColorModel(

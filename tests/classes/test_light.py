@@ -167,8 +167,8 @@ def test_a_shared_fit_spends_no_class_on_the_exposures(cli):
 @pytest.mark.parametrize("stops", [-1, -2])
 def test_swatches_of_slightly_other_colours_are_no_cast(stops):
     swatches = {"back": [(0, 85, 253)], "leaf": [(40, 135, 40), (60, 160, 35)]}
-    model = fit_model(classes={name: stripes(colors, noise=6) for name, colors in swatches.items()})
-    scene = stripes([(0, 85, 253), (33, 135, 40), (50, 160, 35)], [60, 30, 30], 60, noise=6, seed=1)
+    model = fit_model(classes={name: stripes(colors, noise=12) for name, colors in swatches.items()})
+    scene = stripes([(0, 85, 253), (33, 135, 40), (50, 160, 35)], [60, 30, 30], 60, noise=12, seed=1)
     pixels = BytePixels.packed(under_light(scene, stops), 3, Workers(1))
     assert LightMeter(model, pixels, is_matched=True).light == pytest.approx([stops] * 3, abs=0.15)
 
@@ -178,5 +178,7 @@ def test_fit_model_brings_images_to_one_light_as_fit_files_does():
     paths = [save(f"{place}.png", image) for place, image in enumerate(images)]
     expected = fit_files(paths, 2, match_light=True)
     for given in (images, iter(paths), [io.BytesIO(Path(path).read_bytes()) for path in paths]):
-        np.testing.assert_allclose(fit_model(given, 2, match_light=True).mixture.means, expected.mixture.means)
+        np.testing.assert_allclose(
+            fit_model(given, 2, match_light=True).mixture.means, expected.mixture.means
+        )
     assert fit_model(images, 2).colors != expected.colors

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segment.classes.light_search import _GEOMETRY
+from segment.optics.light_search import _GEOMETRY
 from segment.pixels.relighting import exposed
 from segment.pixels.spaces import convert
 from segment_kernels.exposure import log_stretch, refit_shares

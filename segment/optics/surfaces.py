@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.classes.mixing import LAB_ORIGIN, mixer_of
 from segment.mixtures.blending import distant_pairs, with_blends
 from segment.mixtures.mixture import Mixture
+from segment.optics.mixing import LAB_ORIGIN, mixer_of
 from segment.points.planes import Doubles
 
 # The light varies by a stop or so, which scales a colour's ray by this much. Bands need not be light.

@@ -4,7 +4,7 @@ import pytest
 
 from scenes import stripes, under_light
 from segment import fit_model
-from segment.classes.mixing import mixer_of
+from segment.optics.mixing import mixer_of
 from segment.pixels.spaces import convert_rows
 
 GREENS, BROWNS = [(35, 115, 40), (60, 140, 50)], [(185, 175, 75), (160, 120, 90), (195, 165, 135)]

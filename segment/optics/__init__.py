@@ -1,0 +1,1 @@
+"""How light and edges change the colours that a mixture describes."""
