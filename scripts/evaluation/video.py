@@ -22,6 +22,7 @@ def scores(photo):
     rng, model = np.random.default_rng(0), fit_model(photo, K)
     lights = np.linspace(1, 0.2, FRAMES)
     pan = [photo[:, 3 * step : 3 * (step - FRAMES)] for step in range(FRAMES)]
+    swing = [photo[:, 8 * step : 8 * (step - FRAMES)] for step in range(FRAMES)]
     crossed = [photo.copy() for _ in range(FRAMES)]
     for step, frame in enumerate(crossed[1:-1]):
         frame[100:250, 7 * step : 7 * step + 150] = photo[-150:, -150:]
@@ -52,6 +53,7 @@ def scores(photo):
             lambda found: least_kept(found, still),
         ),
         "the same, panning without noise": (pan, lights, 0, lambda found: least_kept(found, pan)),
+        "the same, panning fast": (swing, lights, 0, lambda found: least_kept(found, swing)),
         "kept, panning in even light": (pan, np.ones(FRAMES), 0, lambda found: least_kept(found, pan)),
         "still pixels that change with noise": (still, np.ones(FRAMES), NOISE, changed),
         "wrong where a thing has passed, with noise": (crossed, np.ones(FRAMES), NOISE, wrong_behind),

@@ -26,6 +26,15 @@ def probes_of(pixels: Pixels) -> Planes:
     return pixels.take(*_places(*pixels.shape)).planes(slice(0, PROBES * WIDTH))
 
 
+def shifted_probes(pixels: Pixels, down: int, across: int) -> Planes:
+    """Like ``probes_of``, so many pixels further on; NaN beyond the frame."""
+    (height, width), (rows, columns) = pixels.shape, _places(*pixels.shape)
+    rows, columns = rows + down, columns + across
+    inside = rows.clip(0, height - 1), columns.clip(0, width - 1)
+    probes = pixels.take(*inside).planes(slice(0, PROBES * WIDTH))
+    return np.where(((rows == inside[0]) & (columns == inside[1])).ravel(), probes, np.float32(np.nan))
+
+
 def run_means(planes: Planes) -> Planes:
     """(..., PROBES): the mean of each run."""
     return planes.reshape(*planes.shape[:-1], PROBES, WIDTH) @ np.full(WIDTH, 1 / WIDTH, np.float32)

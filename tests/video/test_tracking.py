@@ -97,6 +97,16 @@ def test_a_moving_camera_is_not_taken_for_noise_or_light(coffee, model):
         assert np.mean(labels == model.segment(frame).labels) > 0.98
 
 
+@pytest.mark.parametrize(("down", "across"), [(0, 14), (7, -12)])
+def test_light_is_followed_from_the_start_of_a_fade_while_the_camera_pans(coffee, down, across):
+    grain = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 90, (400, 600)), (0, 0), 3)
+    scene = (coffee + grain[..., None] * 2).clip(0, 255).astype(np.uint8)
+    views = [np.roll(scene, (down * step, across * step), (0, 1))[60:360, 100:500] for step in range(7)]
+    frames = [under_light(view, -0.05 * step) for step, view in enumerate(views)]
+    lights = [result.light for result in segment_frames(frames, k=5)]
+    assert lights == pytest.approx(-0.05 * np.arange(7), abs=0.04)
+
+
 @pytest.mark.parametrize("color", [RED, (58, 178, 78)])
 def test_a_moving_thing_leaves_no_trail(color):
     places, model = range(0, 120, 7), fit_model(classes={"ground": GREEN, "ball": color})
