@@ -235,7 +235,11 @@ def fit_points(
     """
     request = Request.of(locals())
     mixture = fit_rows(points, weights, request.fitting, Workers(request.running.threads), Journal())
-    return replace(mixture, notices=tuple(request.idle_notices()))
+    is_rare = isinstance(init, str) and init == "rare"
+    idle = request.idle_notices(
+        **({"init": "as rare on points, which need not be colours"} if is_rare else {})
+    )
+    return replace(mixture, notices=tuple(idle))
 
 
 @public

@@ -7,7 +7,7 @@ from PIL import Image
 from evaluation import drawings
 from evaluation.robustness import color_errors, nearest_class
 from scenes import ROOT
-from segment import fit_model, load_model, read_image, segment_image
+from segment import fit_model, fit_points, load_model, read_image, segment_image
 from segment.pixels.spaces import rgb_of
 
 
@@ -114,9 +114,11 @@ def test_the_palette_command_keeps_a_vivid_spot(cli, tmp_path):
     assert min(np.abs(rgb_of(row["color"]) - color).max() for row in printed["classes"]) < 6
 
 
-def test_rare_starts_are_for_kmeans_alone():
+def test_rare_starts_are_for_kmeans_on_colours_alone():
     (notice,) = segment_image(drawings.chart(0)[0], init="rare").notices
     assert "init" in notice and "kmeans" in notice
+    (notice,) = fit_points([0, 1, 5], 2, method="kmeans", init="rare").notices
+    assert "init" in notice and "points" in notice
 
 
 @pytest.mark.parametrize(("draw", "seed"), [(drawings.specks, 0), (drawings.chart, 1), (drawings.chart, 2)])
