@@ -127,7 +127,7 @@ def test_a_bare_file_gets_a_hint(cli, photo):
         ("run --method g", ["gmm", "gibbs"]),
         ("run - --space ", ["lab", "rgb", "chroma", "bands"]),
         ("run --save labels,ov", ["labels,overview", "labels,overlay"]),
-        ("fit --init r", ["random"]),
+        ("fit --init r", ["random", "rare"]),
         ("palette -k a", ["auto"]),
         ("compare --method gmm,g", ["gmm,gibbs"]),
     ],
