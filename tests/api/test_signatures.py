@@ -28,7 +28,7 @@ OPTIONS = {
     segment_image: FITTING | {*options_of(Labelling)},
     segment.segment_frames: (FITTING | {*options_of(Labelling)}) - {"match_light"},
     segment_files: FITTING | {*options_of(Labelling, Measuring)},
-    fit_model: {*options_of(Learning)} | FITTING,
+    fit_model: {*options_of(Learning), "match_light"} | FITTING,
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
