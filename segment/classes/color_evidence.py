@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.settings import Labelling
-from segment.base.workers import Workers, spans
+from segment.base.workers import ONE_THREAD, Workers, spans
 from segment.classes.evidence import Evidence, grey_levels, label_spans
 from segment.mixtures.mixture import Mixture, Verdict
 from segment.pixels.histogram import ExactHistogram, key_planes
 from segment.pixels.pixels import BytePixels, Pixels
 from segment.pixels.spaces import convert
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
+from segment_kernels import recalling
 from segment_kernels.classify import UNCOUNTED
 from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_four
 
@@ -23,9 +24,7 @@ _COMPONENTS_THAT_REPAY_COUNTING = 16
 _LEAST_PIXELS_FOR_WIDE_TABLE = 1 << 21
 _PAINT_SPAN = 1 << 19
 _LEAST_PIXELS_TO_REMEMBER = 3_000_000  # from here on, most of a photograph's pixels repeat an earlier colour
-# A remembered byte is 0 for a new colour, or else the label plus this, with the top bit set if it is unfamiliar.
-_CODE_OFFSET, _UNFAMILIAR_BIT = np.uint8(3), 7
-_MOST_CLASSES_REMEMBERED = (1 << _UNFAMILIAR_BIT) - int(_CODE_OFFSET)
+_MOST_MEMORIES = 8  # of 16 MB each
 
 
 class ColorTable(NamedTuple):
@@ -84,33 +83,36 @@ class ColorEvidence(Evidence):
         if not (
             isinstance(pixels, BytePixels)
             and pixels.size >= _LEAST_PIXELS_TO_REMEMBER
-            and self.classes <= _MOST_CLASSES_REMEMBERED
+            and self.classes <= recalling.MOST_CLASSES
         ):
             return super().label(labelling, workers)
-        labels, judge = np.empty(pixels.size, np.uint8), self._remembering_judge(pixels)
-        unfamiliar = label_spans(judge, labels.__setitem__, spans(pixels.size, 8 * CHUNK), labelling, workers)
-        return labels.reshape(pixels.shape), unfamiliar
+        labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
+
+        def label_part(part: slice) -> int:  # with a memory of its own: sharing one would stall the caches
+            judge = self._remembering_judge(pixels)
+            return label_spans(judge, labels.__setitem__, pieces[part], labelling, ONE_THREAD)
+
+        parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_MEMORIES)))
+        return labels.reshape(pixels.shape), sum(workers.map(label_part, parts))
 
     def _remembering_judge(self, pixels: BytePixels) -> Callable[[slice, float], Verdict]:
-        """Judge only the colours not met before. Threads may both meet one, and then write the same byte."""
+        """Judge only the colours not met before."""
         remembered = np.zeros(UNCOUNTED_KEY + 1, np.uint8)
 
         def judge(span: slice, min_confidence: float) -> Verdict:
-            keys = pixels.keys[span]
-            codes = np.empty(len(keys), np.uint8)
-            paint(keys, remembered, codes)
-            new = np.flatnonzero(codes == 0)
-            for some in spans(len(new), CHUNK):
-                count, wanted = some.stop - some.start, np.zeros(padded(some.stop - some.start), np.uint32)
-                wanted[:count] = keys.take(new[some])
-                planes = key_planes(wanted, slice(0, count), pixels.channels)
-                verdict = self.mixture.classify(
-                    convert(planes, self.space), count, min_confidence=min_confidence
-                )
-                codes[new[some]] = remembered[wanted[:count]] = (
-                    verdict.labels + _CODE_OFFSET | verdict.unfamiliar << _UNFAMILIAR_BIT
-                )
-            return Verdict((codes & 127) - _CODE_OFFSET, (codes > 127).view(np.uint8), NO_COLUMNS)
+            keys, size = pixels.keys[span.start : padded(span.stop)], span.stop - span.start
+            verdicts, (places, new) = (
+                np.empty((2, len(keys)), np.uint8),
+                np.empty((2, len(keys) + 1), np.uint32),
+            )
+            missed, distinct = recalling.recall(keys, remembered, verdicts, places, new)
+            new[distinct : padded(distinct)] = 0
+            for some in spans(distinct, CHUNK):
+                planes = convert(key_planes(new, some, pixels.channels), self.space)
+                verdict = self.mixture.classify(planes, some.stop - some.start, min_confidence=min_confidence)
+                recalling.remember(new[some], verdict.labels, verdict.unfamiliar, remembered)
+            recalling.recall_at(keys, remembered, places[:missed], verdicts)
+            return Verdict(verdicts[0, :size], verdicts[1, :size], NO_COLUMNS)
 
         return judge
 

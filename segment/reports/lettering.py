@@ -50,15 +50,15 @@ def lettered(text: str, size: int, otherwise: str = "") -> tuple[str, Font]:
 
 
 @lru_cache(maxsize=2048)
-def _piece(text: str, font: Font) -> Bytes:
-    image = Image.new("L", (max(1, round(font.getlength(text))), round(font.getbbox("(Ag")[3]) + 2))
-    ImageDraw.Draw(image).text((0, 0), text, 255, font)
+def _piece(text: str, font: Font, color: str) -> Bytes:
+    image = Image.new(
+        "RGB", (max(1, round(font.getlength(text))), round(font.getbbox("(Ag")[3]) + 2), "white"
+    )
+    ImageDraw.Draw(image).text((0, 0), text, color, font)
     return np.asarray(image)
 
 
 @lru_cache(maxsize=1024)
-def stencil(text: str, font: Font) -> Image.Image:
-    """A line of text as a mask, from pieces that are kept: FreeType is slow, and holds the GIL."""
-    return Image.fromarray(
-        np.concatenate([_piece(piece, font) for piece in _PIECES.findall(text or " ")], axis=1)
-    )
+def stamp(text: str, font: Font, color: str) -> Bytes:
+    """A line of text on white, from pieces that are kept: FreeType is slow, and holds the GIL."""
+    return np.concatenate([_piece(piece, font, color) for piece in _PIECES.findall(text or " ")], axis=1)

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from PIL import Image
-
 from segment.classes.model import Segmentation
 from segment.maps.outlines import distinct_color
 from segment.mixtures.mixture import Mixture
@@ -48,11 +46,9 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
 
     of_classes = "each class" if shown == classes else f"the first {shown} of {classes} classes"
     sheet.text(_MARGIN, maps_top - _HEADING, f"Probability of {of_classes} (white is certain)", 16)
-    # Sampled at twice the size and averaged, because probability maps are often speckled.
-    doubled = Preview(result, 2 * (cell - _GAP), 2 * map_height).probability_maps(shown)
-    for label, values in enumerate(doubled):
+    for label, values in enumerate(Preview(result, cell - _GAP, map_height).probability_maps(shown)):
         left, top = _MARGIN + label % columns * cell, maps_top + label // columns * (map_height + 32)
-        sheet.picture(left, top, Image.fromarray(values).reduce(2))
+        sheet.picture(left, top, values)
         sheet.block(Box(left, top + map_height + 7, 12, 12), model.colors[label])
         sheet.block(Box(left + 12, top + map_height + 7, 12, 12), distinct_color(label))
         sheet.text(

@@ -4,13 +4,17 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
+from segment.base.workers import ONE_THREAD
+from segment.pixels.painting import paint_colors
 from segment.points.planes import Bytes
-from segment.reports.lettering import lettered, stencil
+from segment.reports.lettering import lettered, stamp
 
 INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"
-OVERSAMPLING = 3  # Pillow draws jagged lines, so they are drawn large and reduced
+_RULE_LEVEL = 0xD4
+_GREYS = np.arange(256, dtype=np.uint8).repeat(3).reshape(-1, 3)
+OVERSAMPLING = 2  # Pillow draws jagged lines, so they are drawn large and reduced
 
 
 class Box(NamedTuple):
@@ -22,11 +26,10 @@ class Box(NamedTuple):
 
 class Sheet:
     def __init__(self, width: int, height: int) -> None:
-        self._image = Image.new("RGB", (width, height), "white")
-        self._draw = ImageDraw.Draw(self._image)
+        self._page = np.full((height, width, 3), 255, np.uint8)
 
     def array(self) -> Bytes:
-        return np.asarray(self._image)
+        return self._page
 
     def text(
         self,
@@ -41,17 +44,30 @@ class Sheet:
     ) -> None:
         """One line, cut short if it would be much wider than ``room``; ``otherwise``, if no font has its letters."""
         (text, font), letters = lettered(text, size, otherwise), max(4, round(room / (0.48 * size)))
-        mask = stencil(text if len(text) <= letters else f"{text[: letters - 3]}...", font)
-        x -= {"l": 0, "m": mask.width // 2, "r": mask.width}[anchor[0]]
-        self._draw.bitmap((x, y - mask.height * (anchor[1] == "d")), mask, color)
+        line = stamp(text if len(text) <= letters else f"{text[: letters - 3]}...", font, color)
+        x -= {"l": 0, "m": line.shape[1] // 2, "r": line.shape[1]}[anchor[0]]
+        area, line = self._overlap(x, y - len(line) * (anchor[1] == "d"), line)
+        np.minimum(area, line, out=area)
 
     def picture(self, x: int, y: int, picture: Bytes | Image.Image) -> None:
-        image = picture if isinstance(picture, Image.Image) else Image.fromarray(picture)
-        self._image.paste(image, (x, y))
-        self._draw.rectangle((x - 1, y - 1, x + image.width, y + image.height), outline=RULE)
+        values = np.atleast_3d(np.asarray(picture))
+        self._frame(Box(x - 1, y - 1, values.shape[1] + 1, len(values) + 1))
+        area, values = self._overlap(x, y, values)
+        area[:] = values if values.shape[2] == 3 else paint_colors(values[..., 0], _GREYS, ONE_THREAD)
 
     def block(self, box: Box, color: str) -> None:
-        self._draw.rectangle((box.left, box.top, box.left + box.width, box.top + box.height), color, RULE)
+        self._frame(box)[1:-1, 1:-1] = np.full((max(0, box.width - 1), 3), ImageColor.getrgb(color), np.uint8)
+
+    def _frame(self, box: Box) -> Bytes:
+        area = self._page[box.top : box.top + box.height + 1, box.left : box.left + box.width + 1]
+        area[0] = area[-1] = area[:, 0] = area[:, -1] = _RULE_LEVEL
+        return area
+
+    def _overlap(self, x: int, y: int, values: Bytes) -> tuple[Bytes, Bytes]:
+        """The part of the page that the values would cover, and the part of them that lies on it."""
+        values = values[max(0, -y) :, max(0, -x) :]
+        area = self._page[max(0, y) :, max(0, x) :][: len(values), : values.shape[1]]
+        return area, values[: len(area), : area.shape[1]]
 
     def bars(self, box: Box, rows: Sequence[tuple[str, float, str, str]]) -> None:
         """A row for each (name, length, figure, colour); ``box.height`` is that of one row."""
