@@ -160,3 +160,25 @@ threading.stack_size(256 << 10)
 threading.Thread(target=work, args=(254, 1000)).start()
 """
     assert python(code).communicate() == ("2\n2\n", "")
+
+
+def test_a_cache_that_cannot_be_written_is_still_read(tmp_path):
+    code = """
+import numpy as np
+from segment_kernels.classify import interleave
+from segment_kernels.compiler import on_first_compile
+with on_first_compile(lambda: print("compiled")):
+    interleave(*np.zeros((2, 1, 1), "f4"))
+"""
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("compiled\n", "")
+    # Permissions would not stop root.
+    refusing = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
+    assert python(refusing + code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("", "")
+
+
+def test_the_first_default_run_says_once_that_it_compiles(tmp_path):
+    command = [sys.executable, "-m", "segment", "run", ROOT / "images" / "coffee.png", "-o", tmp_path / "out"]
+    done = subprocess.run(
+        command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, capture_output=True, text=True
+    )
+    assert done.stderr.count("Compiling") == 1 and "class 5" in done.stdout

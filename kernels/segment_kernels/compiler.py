@@ -94,14 +94,23 @@ class Kernel:
         return (self.variants.get(key) or self.compiled(key))(*arguments)
 
     def compiled(self, key: tuple[Any, ...]) -> Any:
+        global _loading_seconds
         with _lock:
             if key not in self.variants:
-                chosen = dict(zip(self.varying, key, strict=True))
-                signature = tuple(
-                    _numba_type(hint, chosen.get(place)) for place, hint in enumerate(self.annotations)
-                )
-                self.variants[key] = _compile(self.function, signature, key)
+                started, dispatcher = time.perf_counter(), _dispatcher(self.function, key)
+                dispatcher.compile(self._signature(key))
+                dispatcher.disable_compile()
+                self.variants[key] = dispatcher
+                _loading_seconds += time.perf_counter() - started
         return self.variants[key]
+
+    def is_cached(self, key: tuple[Any, ...]) -> bool:
+        dispatcher = _dispatcher(self.function, key)
+        return dispatcher._cache.load_overload(self._signature(key), dispatcher.targetctx) is not None
+
+    def _signature(self, key: tuple[Any, ...]) -> tuple[Any, ...]:
+        chosen = dict(zip(self.varying, key, strict=True))
+        return tuple(_numba_type(hint, chosen.get(place)) for place, hint in enumerate(self.annotations))
 
 
 KERNELS: dict[str, Kernel] = {}
@@ -116,7 +125,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def has_cache() -> bool:
     """Whether there is a writable folder for compiled kernels."""
     with suppress(RuntimeError):
-        return bool(_QuickCache(has_cache))
+        return bool(caching.FunctionCache(has_cache))
     return False
 
 
@@ -148,32 +157,53 @@ def _source_checksum(path: Path) -> int:
     return zlib.crc32(source + repr(checksums).encode())
 
 
-class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache, less the 0.1 to 0.3 s of readying its compiler, which cached kernels do not need."""
+class _NamedFolder(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _PackageFolder(caching.InTreeCacheLocator):  # type: ignore[misc]
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _ReadableCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba passes over a folder that it cannot write, such as one that was filled when an image was built."""
+
+    class _impl_class(caching.CompileResultCacheImpl):  # type: ignore[misc]
+        _locator_classes = (_NamedFolder, _PackageFolder)
+
+
+class _QuickCache(caching.NullCache):  # type: ignore[misc]
+    """Numba's cache, less the 0.1 to 0.3 s of readying its compiler, which cached kernels do not need.
+
+    A file that is cut short or held by another process, or a full disk, loses the entry and not the kernel.
+    """
+
+    def __init__(self, function: FunctionType) -> None:
+        self._function = function
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
-        try:
-            return self._load_overload(signature, target_context)
-        except Exception:  # a file that is cut short, or held by another process, is as good as none
-            with suppress(OSError):
-                self.flush()
-            return None
+        for kind in (_ReadableCache, caching.FunctionCache):
+            with suppress(Exception):
+                if found := kind(self._function)._load_overload(signature, target_context):
+                    return found
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(Exception):  # a full disk loses the cache entry, not the kernel
-            super().save_overload(signature, compiled)
+        with suppress(Exception):
+            cache = caching.FunctionCache(self._function)
+            try:
+                cache.save_overload(signature, compiled)
+            except Exception:  # the index is damaged
+                cache.flush()
+                cache.save_overload(signature, compiled)
 
 
-def _compile(function: FunctionType, signature: tuple[Any, ...], key: tuple[Any, ...]) -> Any:
-    global _loading_seconds
-    started = time.perf_counter()
+def _dispatcher(function: FunctionType, key: tuple[Any, ...]) -> Any:
     variant = FunctionType(function.__code__, function.__globals__)
     checksum = _source_checksum(Path(function.__code__.co_filename))
     variant.__qualname__ = "_".join(map(str, (function.__name__, *key, f"{checksum:x}")))
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(variant)
-    with suppress(RuntimeError):  # no writable folder: compile in every process
-        dispatcher._cache = _QuickCache(variant)
-    dispatcher.compile(signature)
-    dispatcher.disable_compile()
-    _loading_seconds += time.perf_counter() - started
+    dispatcher._cache = _QuickCache(variant)
     return dispatcher

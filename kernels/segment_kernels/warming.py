@@ -1,14 +1,13 @@
 """Filling the cache ahead of time with every kernel that colour images can need."""
 
 import itertools
-import pkgutil
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 import segment_kernels
-from segment_kernels.compiler import KERNELS
+from segment_kernels.compiler import KERNELS, Kernel
 
 Variant = tuple[str, tuple[Any, ...]]  # a kernel's full name, and its lengths of ``Axes`` and dtypes
 
@@ -25,8 +24,23 @@ _USUAL: dict[str, list[tuple[Any, ...]]] = {
 }
 
 
+# What a run with the defaults needs, the slowest to compile first.
+FIRST_RUN: list[Variant] = [
+    *((f"segment_kernels.{name}", (3,)) for name in ("robust_em.iterate_robustly", "classify.classify")),
+    *((f"segment_kernels.{name}", (3,)) for name in ("kmeans.lloyd", "kmeans.choose_starts")),
+    *((f"segment_kernels.{name}", ()) for name in ("keys.pack", "planes.to_lab")),
+    *((f"segment_kernels.cells.{name}", (3,)) for name in ("add_points", "add_cells", "describe")),
+    *(
+        (f"segment_kernels.keys.{name}", ())
+        for name in ("count_runs", "unpack", "sum_colors", "paint", "to_rgb")
+    ),
+]
+
+
 def usual_variants() -> list[Variant]:
     """Those with the most arguments, which take longest, come first."""
+    import pkgutil
+
     for module in pkgutil.iter_modules(segment_kernels.__path__, "segment_kernels."):
         import_module(module.name)
     return [
@@ -38,6 +52,13 @@ def usual_variants() -> list[Variant]:
 
 
 def warm(variant: Variant) -> None:
-    name, key = variant
+    _kernel(variant[0]).compiled(variant[1])
+
+
+def is_warm(variant: Variant) -> bool:
+    return _kernel(variant[0]).is_cached(variant[1])
+
+
+def _kernel(name: str) -> Kernel:
     import_module(name.rpartition(".")[0])
-    KERNELS[name].compiled(key)
+    return KERNELS[name]

@@ -15,8 +15,8 @@ _task: Callable[[Any], Any]
 class Forks(ProcessPoolExecutor):
     """Processes for one task, which they inherit with all that is loaded, so only its items are pickled."""
 
-    def __init__(self, count: int, task: Callable[[Any], Any]) -> None:
-        super().__init__(count, multiprocessing.get_context("fork"), _settle, (task,))
+    def __init__(self, count: int, task: Callable[[Any], Any], start: str = "fork") -> None:
+        super().__init__(count, multiprocessing.get_context(start), _settle, (task,))
 
     def submit(self, task: Callable[..., Any], /, *item: Any, **_: Any) -> Future[Any]:
         return super().submit(_perform, *item)

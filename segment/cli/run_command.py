@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from segment.commands.runner import BatchResult
     from segment.reports.summary import Summary
 
+_CHOOSE_KERNELS = ("method", "space", "robust", "classes", "scribbles")
+
 
 @parameters.command
 @parameters.inputs
@@ -81,7 +83,8 @@ def run(
     segment run trays/ --model seeds.json --objects seed --split --pixel-size 300dpi
     """
     started, target = time.perf_counter(), _one_file(output, as_json)
-    with session(jobs, scheduler) as schedule:
+    is_default_fit = model is None and all(options[name] is None for name in _CHOOSE_KERNELS)
+    with session(jobs, scheduler, is_default_fit) as schedule:
         from segment.api.on_files import segment_files
         from segment.cli import terminal
 

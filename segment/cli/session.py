@@ -4,6 +4,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -23,10 +24,16 @@ def _prints_its_answer(ctx: click.Context) -> bool:
 
 
 @contextmanager
-def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["Schedule"]:
-    """The schedule for a command's files. Leaves with status 1 if any of them failed."""
+def session(
+    jobs: int | None = None, scheduler: str | None = None, fits: bool = False
+) -> Iterator["Schedule"]:
+    """The schedule for a command's files. Leaves with status 1 if any of them failed.
+
+    ``fits`` says that the default fit will run.
+    """
     from segment.batch.scheduling import Schedule
     from segment.cli.terminal import TerminalWatcher
+    from segment.commands.warm_up import COMPILING, prepare_first_run
     from segment_kernels.compiler import on_first_compile
 
     watcher = TerminalWatcher(is_quiet())
@@ -35,11 +42,10 @@ def session(jobs: int | None = None, scheduler: str | None = None) -> Iterator["
             stack.callback(watcher.close)
             if is_quiet() and not _prints_its_answer(click.get_current_context()):
                 stack.enter_context(redirect_stdout(io.StringIO()))
-            stack.enter_context(
-                on_first_compile(
-                    lambda: watcher.tell("Compiling the kernels, once; this takes some seconds.")
-                )
-            )
+            tell = cache(watcher.tell)  # once
+            if fits and not scheduler:
+                prepare_first_run(tell)
+            stack.enter_context(on_first_compile(lambda: tell(COMPILING)))
             executor = None
             if scheduler:
                 from segment.batch.dask_executor import dask_executor
