@@ -16,6 +16,7 @@ from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_arg
 
 import numba
 import numpy as np
+from llvmlite.binding import parse_assembly
 from numba import types
 from numba.core import caching, event
 
@@ -191,6 +192,12 @@ class _QuickCache(caching.NullCache):  # type: ignore[misc]
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        # Beside the machine code, Numba keeps all the bitcode for callers to inline. Kernels have none, and
+        # reading it would be half of the time to load them, so only the names of their entry points are kept.
+        names = compiled.fndesc.llvm_func_name, compiled.fndesc.llvm_cpython_wrapper_name
+        compiled.library._shared_module = parse_assembly(
+            "\n".join(f'@"{name}" = global i8 0' for name in names)
+        )
         with suppress(Exception):
             cache = caching.FunctionCache(self._function)
             try:
