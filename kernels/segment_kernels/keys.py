@@ -213,25 +213,6 @@ def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]
 
 
 @kernel
-def paint_four(
-    keys: In1[np.uint32], table: In1[np.uint32], found: Out1[np.uint32], start: int, painted: Out2[np.uint8]
-) -> None:
-    """Like ``paint`` for up to four rows of ``painted``, from column ``start`` on: one for each byte of ``table``.
-
-    ``found`` is scratch space that fits the cache.
-    """
-    for block in range(0, len(keys), len(found)):
-        count = min(len(found), len(keys) - block)
-        for i in range(np.uint64(count)):
-            found[i] = table[keys[np.uint64(block) + i]]
-        for row in range(len(painted)):
-            for at in range(0, count - WIDTH + 1, WIDTH):
-                store(painted, (row, start + block + at), load(found, at) >> 8 * row)
-            for at in range(count // WIDTH * WIDTH, count):
-                painted[row, start + block + at] = found[at] >> 8 * row
-
-
-@kernel
 def paint_rgb(labels: In1[Any], palette: In1[np.uint8], picture: Out1[np.uint8]) -> None:
     """``picture[i] = palette[labels[i]]`` for (N,) labels, and flat arrays of three bytes an entry."""
     for i in range(len(labels)):

@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
+from functools import cache
 from types import UnionType
 from typing import Any, get_args, get_origin
 
@@ -69,12 +70,17 @@ def _fits(value: Any, kind: Any) -> bool:
     """Whether a JSON value is of the annotated type."""
     if kind is Any or type(value) is kind or (kind is float and type(value) is int):
         return True
-    origin, parts = get_origin(kind), get_args(kind)
+    origin, parts = _taken_apart(kind)
     if origin is UnionType:
         return any(_fits(value, part) for part in parts)
     if origin is not type(value):
         return False
     return all(_fits(item, parts[-1]) for item in (value.values() if origin is dict else value))
+
+
+@cache
+def _taken_apart(kind: Any) -> tuple[Any, tuple[Any, ...]]:
+    return get_origin(kind), get_args(kind)
 
 
 def _stays_inside(file: str) -> bool:

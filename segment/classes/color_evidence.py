@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD, Workers, spans
-from segment.classes.evidence import Evidence, grey_levels, label_spans
+from segment.classes.evidence import Evidence, Maps, grey_levels, label_spans
 from segment.mixtures.mixture import Mixture, Verdict
 from segment.pixels.histogram import ExactHistogram, key_planes
 from segment.pixels.pixels import BytePixels, Pixels
@@ -17,11 +17,10 @@ from segment.pixels.spaces import convert
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
 from segment_kernels import recalling
 from segment_kernels.classify import UNCOUNTED
-from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_four
+from segment_kernels.keys import UNCOUNTED_KEY, paint
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
 _COMPONENTS_THAT_REPAY_COUNTING = 16
-_LEAST_PIXELS_FOR_WIDE_TABLE = 1 << 21
 _PAINT_SPAN = 1 << 19
 _LEAST_PIXELS_TO_REMEMBER = 3_000_000  # from here on, most of a photograph's pixels repeat an earlier colour
 _MOST_MEMORIES = 8  # of 16 MB each
@@ -119,9 +118,9 @@ class ColorEvidence(Evidence):
     def label_chunks(self) -> list[slice]:
         return spans(self.pixels.size, 2 * CHUNK)  # no probabilities are kept, so more fits the cache
 
-    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Bytes:
+    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
         pixels = self.pixels
-        if not _suits_table(pixels) or pixels.size < _LEAST_PIXELS_FOR_WIDE_TABLE:
+        if not _suits_table(pixels):
             return super().grey_maps(class_ids, workers)
         histogram = pixels.histogram(workers)
 
@@ -130,20 +129,14 @@ class ColorEvidence(Evidence):
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
         levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
-        maps, table = (
-            np.empty((len(class_ids), pixels.size), np.uint8),
-            np.empty(UNCOUNTED_KEY + 1, np.uint32),
-        )
-        table[UNCOUNTED_KEY] = 0
+        keys = histogram.keys[: len(histogram)].astype(np.intp)
 
-        def fill(rows: Bytes, span: slice) -> None:
-            paint_four(pixels.keys[span], table, np.empty(4096, np.uint32), span.start, rows)
+        def painted(row: Bytes) -> Bytes:  # only when it is wanted, so that the maps take turns in one memory
+            table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+            table[keys], table[UNCOUNTED_KEY] = row, 0
+            return _paint_table(pixels, table, ONE_THREAD)
 
-        for four in spans(len(class_ids), 4):  # looking a key up costs far more than unpacking its bytes
-            shifted = (row.astype(np.uint32) << 8 * place for place, row in enumerate(levels[four]))
-            table[histogram.keys[: len(histogram)]] = sum(shifted)
-            workers.map(partial(fill, maps[four]), spans(pixels.size, _PAINT_SPAN))
-        return maps.reshape(-1, *pixels.shape)
+        return [partial(painted, row) for row in levels]
 
     def _soften(self, stored: Planes, span: slice) -> Planes:
         return self.mixture.classify(convert(stored, self.space), span.stop - span.start, soft=True).soft[:-1]

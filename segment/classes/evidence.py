@@ -17,6 +17,8 @@ from segment.points.planes import CHUNK, Bytes, Planes, padded
 from segment_kernels.classify import UNSURE
 from segment_kernels.enlarge import most_probable
 
+Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that uses them
+
 
 def grey_levels(probabilities: Planes) -> Bytes:
     """0 to 1 as 0 to 255."""
@@ -78,15 +80,15 @@ class Evidence(ABC):
         """Spans that cover the image, each small enough for the cache."""
         return spans(self.pixels.size, self.chunk)
 
-    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Bytes:
-        """(len(class_ids), H, W): those classes' probabilities from 0 to 255."""
+    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
+        """Those classes' probabilities from 0 to 255."""
         maps = np.empty((len(class_ids), self.pixels.size), np.uint8)
 
         def fill(span: slice) -> None:
             maps[:, span] = grey_levels(self.probabilities(span)[list(class_ids), : span.stop - span.start])
 
         workers.map(fill, self.chunks())
-        return maps.reshape(-1, *self.pixels.shape)
+        return [values.view for values in maps.reshape(-1, *self.pixels.shape)]
 
     def grey_confidence(self, workers: Workers) -> Bytes:
         """(H, W): the largest probability, from 0 to 255."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,7 +22,7 @@ KIND = "colorseg model"
 FORMAT = 2  # the newest; a model that needs nothing of it is written as format 1
 _MOST_BYTES = 64 << 20
 _MOST_COMPONENTS = 4096
-_NUMBER_LIST = re.compile(r"\[\n[-+.,\de\s]+\]")
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def _entries(gaussians: Mixture | Blends) -> list[dict[str, Any]]:
@@ -72,8 +71,17 @@ def model_document(model: ClassSet) -> dict[str, Any]:
 
 def readable_json(document: Any) -> str:
     """Indented JSON with each list of numbers on one line."""
-    text = json.dumps(document, indent=2, ensure_ascii=False)
-    return _NUMBER_LIST.sub(lambda found: f"[{' '.join(found[0][1:-1].split())}]", text) + "\n"
+    return _indented(document, "\n") + "\n"
+
+
+def _indented(value: Any, line: str) -> str:
+    inner = f"{line}  "
+    if isinstance(value, dict) and value:
+        entries = (f"{_as_json(str(key))}: {_indented(item, inner)}" for key, item in value.items())
+        return f"{{{inner}{f',{inner}'.join(entries)}{line}}}"
+    if isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
+        return f"[{inner}{f',{inner}'.join(_indented(item, inner) for item in value)}{line}]"
+    return _as_json(value)
 
 
 def _checked_path(path: Any) -> Path:

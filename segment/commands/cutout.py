@@ -34,7 +34,7 @@ class CutoutJob(Job):
         stems = [f"cutouts/{image.name}.{label}" for label in range(len(result.model.names))]
 
         def write(label: int) -> None:
-            (alpha,) = result.evidence.grey_maps([label], Workers(1))
+            alpha = result.evidence.grey_maps([label], Workers(1))[0]()
             layer, mask = cut_layer(photo, alpha), class_mask(result.labels, label)
             outputs.write(f"{stems[label]}.png", plain_png(layer))
             outputs.write(f"{stems[label]}.mask.png", plain_png(mask))

@@ -1,7 +1,7 @@
 """Every kind of file that a run can save for an image: its path, its writer, and whether it streams."""
 
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from segment.base.errors import InvalidValue
 from segment.base.settings import KINDS
 from segment.base.workers import Workers, in_order
+from segment.classes.evidence import Maps
 from segment.classes.model import Segmentation
 from segment.classes.model_file import readable_json
 from segment.io.encoding import jpeg, plain_png
@@ -21,8 +22,6 @@ from segment_kernels.classify import interleave
 
 if TYPE_CHECKING:
     from segment.measures.survey import Measures
-
-Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that encodes them
 
 
 class Finished(NamedTuple):
@@ -73,7 +72,7 @@ def _masks(result: Segmentation, class_ids: range, workers: Workers) -> Maps:
 
 def _probabilities(result: Segmentation, class_ids: range, workers: Workers) -> Maps:
     with result.journal.timed("probabilities"):
-        return [values.view for values in result.evidence.grey_maps(class_ids, workers)]
+        return result.evidence.grey_maps(class_ids, workers)
 
 
 def _raw(image: Finished) -> Iterator[bytes | memoryview]:

@@ -22,7 +22,7 @@ def test_a_large_image_is_labelled_like_its_parts(coffee, tile, options):
 def test_so_are_its_probability_maps(coffee, tile):
     model = fit_model(coffee, 7)
     small, large = (
-        model.segment(image).evidence.grey_maps(range(7), Workers())
+        np.array([made() for made in model.segment(image).evidence.grey_maps(range(7), Workers())])
         for image in (tile, np.tile(tile, (5, 5, 1)))
     )
     assert (large == np.tile(small, (1, 5, 5))).all()
