@@ -125,7 +125,7 @@ def _encoded(result: Segmentation, summary: Summary, kind: str, format_name: str
     elif max(image.size) > JPEG_SIDE:
         raise SegmentError("the picture is too large for a JPEG file; write a .png")
     else:
-        image.save(buffer, "JPEG", quality=90, comment=_MARK)
+        image.save(buffer, "JPEG", quality=90, subsampling=0, comment=_MARK)
     return buffer.getvalue()
 
 

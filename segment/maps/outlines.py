@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.workers import Workers, row_spans
+from segment.base.workers import ONE_THREAD, Workers, row_spans
 from segment.pixels.painting import paint_colors
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes
@@ -17,7 +17,6 @@ _DISTINCT = (
 )
 _SIDE_PER_LINE_PIXEL = 1000  # lines thicken with the photograph, so that they show on a screen
 _BIT_MASKS = np.array([[0, 0, 0], [255, 255, 255]], np.uint8)
-_ONE_THREAD = Workers(1)
 
 
 def distinct_color(label: int) -> str:
@@ -44,7 +43,7 @@ def draw_outlines(
         top, band, picture = max(0, rows.start - thickness), labels[rows], photo[rows]
         lines = _borders(labels[top : rows.stop + thickness], thickness)[rows.start - top :][: len(band)]
         is_drawn = (band >= 0) & (band < len(palette))
-        colors = paint_colors(band * is_drawn, palette, _ONE_THREAD)
+        colors = paint_colors(band * is_drawn, palette, ONE_THREAD)
         if tint:
             _copy_where(is_drawn, picture - (picture >> 2) + (colors >> 2), picture)
         _copy_where(lines & is_drawn, colors, picture)
@@ -69,4 +68,4 @@ def _copy_where(chosen: NDArray[np.bool_], source: Bytes, target: Bytes) -> None
     if chosen.all():
         target[:] = source
     else:
-        target ^= (target ^ source) & paint_colors(chosen.view(np.uint8), _BIT_MASKS, _ONE_THREAD)
+        target ^= (target ^ source) & paint_colors(chosen.view(np.uint8), _BIT_MASKS, ONE_THREAD)

@@ -173,9 +173,9 @@ def test_swatches_of_slightly_other_colours_are_no_cast(stops):
     assert LightMeter(model, pixels, is_matched=True).light == pytest.approx([stops] * 3, abs=0.15)
 
 
-def test_fit_model_brings_images_to_one_light_as_fit_files_does():
+def test_fit_model_brings_images_to_one_light_as_fit_files_does(tmp_path):
     images = [under_light(field(0.2 * place + 0.1, place), stops) for place, stops in enumerate((0, -2, -1))]
-    paths = [save(f"{place}.png", image) for place, image in enumerate(images)]
+    paths = [save(tmp_path / f"{place}.png", image) for place, image in enumerate(images)]
     expected = fit_files(paths, 2, match_light=True)
     for given in (images, iter(paths), [io.BytesIO(Path(path).read_bytes()) for path in paths]):
         np.testing.assert_allclose(
