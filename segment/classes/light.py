@@ -80,7 +80,11 @@ class LightMeter:
         mixture, space = (
             (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
         )
-        return Light(*(0 - likeliest_stops(self._sample, mixture, space, self._start.undoing)).tolist())
+        return Light(
+            *(
+                0 - likeliest_stops(self._sample, mixture, space, self._start.undoing, self._is_matched)
+            ).tolist()
+        )
 
     def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
         """The image, or a tile of it, in the model's light."""
@@ -118,9 +122,7 @@ class LightMeter:
 def _with_lightness(model: ClassSet) -> Mixture:
     """A mixture in chroma as one in Lab."""
     mixture, colors = model.mixture, convert_rows(np.array(list(map(rgb_of, model.colors))), "lab")
-    members = (mixture.owners == np.arange(len(colors))[:, None]) * mixture.weights
-    centres = members @ mixture.means / members.sum(axis=1, keepdims=True)
-    is_fitted = (np.linalg.norm(colors[:, 1:] - centres, axis=1) < _EDITED_CHROMA)[mixture.owners]
+    is_fitted = (np.linalg.norm(colors[:, 1:] - mixture.class_means, axis=1) < _EDITED_CHROMA)[mixture.owners]
     lightness = np.where(is_fitted, colors[mixture.owners, 0], _OPEN_LIGHTNESS[0])
     covariances = np.pad(mixture.covariances, ((0, 0), (1, 0), (1, 0)))
     covariances[:, 0, 0] = np.where(is_fitted, _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS[1]) ** 2

@@ -1,6 +1,7 @@
 """The one form that every fitting method produces: Gaussian components, grouped into classes."""
 
 import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -91,6 +92,21 @@ class Mixture:
         k, channels = means.shape
         covariances = np.tile(variance * np.eye(channels), (k, 1, 1))
         return cls(np.full(k, 1 / k), means.astype(np.float64), covariances, np.arange(k))
+
+    @classmethod
+    def of_parts(cls, parts: Sequence["Mixture"], shares: Iterable[float], classes: ArrayLike) -> "Mixture":
+        """Each part has that share of the weight, and all its components belong to that class."""
+        return cls(
+            np.concatenate([part.weights * share for part, share in zip(parts, shares, strict=True)]),
+            np.concatenate([part.means for part in parts]),
+            np.concatenate([part.covariances for part in parts]),
+            np.repeat(np.asarray(classes, np.int64), [len(part.weights) for part in parts]),
+        )
+
+    @property
+    def class_means(self) -> Doubles:
+        members = (self.owners == np.arange(self.class_count)[:, None]) * self.weights
+        return np.asarray(members @ self.means / members.sum(axis=1, keepdims=True))
 
     @property
     def class_count(self) -> int:

@@ -53,10 +53,11 @@ _GEOMETRY = {
 }
 
 
-def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles) -> Doubles:
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles, is_undone: bool) -> Doubles:
     """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
 
-    If the ``start`` is 0, so are they, unless the evidence is clear.
+    If the ``start`` is 0, so are they, unless the evidence is clear. Light that is only told, to a tenth of a stop,
+    and not undone, is found on fewer pixels and less finely.
     """
     blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
     blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
@@ -70,20 +71,26 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
     if not start.any() and not (stops.any() and _is_clear(fine, stops)):
         return start
     # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
-    free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
-    peaks = [free.climb(np.array(origin), tolerance=3e-3) for origin in (stops, *peaks, *origins)]
-    stops = whole.best(np.array(peaks))
+    free = whole = _Likelihood(sample[:, :_MORE], mixture, space, _LAST_PRIOR)
+    others, tolerance = [free.best(np.array(peaks))], 3e-3
+    if is_undone:
+        whole, others, tolerance = (
+            _Likelihood(sample, mixture, space, _LAST_PRIOR),
+            [*peaks, *map(np.array, origins)],
+            1e-4,
+        )
+    stops = whole.best(np.array([free.climb(origin, tolerance=3e-3) for origin in (stops, *others)]))
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
-        stops = whole.climb(stops, tolerance=1e-4)
-    return stops if start.any() else _without_doubtful_cast(whole, stops)
+        stops = whole.climb(stops, tolerance)
+    return stops if start.any() else _without_doubtful_cast(whole, stops, tolerance)
 
 
-def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
+def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance: float) -> Doubles:
     """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
     uncast = copy(likelihood)
     uncast.prior = likelihood.prior + _NO_CAST
-    exposure = uncast.climb(np.full(3, np.median(stops)), tolerance=1e-4)
+    exposure = uncast.climb(np.full(3, np.median(stops)), tolerance)
     gain = likelihood.at(stops)[0] - likelihood.at(exposure)[0]
     is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
     return exposure if is_doubtful else stops

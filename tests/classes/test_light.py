@@ -39,7 +39,7 @@ def field(cover, seed=0):
 def test_other_light_is_measured_told_and_undone(cat, model, stops):
     labels, changed = model.segment(cat).labels, under_light(cat, stops)
     plain, matched = model.segment(changed), model.segment(changed, match_light=True)
-    assert plain.light == matched.light == pytest.approx(0.05 if stops == WARM else stops, abs=0.1)
+    assert [plain.light, matched.light] == pytest.approx([0.05 if stops == WARM else stops] * 2, abs=0.1)
     (notice,) = plain.notices
     assert {-1: "darker", -2: "darker", 0.5: "brighter", WARM: "warmer"}[stops] in notice
     assert not matched.notices
