@@ -193,10 +193,10 @@ def fit_model(
     else:
         from segment.learning.course import learn_from_images
 
-        model = learn_from_images(images, request, workers)
+        model = learn_from_images(images, request, workers, journal)
     reasons = idle_on(images) | ({} if labels is None else IDLE_ON_LEARNING)
     idle = request.idle_notices(**(reasons if classes is None else IDLE_BESIDE_CLASSES))
-    return replace(model, notices=(*idle, *model.notices))
+    return replace(model, notices=tuple(dict.fromkeys([*idle, *journal.notices, *model.notices])))
 
 
 @public

@@ -192,14 +192,7 @@ class Course:
             return fit_rows(rows.T, None, options, ONE_THREAD, Journal())
 
         parts = workers.map(fit, range(len(priors)))
-        return Mixture(
-            np.concatenate(
-                [part.weights * (prior or _NEVER) for part, prior in zip(parts, priors, strict=True)]
-            ),
-            np.concatenate([part.means for part in parts]),
-            np.concatenate([part.covariances for part in parts]),
-            np.repeat(np.arange(len(parts)), [len(part.weights) for part in parts]),
-        )
+        return Mixture.of_parts(parts, [prior or _NEVER for prior in priors], range(len(parts)))
 
     def _colors(self) -> tuple[str, ...]:
         """Each class's mean colour, unless an earlier class has taken it."""
@@ -238,11 +231,11 @@ def learn(
     return replace(course.model(workers), accuracy=course.accuracy(workers))
 
 
-def learn_from_images(images: Any, request: Request, workers: Workers) -> ColorModel:
+def learn_from_images(images: Any, request: Request, workers: Workers, journal: Journal) -> ColorModel:
     """The images are read one at a time, each with its picture in the request's ``labels``."""
 
     def samples(name: str, image: Any, labels: Any) -> Samples:
-        pixels = load_pixels(image, request.reading, workers, Journal(), request.guides.mask)
+        pixels = load_pixels(image, request.reading, workers, journal, request.guides.mask)
         return sample_image(name, pixels, labels, request, workers)
 
     names, pairs = listed_names(request.learning.names), paired(images, request.learning.labels)

@@ -344,3 +344,10 @@ def test_a_mask_of_many_instance_ids_is_not_taken_for_a_soft_one(tmp_path):
     assert ((labels != 255) == (ids > 0)).all()
     with pytest.raises(SegmentError, match="where to cut"):
         segment_image(ids, mask=ids / 255)
+
+
+@pytest.mark.parametrize("labels", [None, [np.eye(20, dtype=np.uint8)] * 2])
+def test_a_model_keeps_the_notices_from_reading_its_images_once_each(labels):
+    image = np.random.default_rng(0).integers(0, 256, (20, 20, 3), np.uint8)
+    model = fit_model([image, image], labels=labels, value_range=(0, 100))
+    assert sum("value_range has no effect" in notice for notice in model.notices) == 1
