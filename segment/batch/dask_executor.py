@@ -52,10 +52,9 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         raise SegmentError(
             'a scheduler needs the extra "dask": in the project\'s folder, run pip install ".[dask]"'
         ) from None
+    # They log tracebacks for what is reported as ours.
     for noisy in ("distributed", "distributed.client", "tornado.application", "asyncio"):
-        logging.getLogger(noisy).setLevel(
-            logging.CRITICAL
-        )  # they log tracebacks for what is reported as ours
+        logging.getLogger(noisy).setLevel(logging.CRITICAL)
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

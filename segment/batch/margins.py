@@ -12,7 +12,7 @@ _SIDE = 2048  # of a window: the larger, the less of the work goes into margins
 _BAND_PIXELS = 1 << 25
 
 
-class Frame(NamedTuple):
+class Piece(NamedTuple):
     window: Window
     wide: Window  # with its margin
 
@@ -23,8 +23,8 @@ class Frame(NamedTuple):
         return slice(top, top + self.window[2]), slice(left, left + self.window[3])
 
 
-class Framing:
-    """``frames`` cover the image in row order. Their wide windows start at multiples of ``alignment``."""
+class Margins:
+    """``pieces`` cover the image in row order. Their wide windows start at multiples of ``alignment``."""
 
     def __init__(self, tiled: TiledImage, margin: int = 0, alignment: int = 1) -> None:
         self._tiled, (height, width) = tiled, tiled.shape
@@ -33,7 +33,7 @@ class Framing:
         self._band: tuple[Window, Picture] | None = None
         self._lock = threading.Lock()
         if not margin:
-            self.frames = [Frame(window, window) for window in tiled.windows]
+            self.pieces = [Piece(window, window) for window in tiled.windows]
             return
         tall = min(_SIDE, max(margin, _BAND_PIXELS // width)) if self._has_bands else _SIDE
         rows, columns = (
@@ -44,18 +44,18 @@ class Framing:
             first = max(0, start - margin) // alignment * alignment
             return first, min(limit, start + length + margin) - first
 
-        self.frames = []
+        self.pieces = []
         for top in range(0, height, rows):
             for left in range(0, width, columns):
                 (above, high), (before, broad) = widened(top, rows, height), widened(left, columns, width)
                 window = top, left, min(rows, height - top), min(columns, width - left)
-                self.frames.append(Frame(window, (above, before, high, broad)))
+                self.pieces.append(Piece(window, (above, before, high, broad)))
 
-    def read(self, frame: Frame) -> Picture:
+    def read(self, piece: Piece) -> Picture:
         """The pixels of the wide window. Thread-safe."""
         if not self._has_bands:
-            return self._tiled.read(frame.wide)
-        top, left, height, width = frame.wide
+            return self._tiled.read(piece.wide)
+        top, left, height, width = piece.wide
         wanted = top, 0, height, self._tiled.shape[1]
         with self._lock:
             if self._band is None or self._band[0] != wanted:

@@ -23,9 +23,8 @@ class Record:
     content: str = ""  # the source's fingerprint
     settings: str = ""  # a digest of everything else that decides the result; empty until the files are whole
     kinds: list[str] = field(default_factory=list)
-    files: dict[str, str] = field(
-        default_factory=dict
-    )  # each file's possible fingerprints, with spaces between
+    # Each file's possible fingerprints, with spaces between.
+    files: dict[str, str] = field(default_factory=dict)
     summary: dict[str, Any] = field(default_factory=dict)
     error: str | None = None  # why the latest attempt failed
     is_damaged: bool = False  # so files of its own may be missing from ``files``

@@ -67,9 +67,8 @@ class Schedule:
         jobs, on_abandon = self.jobs_for(len(items)), self.watcher.stopping.set
         try:
             if self.executor is None and jobs > 1 and may_fork() and _are_many_and_small(items):
-                yield from in_order(
-                    task, items[:1], 1, None, on_abandon
-                )  # so that the kernels are loaded once
+                # The first file loads the kernels, once for all the forks.
+                yield from in_order(task, items[:1], 1, None, on_abandon)
                 items = items[1:]
                 if may_fork():
                     from segment.batch.forks import Forks

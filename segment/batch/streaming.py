@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from segment.base.errors import SegmentError
 from segment.base.journal import Journal
 from segment.base.settings import Labelling, Reading
-from segment.base.workers import Workers, in_order
+from segment.base.workers import ONE_THREAD, Workers, in_order
 from segment.batch.jobs import Interrupted, Task
-from segment.batch.margins import Frame, Framing, part_of
+from segment.batch.margins import Margins, Piece, part_of
 from segment.batch.window_masks import window_masks
 from segment.classes.color_evidence import ColorTable
 from segment.classes.evidence import grey_levels
@@ -42,7 +42,6 @@ Outcome = TypeVar("Outcome")
 
 _REDUCED_SIDE = 1200
 _WINDOWS_PER_THREAD = 2
-_ONE_THREAD = Workers(1)  # the windows are what is shared out
 
 
 class _Labelled(NamedTuple):
@@ -123,9 +122,9 @@ class Stream:
         """Count the colours. ``passes`` says how many the progress should expect in all."""
         self._expect(passes - 1)
 
-        def count(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> Histogram:
+        def count(picture: Picture, pixels: Pixels, journal: Journal, piece: Piece) -> Histogram:
             with journal.timed("histogram"):
-                return pixels.histogram(_ONE_THREAD, noise)
+                return pixels.histogram(ONE_THREAD, noise)
 
         pool = HistogramPool()
         self._pass(count, lambda window, histogram: pool.add(histogram))
@@ -162,23 +161,23 @@ class Stream:
         ]
         samples: dict[int, list[_Sample]] = {}
 
-        def label(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> _Labelled:
+        def label(picture: Picture, pixels: Pixels, journal: Journal, piece: Piece) -> _Labelled:
             with journal.timed("labelling"):
                 result = cropped(
-                    apply_model(model, pixels, labelling, _ONE_THREAD, journal, table), frame.core, table
+                    apply_model(model, pixels, labelling, ONE_THREAD, journal, table), piece.core, table
                 )
                 found = result.counts
             with journal.timed("write"):
-                groups = layer_groups(result, layers, _ONE_THREAD)
+                groups = layer_groups(result, layers, ONE_THREAD)
                 encoded = {
                     layer: encode_tiles(values(), self._tiled) for group in groups for layer, values in group
                 }
                 mask = encode_tiles(result.labels != UNCOUNTED, self._tiled) if masked else []
-            sample = _sample_of(part_of(picture, frame.core), result, frame.window, step)
+            sample = _sample_of(part_of(picture, piece.core), result, piece.window, step)
             seen = None
             if survey:
                 with journal.timed("measuring"):
-                    seen = survey.see(*frame.window[:2], result.labels, _ONE_THREAD)
+                    seen = survey.see(*piece.window[:2], result.labels, ONE_THREAD)
             return _Labelled(
                 found, result.unfamiliar_pixels, [encoded[layer] for layer in layers], mask, sample, seen
             )
@@ -202,7 +201,7 @@ class Stream:
                 writers[layer] = stack.enter_context(
                     TiledWriter(path, self._tiled, palette=palette, nodata=nodata, masked=layer in masked)
                 )
-            self._pass(label, gather, Framing(self._tiled, margin, experts.alignment if experts else 1))
+            self._pass(label, gather, Margins(self._tiled, margin, experts.alignment if experts else 1))
             if not counts[:UNCOUNTED].any():
                 raise SegmentError(NOTHING_COUNTED)
         return counts, unfamiliar, self._reduced_result(model, labelling, list(samples.values()))
@@ -212,9 +211,9 @@ class Stream:
     ) -> None:
         """One more pass, for the colours of objects: only now is it known which pixels each one has."""
 
-        def measure(picture: Picture, pixels: Pixels, journal: Journal, frame: Frame) -> Outcome:
+        def measure(picture: Picture, pixels: Pixels, journal: Journal, piece: Piece) -> Outcome:
             with journal.timed("measuring"):
-                return work(*frame.window[:2], pixels, _ONE_THREAD)
+                return work(*piece.window[:2], pixels, ONE_THREAD)
 
         self._sampled = None
         self._pass(measure, lambda window, outcome: gather(outcome))
@@ -239,34 +238,34 @@ class Stream:
         return result
 
     def _matched(self, pixels: Pixels) -> Pixels:
-        return self._meter.matched(pixels, _ONE_THREAD) if self._meter else pixels
+        return self._meter.matched(pixels, ONE_THREAD) if self._meter else pixels
 
     def _expect(self, more_passes: int) -> None:
         self._total += more_passes * self._tiles((0, 0, *self.shape))
 
     def _pass(
         self,
-        work: Callable[[Picture, Pixels, Journal, Frame], Outcome],
+        work: Callable[[Picture, Pixels, Journal, Piece], Outcome],
         gather: Callable[[Window, Outcome], None],
-        framing: Framing | None = None,
+        margins: Margins | None = None,
     ) -> None:
         """Work on each window in threads, and gather the outcomes in order. The pixels include any margin."""
-        task, framing = self._task, framing or Framing(self._tiled)
+        task, margins = self._task, margins or Margins(self._tiled)
 
-        def read_and_work(frame: Frame) -> tuple[Outcome, Journal, float]:
+        def read_and_work(piece: Piece) -> tuple[Outcome, Journal, float]:
             journal = Journal()
             with journal.timed("read"):
-                picture, mask = framing.read(frame), self._mask(frame.wide)
-            pixels = load_pixels(picture, self._reading, _ONE_THREAD, journal, mask)
+                picture, mask = margins.read(piece), self._mask(piece.wide)
+            pixels = load_pixels(picture, self._reading, ONE_THREAD, journal, mask)
             if self._sampled is not None:
                 self._sampled.append(
-                    sample_part(cropped_pixels(pixels, frame.core), frame.window[:2], self.shape)
+                    sample_part(cropped_pixels(pixels, piece.core), piece.window[:2], self.shape)
                 )
-            return work(picture, self._matched(pixels), journal, frame), journal, picture.clipped
+            return work(picture, self._matched(pixels), journal, piece), journal, picture.clipped
 
         stages: Counter[str] = Counter()
         whole, clipped = Journal(), 0.0
-        futures = in_order(read_and_work, framing.frames, task.workers.threads, ahead=_WINDOWS_PER_THREAD)
+        futures = in_order(read_and_work, margins.pieces, task.workers.threads, ahead=_WINDOWS_PER_THREAD)
         with whole.timed("pass"), closing(futures):
             for (window, _), future in futures:
                 outcome, journal, share = future.result()

@@ -137,12 +137,7 @@ def _model_from_examples(
         for example, centre in zip(flat, centres, strict=True)
     ]
     shares = 1 / (len(names) * np.bincount(owners)[owners])
-    mixture = Mixture(
-        np.concatenate([part.weights * share for part, share in zip(parts, shares, strict=True)]),
-        np.concatenate([part.means for part in parts]),
-        np.concatenate([part.covariances for part in parts]),
-        np.repeat(owners, [len(part.weights) for part in parts]),
-    )
+    mixture = Mixture.of_parts(parts, shares, owners)
     if fitting.robust:
         is_plain = [isinstance(example, np.ndarray) for example in flat]
         mixture = as_surfaces(

@@ -1,9 +1,9 @@
 """The one choice between named examples, marks and a fit."""
 
 from collections.abc import Callable, Iterable
-from io import IOBase
 from typing import Any
 
+from segment.base.contents import reusable
 from segment.base.journal import Journal
 from segment.base.request import Request
 from segment.base.workers import Workers
@@ -59,9 +59,7 @@ def pooled_histogram(
     if is_matched:
         from segment.classes.common_light import common_light, spread_over
 
-        images = [
-            image.read() if isinstance(image, IOBase) else image for image in images
-        ]  # to be read twice
+        images = list(map(reusable, images))  # they are read twice
         reference = common_light([sample_of(load(image)) for image in spread_over(images)], workers)
 
     def count(pixels: Pixels) -> Histogram:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.batch.jobs import Job, Task
 from segment.cutouts.cutting import cut_out_pixels
 from segment.io.encoding import plain_png
@@ -34,7 +34,7 @@ class CutoutJob(Job):
         stems = [f"cutouts/{image.name}.{label}" for label in range(len(result.model.names))]
 
         def write(label: int) -> None:
-            alpha = result.evidence.grey_maps([label], Workers(1))[0]()
+            alpha = result.evidence.grey_maps([label], ONE_THREAD)[0]()
             layer, mask = cut_layer(photo, alpha), class_mask(result.labels, label)
             outputs.write(f"{stems[label]}.png", plain_png(layer))
             outputs.write(f"{stems[label]}.mask.png", plain_png(mask))

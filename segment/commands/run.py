@@ -112,10 +112,8 @@ class SegmentJob(Job):
         tables, job = FolderTables(ledger, images, force, self.kinds + ("frame_table",) * has_clips), self
         progress.startup = self.startup_seconds
         if self.shared:
-            with (
-                progress.fitting(),
-                suppress(NothingToFit),
-            ):  # then each file fails again below, and gets its row
+            # With nothing to fit, each file fails again below, and gets its row.
+            with progress.fitting(), suppress(NothingToFit):
                 job = self._with(
                     shared_model(self.model, images, self.shared, schedule, self.stream_pixels, ledger, force)
                 )

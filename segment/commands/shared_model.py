@@ -24,20 +24,9 @@ SHARED_MODEL = "model.json"
 # Record format 1 always digests these. Any other option enters only when it is set, so that a folder keeps its
 # model, and the user's edits to it, when a release adds options.
 _ALWAYS_DIGESTED = (
-    *(
-        "k",
-        "method",
-        "space",
-        "noise",
-        "covariance",
-        "init",
-        "restarts",
-        "tol",
-        "max_iter",
-        "representatives",
-    ),
-    *("max_k", "draws", "seed", "classes", "scribbles", "mask", "ignore", "ignore_distance", "channel_order"),
-    *("scale", "count"),
+    *("k", "method", "space", "noise", "covariance", "init", "restarts", "tol", "max_iter"),
+    *("representatives", "max_k", "draws", "seed", "classes", "scribbles", "mask", "ignore"),
+    *("ignore_distance", "channel_order", "scale", "count"),
 )
 
 

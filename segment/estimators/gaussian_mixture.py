@@ -22,7 +22,7 @@ from segment.estimators.arguments import (
     checked_weights,
     float_type,
 )
-from segment.estimators.rows import Frame, Rows
+from segment.estimators.rows import Rows, Scaling
 from segment.estimators.textbook import Fitted, Gaussians, TextbookEM
 from segment.mixtures.mixture import Mixture
 from segment.points.planes import Doubles, Planes
@@ -155,10 +155,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         # Full and tied covariances mean the same along any axes.
         found = rows.dependent_axes() if self.covariance_type in ("full", "tied") else None
         turned, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)
-        problem, frame = turned.posed(
+        problem, scaling = turned.posed(
             weights, k, self.covariance_type == "spherical", math.sqrt(self.reg_covar)
         )
-        em = TextbookEM(problem, frame, self.covariance_type, self.reg_covar, rows.workers)
+        em = TextbookEM(problem, scaling, self.covariance_type, self.reg_covar, rows.workers)
 
         def run(number: int) -> Fitted:
             began = time.perf_counter()
@@ -260,26 +260,26 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         shapes = {"full": k * triangle, "tied": triangle, "diag": k * features, "spherical": k}
         return int(shapes[self.covariance_type] + k * features + k - 1)
 
-    def _mixture_for(self, rows: Rows) -> tuple[Mixture, Frame]:
+    def _mixture_for(self, rows: Rows) -> tuple[Mixture, Scaling]:
         gaussians = self._gaussians()
         deviations = np.sqrt(np.diagonal(gaussians.covariances, axis1=1, axis2=2).max(axis=0))
-        frame = rows.frame_about(gaussians.means, deviations)
-        weights, means, covariances = gaussians.into(frame)
+        scaling = rows.scaling_about(gaussians.means, deviations)
+        weights, means, covariances = gaussians.into(scaling)
         weights = np.maximum(weights, np.finfo(np.float64).tiny)
-        return Mixture(weights, means, np.ascontiguousarray(covariances), np.arange(len(weights))), frame
+        return Mixture(weights, means, np.ascontiguousarray(covariances), np.arange(len(weights))), scaling
 
     def _labels(self, rows: Rows) -> NDArray[np.int64]:
-        (mixture, frame), labels = self._mixture_for(rows), np.empty(len(rows.values), np.int64)
+        (mixture, scaling), labels = self._mixture_for(rows), np.empty(len(rows.values), np.int64)
 
         def label(span: slice, planes: Planes) -> None:
             labels[span] = mixture.classify(planes, span.stop - span.start).labels
 
-        rows.each_chunk(frame, label)
+        rows.each_chunk(scaling, label)
         return labels
 
     def _soft(self, X: ArrayLike, likelihoods: bool) -> NDArray[Any]:
         rows = Rows(checked_rows(self, X, fitting=False))
-        (mixture, frame), size = self._mixture_for(rows), len(rows.values)
+        (mixture, scaling), size = self._mixture_for(rows), len(rows.values)
         found: NDArray[Any] = np.empty(
             size if likelihoods else (size, len(self.weights_)), float_type(rows.values)
         )
@@ -288,9 +288,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             count = span.stop - span.start
             soft = mixture.classify(planes, count, soft=True).soft[:, :count]
             if likelihoods:
-                found[span] = soft[-1] - np.log(frame.unit).sum()
+                found[span] = soft[-1] - np.log(scaling.unit).sum()
             else:  # they must sum to 1 in float64 too, as NumPy's random choices demand
                 found[span] = (soft[:-1] / soft[:-1].sum(axis=0, dtype=np.float64)).T
 
-        rows.each_chunk(frame, fill)
+        rows.each_chunk(scaling, fill)
         return found

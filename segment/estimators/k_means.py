@@ -20,7 +20,7 @@ from segment.estimators.arguments import (
     checked_weights,
     float_type,
 )
-from segment.estimators.rows import Frame, Rows, drawn_centres, pieces, stages
+from segment.estimators.rows import Rows, Scaling, drawn_centres, pieces, stages
 from segment.mixtures.kmeans import Clustering, lloyd_steps
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
@@ -93,15 +93,15 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if len(values) < self.n_clusters:
             raise InvalidValue(f"n_samples={len(values)} should be >= n_clusters={self.n_clusters}")
         weights, rows = checked_weights(sample_weight, len(values)), Rows(values)
-        problem, frame = rows.posed(weights, self.n_clusters, isotropic=True)
+        problem, scaling = rows.posed(weights, self.n_clusters, isotropic=True)
         random = check_random_state(self.random_state)
-        inertia_unit = float(frame.unit[0] ** 2 * (len(values) if weights is None else weights.sum()))
+        inertia_unit = float(scaling.unit[0] ** 2 * (len(values) if weights is None else weights.sum()))
         runs = (
-            self._run(problem, self._start(problem, frame, values, random), inertia_unit, rows.workers)
+            self._run(problem, self._start(problem, scaling, values, random), inertia_unit, rows.workers)
             for _ in range(starts)
         )
         best = min(runs, key=lambda run: run.error)
-        self.cluster_centers_: NDArray[Any] = frame.outward(best.centres).astype(float_type(values))
+        self.cluster_centers_: NDArray[Any] = scaling.outward(best.centres).astype(float_type(values))
         self.inertia_, self.n_iter_ = best.error * inertia_unit, best.iterations
         self.labels_, self._n_features_out = self._nearest(rows), self.n_clusters
         if best.occupied < self.n_clusters:
@@ -168,14 +168,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return self.n_init
 
     def _start(
-        self, problem: Problem, frame: Frame, values: NDArray[Any], random: np.random.RandomState
+        self, problem: Problem, scaling: Scaling, values: NDArray[Any], random: np.random.RandomState
     ) -> NDArray[Any]:
         if isinstance(self.init, str):
             return drawn_centres(problem, self.n_clusters, self.init == "k-means++", random)
         given = self.init
         if callable(given):
             given = given(values.astype(float_type(values)), self.n_clusters, random_state=random)
-        return frame.inward(checked_array(given, "init", (self.n_clusters, values.shape[1])))
+        return scaling.inward(checked_array(given, "init", (self.n_clusters, values.shape[1])))
 
     def _run(self, problem: Problem, start: NDArray[Any], inertia_unit: float, workers: Workers) -> _Run:
         def assigned(points: Points, centres: Doubles) -> tuple[Doubles, Doubles, float]:
@@ -213,8 +213,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _nearest(self, rows: Rows) -> NDArray[np.int32]:
         given = self.cluster_centers_
-        frame = rows.frame_about(given, float(np.ptp(given, axis=0).max()) or 1.0)
-        centres, labels = frame.inward(given), np.empty(len(rows.values), np.int32)
+        scaling = rows.scaling_about(given, float(np.ptp(given, axis=0).max()) or 1.0)
+        centres, labels = scaling.inward(given), np.empty(len(rows.values), np.int32)
         # The kernel's labels are bytes, so more centres than that are judged in groups.
         # A narrow sphere keeps its density's constant from rounding small distances away.
         groups = [
@@ -230,5 +230,5 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 found = [np.array(found)[np.argmin(squares, axis=0), np.arange(size)]]
             labels[span] = found[0]
 
-        rows.each_chunk(frame, label)
+        rows.each_chunk(scaling, label)
         return labels

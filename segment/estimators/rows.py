@@ -27,7 +27,7 @@ _LARGEST = 1e150  # squares must fit float64
 _CELL_SHARE = 0.75  # of the iterations
 
 
-class Frame(NamedTuple):
+class Scaling(NamedTuple):
     """The kernels work in float32, on ``(values - origin) / unit``. Both are (D,)."""
 
     origin: Doubles
@@ -58,10 +58,10 @@ class Rows:
 
     def posed(
         self, weights: Doubles | None, components: int, isotropic: bool, least_unit: float = 0.0
-    ) -> tuple[Problem, Frame]:
-        """The rows to fit. The frame has one unit for all features if it is to be ``isotropic``."""
+    ) -> tuple[Problem, Scaling]:
+        """The rows to fit. The scaling has one unit for all features if it is to be ``isotropic``."""
         if self._pixels is not None and weights is None:
-            points, frame = self._pixels.histogram(self.workers).points("rgb", self.workers), self._stored()
+            points, scaling = self._pixels.histogram(self.workers).points("rgb", self.workers), self._stored()
             step = _COLOR_STEP if points.size > _FEW_ROWS else 1.0
         else:
             values, shares = self.values, np.ones(len(self.values)) if weights is None else weights
@@ -75,15 +75,15 @@ class Rows:
             spread[columns.min(axis=1) == columns.max(axis=1)] = 0
             spread = np.maximum(spread, least_unit)
             widest = spread.max() or 1.0
-            frame = Frame(origin, _power_of_two(np.where(isotropic | (spread == 0), widest, spread)))
-            columns /= frame.unit[:, None]
+            scaling = Scaling(origin, _power_of_two(np.where(isotropic | (spread == 0), widest, spread)))
+            columns /= scaling.unit[:, None]
             points = Points.from_rows(columns.T, shares)
             step = None
         cells = _FEW_ROWS if self._pixels is None else _COLOR_CELLS
         problem = pose(points, components, lambda _: 0.0, points.mass, self.workers, None, cells, step)
         if problem.cells.inner_variance > _MOST_LOST_IN_CELLS * problem.contrast**2:
             problem = replace(problem, cells=points)
-        return problem, frame
+        return problem, scaling
 
     def dependent_axes(self) -> Doubles | None:
         """The principal axes, as columns, if some features all but follow from the others.
@@ -101,25 +101,25 @@ class Rows:
             return None
         return np.asarray(np.linalg.eigh(covariance).eigenvectors, np.float64)
 
-    def frame_about(self, centres: NDArray[Any], spread: NDArray[Any] | float) -> Frame:
-        """A frame in which to judge the rows by a model with those centres and that spread."""
+    def scaling_about(self, centres: NDArray[Any], spread: NDArray[Any] | float) -> Scaling:
+        """A scaling in which to judge the rows by a model with those centres and that spread."""
         if self._pixels is not None:
             return self._stored()
         origin = np.median(centres.astype(np.float64), axis=0)
-        return Frame(origin, _power_of_two(np.broadcast_to(spread, origin.shape)))
+        return Scaling(origin, _power_of_two(np.broadcast_to(spread, origin.shape)))
 
-    def each_chunk(self, frame: Frame, use: Callable[[slice, Planes], None]) -> None:
-        """Call ``use`` on threads with each span of rows and its planes, in a frame from ``frame_about``."""
+    def each_chunk(self, scaling: Scaling, use: Callable[[slice, Planes], None]) -> None:
+        """Call ``use`` on threads with each span of rows and its planes, in a scaling from ``scaling_about``."""
 
         def visit(span: slice) -> None:
             pixels = self._pixels
-            use(span, planes_of(frame.inward(self.values[span])) if pixels is None else pixels.planes(span))
+            use(span, planes_of(scaling.inward(self.values[span])) if pixels is None else pixels.planes(span))
 
         self.workers.map(visit, spans(len(self.values), CHUNK))
 
-    def _stored(self) -> Frame:
+    def _stored(self) -> Scaling:
         features = self.values.shape[1]
-        return Frame(np.zeros(features), np.full(features, 1 / self._levels))
+        return Scaling(np.zeros(features), np.full(features, 1 / self._levels))
 
     def _find_pixels(self) -> None:
         """Bytes, or floats that are all whole or all in 255ths. A few rows rule most other data out."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segment.base.workers import Workers, spans
-from segment.estimators.rows import Frame, drawn_centres, pieces, stages
+from segment.estimators.rows import Scaling, drawn_centres, pieces, stages
 from segment.mixtures import kmeans
 from segment.mixtures.ascent import Ascent, Climb, cluster_moments, moments_of
 from segment.mixtures.problem import Problem
@@ -23,15 +23,15 @@ class Gaussians(NamedTuple):
     means: Doubles  # (K, D)
     covariances: Doubles  # (K, D, D)
 
-    def into(self, frame: Frame) -> "Gaussians":
-        return Gaussians(self.weights, frame.inward(self.means), self.covariances / _areas(frame))
+    def into(self, scaling: Scaling) -> "Gaussians":
+        return Gaussians(self.weights, scaling.inward(self.means), self.covariances / _areas(scaling))
 
     def along(self, axes: Doubles) -> "Gaussians":
         """In the coordinates whose axes are the columns of an orthogonal matrix."""
         return Gaussians(self.weights, self.means @ axes, axes.T @ self.covariances @ axes)
 
-    def out_of(self, frame: Frame) -> "Gaussians":
-        return Gaussians(self.weights, frame.outward(self.means), self.covariances * _areas(frame))
+    def out_of(self, scaling: Scaling) -> "Gaussians":
+        return Gaussians(self.weights, scaling.outward(self.means), self.covariances * _areas(scaling))
 
 
 class Fitted(NamedTuple):
@@ -40,20 +40,20 @@ class Fitted(NamedTuple):
     converged: bool
 
 
-def _areas(frame: Frame) -> Doubles:
-    return np.outer(frame.unit, frame.unit)
+def _areas(scaling: Scaling) -> Doubles:
+    return np.outer(scaling.unit, scaling.unit)
 
 
 class TextbookEM:
     """Takes and gives ``Gaussians`` in the user's units."""
 
     def __init__(
-        self, problem: Problem, frame: Frame, covariance_type: str, reg_covar: float, workers: Workers
+        self, problem: Problem, scaling: Scaling, covariance_type: str, reg_covar: float, workers: Workers
     ) -> None:
-        self._problem, self._frame, self._workers = problem, frame, workers
-        self._is_tied, features = covariance_type == "tied", len(frame.unit)
+        self._problem, self._scaling, self._workers = problem, scaling, workers
+        self._is_tied, features = covariance_type == "tied", len(scaling.unit)
         self._rows, self._columns = np.tril_indices(features)
-        added = reg_covar / np.square(frame.unit)
+        added = reg_covar / np.square(scaling.unit)
         # What an M step adds to a row of moments, for each unit of its weight.
         self._added = np.concatenate([np.zeros(1 + features), np.diag(added)[self._rows, self._columns]])
         # The floor acts only where rounding has eaten what was added.
@@ -61,11 +61,11 @@ class TextbookEM:
         self._ascent = Ascent("full" if self._is_tied else covariance_type, floor)
 
     def start(self, k: int, init_params: str, random: np.random.RandomState) -> Gaussians:
-        problem, frame = self._problem, self._frame
+        problem, scaling = self._problem, self._scaling
         if init_params == "random":
             return self._maximised(self._random_moments(k, random))
         # Distances are the user's, whose features may have different units.
-        stretch = (frame.unit / frame.unit.max()).astype(np.float32)
+        stretch = (scaling.unit / scaling.unit.max()).astype(np.float32)
         cells = problem.cells._replace(planes=problem.cells.planes * stretch[:, None])
         centres = drawn_centres(replace(problem, cells=cells), k, init_params != "random_from_data", random)
         if init_params != "kmeans":
@@ -91,9 +91,9 @@ class TextbookEM:
         """Iterate until the bound changes by less than ``tol``. ``report`` gets each iteration and its change."""
         if max_iter == 0:
             return Fitted(start, [], False)
-        weights, means, covariances = start.into(self._frame)
+        weights, means, covariances = start.into(self._scaling)
         moments = regularised = moments_of(np.maximum(weights, _LEAST_SHARE), means, covariances)
-        log_volume, converged = float(np.log(self._frame.unit).sum()), False
+        log_volume, converged = float(np.log(self._scaling.unit).sum()), False
         bounds: list[float] = []
         for points, last in stages(self._problem, max_iter, is_start_given):
             enough = tol if points is self._problem.points else tol * _CELL_TOL_SHARE
@@ -117,7 +117,7 @@ class TextbookEM:
         return sum((part.moments for part in parts[1:]), parts[0].moments), sum(p.history[0] for p in parts)
 
     def _regularised(self, moments: Doubles) -> Doubles:
-        moments, size = moments.copy(), 1 + len(self._frame.unit)
+        moments, size = moments.copy(), 1 + len(self._scaling.unit)
         masses = moments[:, :1]
         masses += (
             _LEAST_SHARE * self._problem.points.mass * (masses < _LEAST_SHARE * self._problem.points.mass)
@@ -130,7 +130,7 @@ class TextbookEM:
 
     def _maximised(self, moments: Doubles) -> Gaussians:
         climb = self._ascent.climb(self._problem.points, self._regularised(moments), 0.0, 1, slice(0, 0))
-        return Gaussians(*climb[:3]).out_of(self._frame)
+        return Gaussians(*climb[:3]).out_of(self._scaling)
 
     def _random_moments(self, k: int, random: np.random.RandomState) -> Doubles:
         """The moments of components that have random shares of each point."""

@@ -22,6 +22,7 @@ from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
+from segment.pixels.opacity import full_scale
 from segment.pixels.ranges import find_levels
 
 __all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
@@ -57,7 +58,7 @@ def read_image(
     if has_alpha:
         result[..., 3] = array[..., -1]
     elif counted is not None:
-        result[..., 3] = 1 if array.dtype.kind == "f" else np.iinfo(array.dtype).max
+        result[..., 3] = full_scale(array)
     if counted is not None:
         result[~counted, 3] = 0
     return result

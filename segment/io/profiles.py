@@ -11,6 +11,7 @@ from PIL import Image
 
 from segment.base.workers import Workers, row_spans
 from segment.io.color_tags import Colorimetry, ColorTags, profile_of
+from segment.pixels.opacity import full_scale
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -26,9 +27,8 @@ _SPACE_MODES = {"grey": "L", "rgb": "RGB", "cmyk": "CMYK"}
 _PROBES = np.array(
     [[(30, 30, 30), (128, 128, 128), (210, 210, 210), (200, 90, 90), (90, 200, 90), (90, 90, 200)]], np.uint8
 )
-_PIXELS_THAT_REPAY_COUNTING = (
-    1 << 21
-)  # from here, converting each distinct colour once takes a third of the time
+# From here, converting each distinct colour once takes a third of the time.
+_PIXELS_THAT_REPAY_COUNTING = 1 << 21
 _CLIPPING_SAMPLES = 48  # along each side
 _WELL_OUTSIDE, _DARK = 0.03, 32  # of the way to mid-grey; a level below which 0 is only rounding
 
@@ -68,8 +68,7 @@ class Conversion:
         if self.space != "rgb":
             return 0.0
         rows, columns = (max(1, side // _CLIPPING_SAMPLES) for side in samples.shape[:2])
-        white = 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
-        levels = np.nan_to_num(samples[::rows, ::columns] / white).clip(0, 1)
+        levels = np.nan_to_num(samples[::rows, ::columns] / full_scale(samples)).clip(0, 1)
         duller = np.rint(255 * (levels + _WELL_OUTSIDE * (0.5 - levels))).astype(np.uint8)
         red, green, blue = np.moveaxis(self._convert(duller), 2, 0)
         high, low = np.maximum(np.maximum(red, green), blue), np.minimum(np.minimum(red, green), blue)

@@ -14,7 +14,7 @@ from segment.base.workers import ONE_THREAD, Workers
 from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import CLIPPED, NOTICED_CLIPPING, Conversion, conversion_from
-from segment.pixels.opacity import faintness
+from segment.pixels.opacity import faintness, full_scale
 from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
 Window = tuple[int, int, int, int]  # top, left, height, width
@@ -157,7 +157,7 @@ class Interpreter:
             return entries[..., :3], entries[..., 3] if entries.shape[2] == 4 else alpha
         if encoding.transparent_colour is not None:
             opaque = (colours != np.asarray(encoding.transparent_colour)).any(axis=2)
-            alpha = opaque.astype(colours.dtype) * _white(colours)
+            alpha = opaque.astype(colours.dtype) * full_scale(colours)
         return colours, alpha
 
     def _srgb(
@@ -172,7 +172,7 @@ class Interpreter:
         if encoding.premultiplied and alpha is not None:
             colours = _divide_by_alpha(colours, alpha)
         if encoding.space == "inverted grey":
-            colours = _white(colours) - colours
+            colours = full_scale(colours) - colours
         elif encoding.space in ("YCbCr", "LAB"):
             image = Image.frombytes(encoding.space, colours.shape[1::-1], colours.tobytes())
             colours = np.asarray(image.convert("RGB"))
@@ -181,9 +181,9 @@ class Interpreter:
             clipped = self._conversion.clipped_share(colours)
             colours = self._conversion.to_srgb(colours, workers)
         elif encoding.space == "cmyk":
-            paper = _white(colours) - colours
+            paper = full_scale(colours) - colours
             colours = _as_dtype(
-                paper[..., :3] * (paper[..., 3:] / np.float32(_white(colours))), colours.dtype
+                paper[..., :3] * (paper[..., 3:] / np.float32(full_scale(colours))), colours.dtype
             )
         elif untouched and encoding.alpha == encoding.channels:
             return samples[..., : encoding.channels + 1], clipped
@@ -194,16 +194,12 @@ class Interpreter:
         if levels:
             scaled = to_unit(samples, levels.range)
             if encoding.alpha is not None:
-                scaled[..., encoding.alpha] = to_unit(samples[..., encoding.alpha], (0, _white(samples)))
+                scaled[..., encoding.alpha] = to_unit(samples[..., encoding.alpha], (0, full_scale(samples)))
             return scaled
         if encoding.bits and encoding.bits < 8 * samples.itemsize:
-            steps = _as_dtype(np.linspace(0, _white(samples), 1 << encoding.bits), samples.dtype)
+            steps = _as_dtype(np.linspace(0, full_scale(samples), 1 << encoding.bits), samples.dtype)
             return steps.take(samples, mode="clip")
         return samples
-
-
-def _white(samples: NDArray[Any]) -> int:
-    return 1 if samples.dtype.kind == "f" else int(np.iinfo(samples.dtype).max)
 
 
 def _as_dtype(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -211,6 +207,6 @@ def _as_dtype(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def _divide_by_alpha(colours: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
-    white = _white(colours)
+    white = full_scale(colours)
     gain = np.divide(white, alpha, out=np.zeros(alpha.shape, np.float32), where=alpha > 0)
     return _as_dtype(np.minimum(colours * gain[..., None], white), colours.dtype)

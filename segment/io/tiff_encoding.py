@@ -9,7 +9,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 
 from segment.base.errors import SegmentError
 from segment.io.samples import Space
-from segment.pixels.opacity import faintness
+from segment.pixels.opacity import faintness, full_scale
 
 _SPACES: dict[int, tuple[Space, int]] = {
     PHOTOMETRIC.MINISWHITE: ("inverted grey", 1),
@@ -115,11 +115,8 @@ def _jpeg_2000_space(page: TiffPage, declared: Space, start: bytes) -> Space:
 def declared_alpha(page: TiffPage) -> tuple[int | None, bool]:
     """Which sample is alpha, and whether the colours are multiplied by it."""
     count, extras = page.samplesperpixel, page.extrasamples
-    if not extras and (page.photometric, count) == (
-        PHOTOMETRIC.RGB,
-        4,
-    ):  # as older writers and OpenCV leave it
-        return 3, False
+    if not extras and (page.photometric, count) == (PHOTOMETRIC.RGB, 4):
+        return 3, False  # as older writers and OpenCV leave it
     for at, kind in enumerate(extras, count - len(extras)):
         if kind and at > 0:
             return at, kind == EXTRASAMPLE.ASSOCALPHA
@@ -129,7 +126,7 @@ def declared_alpha(page: TiffPage) -> tuple[int | None, bool]:
 def looks_like_alpha(values: NDArray[Any]) -> bool:
     """Alpha is mostly opaque where it is not clear, or else even. A measurement such as infrared is neither."""
     shown = values[values > faintness([values.reshape(1, -1)])]
-    whites = (255, 1 if shown.dtype.kind == "f" else np.iinfo(shown.dtype).max)
+    whites = (255, full_scale(shown))
     opaque = max(np.count_nonzero((shown >= _NEARLY_OPAQUE * white) & (shown <= white)) for white in whites)
     return bool(2 * opaque >= shown.size or shown.min() == shown.max())
 

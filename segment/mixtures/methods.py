@@ -94,8 +94,7 @@ def fit_rows(
     )
     mixture = fit_problem(problem, fitting, workers, journal)
     if starts is None:
-        first_means = np.bincount(mixture.owners, mixture.weights * mixture.means[:, 0])
-        mixture = mixture.with_classes(np.argsort(first_means / np.bincount(mixture.owners, mixture.weights)))
+        mixture = mixture.with_classes(np.argsort(mixture.class_means[:, 0]))
     return mixture.shifted(centre)
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.workers import Workers, part_count, spans
+from segment.base.workers import ONE_THREAD, Workers, part_count, spans
 from segment.mixtures.blending import Mixer, mix_evenly
 from segment.points.cells import cell_points, finest_step, gridded
 from segment.points.planes import Doubles, Points, padded
@@ -45,7 +45,7 @@ class Problem:
 
     def workers_for(self, components: int, workers: Workers) -> Workers:
         """Threads for trying several starts on the cells, unless each is over before a thread could wake."""
-        return workers if self.cells.size * components >= _WORK_PER_START else Workers(1)
+        return workers if self.cells.size * components >= _WORK_PER_START else ONE_THREAD
 
 
 def pose(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.rules import ValueRange
-from segment.base.workers import Workers, spans
+from segment.base.workers import ONE_THREAD, Workers, spans
 from segment.pixels.ranges import agreed_range
 from segment.pixels.spaces import convert, convert_cells
 from segment.points.cells import CellGrid, cell_points, finest_step
@@ -198,7 +198,7 @@ class HistogramPool:
         )
         grid.add_cells(self._grid.moments(), self._grid.step)
         if self._counts is not None:
-            grid.add_points(*total.points("rgb", Workers(1))[:2])
+            grid.add_points(*total.points("rgb", ONE_THREAD)[:2])
         return CellHistogram(grid.moments(), grid.step, channels, white)
 
     def _absorb(self, histogram: Histogram) -> None:

@@ -18,15 +18,16 @@ def faintness(alphas: Iterable[NDArray[Any]]) -> float:
     peak = 0.0
     for alpha in alphas:
         for looked_at in (alpha[::_GLANCE, ::_GLANCE], alpha):
-            if (peak := max(peak, float(np.fmax.reduce(looked_at, axis=None)))) == _opaque(alpha):
+            if (peak := max(peak, float(np.fmax.reduce(looked_at, axis=None)))) == full_scale(alpha):
                 return _FAINT * peak
     return _FAINT * peak
 
 
 def is_faint(alpha: NDArray[Any]) -> bool:
     """Whether some pixels have alpha, but none is opaque."""
-    return 0 < faintness([alpha]) < _FAINT * _opaque(alpha)
+    return 0 < faintness([alpha]) < _FAINT * full_scale(alpha)
 
 
-def _opaque(alpha: NDArray[Any]) -> int:
-    return 1 if alpha.dtype.kind == "f" else int(np.iinfo(alpha.dtype).max)
+def full_scale(values: NDArray[Any]) -> int:
+    """The value of their type that means opaque, or white."""
+    return 1 if values.dtype.kind == "f" else int(np.iinfo(values.dtype).max)

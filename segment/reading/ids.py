@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.io.images import Picture, is_picture, read_picture
+from segment.pixels.opacity import full_scale
 from segment.points.planes import Bytes
 
 _WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
@@ -91,10 +92,6 @@ def ids_of(picture: Picture) -> Ids:
     alpha = None if alpha is None else _unless_opaque(alpha)
     is_inverted_bit = encoding.space == "inverted grey" and encoding.bits == 1
     return Ids(stored, alpha, picture.counted, palette, is_inverted_bit)
-
-
-def full_scale(values: NDArray[Any]) -> int:
-    return 1 if values.dtype.kind == "f" else int(np.iinfo(values.dtype).max)
 
 
 def as_bytes(values: NDArray[Any]) -> Bytes:

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import MAX_CLASSES
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.io.images import is_picture
 from segment.matting.marked import Marks
+from segment.pixels.opacity import full_scale
 from segment.pixels.painting import label_counts
 from segment.pixels.pixels import Pixels
-from segment.reading.ids import Ids, as_bytes, full_scale, read_ids
+from segment.reading.ids import Ids, as_bytes, read_ids
 
 
 def read_marks(scribbles: Any, pixels: Pixels, max_pixels: int, journal: Journal) -> Marks:
@@ -91,4 +92,4 @@ def _is_trimap(ids: Ids) -> bool:
     from segment.reading.strokes import grey_between
 
     levels = np.ascontiguousarray(as_bytes(ids.shown)[..., 0])
-    return np.count_nonzero(label_counts(levels, Workers(1))) == 3 and grey_between(levels) is not None
+    return np.count_nonzero(label_counts(levels, ONE_THREAD)) == 3 and grey_between(levels) is not None

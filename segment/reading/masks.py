@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.placement import NOWHERE, Placement
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.io.images import is_picture
 from segment.pixels.painting import label_counts
 from segment.pixels.spaces import hex_color
@@ -88,7 +88,7 @@ class _Survey:
 
 def _counts(values: NDArray[Any]) -> NDArray[np.int64]:
     if values.dtype == np.uint8:
-        return label_counts(np.ascontiguousarray(values), Workers(1))
+        return label_counts(np.ascontiguousarray(values), ONE_THREAD)
     return np.bincount(values.ravel(), minlength=1 << 16)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.pixels.painting import label_counts
 from segment.points.planes import Bytes
 
@@ -99,7 +99,7 @@ def grey_between(darkest: Bytes, lightest: Bytes | None = None) -> int | None:
     The (H, W) planes hold each pixel's darkest and lightest channel.
     """
     lightest = darkest if lightest is None else lightest
-    counts = label_counts(darkest, Workers(1))[_MID_GREYS]
+    counts = label_counts(darkest, ONE_THREAD)[_MID_GREYS]
     if not counts.any():
         return None
     grey = _MID_GREYS.start + int(counts.argmax())

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
-from segment.base.workers import Workers, row_spans
+from segment.base.workers import ONE_THREAD, Workers, row_spans
 from segment.maps.reduced import Reduced, filled
 from segment.mixtures.gmm import fit_gmm
 from segment.mixtures.problem import contrast_of, pose
@@ -99,7 +99,7 @@ def _samples(lab: Planes, counted: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 def _probabilities(samples: NDArray[np.float64], lab: Planes, seed: int) -> Planes:
     """(components, cells) under a mixture fitted roughly to the samples: it serves as a soft histogram."""
-    fitting, workers = Fitting(seed=seed, restarts=1, max_iter=_FIT_ITERATIONS), Workers(1)
+    fitting, workers = Fitting(seed=seed, restarts=1, max_iter=_FIT_ITERATIONS), ONE_THREAD
     points = Points.from_rows(samples, np.ones(len(samples)))
     problem = pose(points, COMPONENTS, lambda _: _NOISE, len(samples), workers)
     mixture = fit_gmm(problem, COMPONENTS, fitting, workers, Journal())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.classes.model import Segmentation
 from segment.pixels.spaces import convert
 from segment.points.planes import Bytes, Doubles
@@ -40,7 +40,7 @@ class ColorPlot:
         self._middle, self._zoom = (low + high) / 2, (0.86 * self._size / np.maximum(high - low, 1e-9)).min()
         self._dots = Image.new("RGB", tuple(self._size.tolist()), "#f1f1f1")
         draw = ImageDraw.Draw(self._dots)
-        colors = pixels.rgb(Workers(1)).reshape(-1, 3)[counted].tolist()
+        colors = pixels.rgb(ONE_THREAD).reshape(-1, 3)[counted].tolist()
         for place, color in zip(self._on_page(projected).tolist(), colors, strict=False):
             draw.circle(place, OVERSAMPLING, tuple(color))
 

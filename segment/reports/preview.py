@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segment.base.workers import Workers
+from segment.base.workers import ONE_THREAD
 from segment.classes.evidence import grey_levels
 from segment.classes.model import Segmentation
 from segment.classes.result import overlay_of, palette_of
@@ -33,10 +33,10 @@ class Preview:
     def views(self) -> list[Bytes]:
         """The photograph, its pixels in their classes' colours, and the classes outlined on it."""
         photo = self.photo()
-        return [photo, self.segmentation(), overlay_of(photo.copy(), self.labels, Workers(1))]
+        return [photo, self.segmentation(), overlay_of(photo.copy(), self.labels, ONE_THREAD)]
 
     def photo(self) -> Bytes:
-        photo = self.pixels.rgb(Workers(1))
+        photo = self.pixels.rgb(ONE_THREAD)
         if self.pixels.has_uncounted:
             photo[self.labels == UNCOUNTED] = BACKDROP
         return photo
@@ -44,7 +44,7 @@ class Preview:
     def segmentation(self) -> Bytes:
         palette = palette_of(self._result.model)
         palette[UNCOUNTED] = BACKDROP
-        return paint_colors(self.labels, palette, Workers(1))
+        return paint_colors(self.labels, palette, ONE_THREAD)
 
     def probability_maps(self, count: int) -> Bytes:
         """(count, height, width) for the first classes."""
@@ -62,5 +62,5 @@ def large_preview(result: Segmentation, is_streamed: bool) -> Bytes:
     if is_streamed:
         return np.hstack(Preview(result, side, side).views())
     if side == max(pixels.shape) and not pixels.has_uncounted:
-        return pixels.rgb(Workers(1))
+        return pixels.rgb(ONE_THREAD)
     return Preview(result, side, side).photo()

@@ -46,7 +46,7 @@ class Sheet:
         (text, font), letters = lettered(text, size, otherwise), max(4, round(room / (0.48 * size)))
         line = stamp(text if len(text) <= letters else f"{text[: letters - 3]}...", font, color)
         x -= {"l": 0, "m": line.shape[1] // 2, "r": line.shape[1]}[anchor[0]]
-        area, line = self._overlap(x, y - len(line) * (anchor[1] == "d"), line)
+        area, line = self._overlap(x, y - {"a": 0, "m": len(line) // 2, "d": len(line)}[anchor[1]], line)
         np.minimum(area, line, out=area)
 
     def picture(self, x: int, y: int, picture: Bytes | Image.Image) -> None:

@@ -22,8 +22,7 @@ class DriftFollower:
     def __init__(self, model: ColorModel) -> None:
         self.model = self._origin = model
         mixture = model.mixture
-        members = (mixture.owners == np.arange(mixture.class_count)[:, None]) * mixture.weights
-        self._centres = members @ mixture.means / members.sum(axis=1, keepdims=True)
+        self._centres = mixture.class_means
         self._offsets = np.zeros_like(self._centres)
         narrowest = np.sqrt(np.linalg.eigvalsh(mixture.covariances).min())
         self._noise = float(narrowest if model.space == "bands" else USUAL_NOISE[model.space])
