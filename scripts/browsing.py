@@ -1,7 +1,6 @@
 """Driving the pages in Chromium, for the tests, the benchmark and the pictures."""
 
 import shutil
-import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -27,7 +26,7 @@ def painting(photos, project, folder=None):
         try:
             yield process, process.stdout.readline().strip()
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()  # a background job ignores Ctrl-C
 
 
 @contextmanager
