@@ -21,6 +21,7 @@ from segment.base.placement import NOWHERE
 from segment.io import tiff_encoding
 from segment.io.microscopy import choose_pages, pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
+from segment.io.refusals import is_utf8
 from segment.io.samples import OTHER_FRAMES, Encoding, Window
 from segment.io.sidecars import GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 
@@ -91,7 +92,7 @@ class TiffRaster:
 
         is_whole = pages.channels == 1 and page.offset == self._tiff.pages.first.offset
         if is_whole and page.compression in tiff_encoding.GDAL_CODECS:
-            source = path if path and _is_utf8(path) else self._read(0, self._tiff.filehandle.size)
+            source = path if path and is_utf8(path) else self._read(0, self._tiff.filehandle.size)
             self._gdal = gdal = Georeference(source, "TIFF", self.orientation)
             if is_needed or (gdal.has_no_data_value and tiff_encoding.gdal_keeps_samples(page)):
                 self._decoder, self.dtype = gdal, gdal.dtype
@@ -280,8 +281,3 @@ def geotiff_tags(page: tifffile.TiffPage) -> list[Any]:
         tag.astuple() if isinstance(tag.value, str) else (tag.code, tag.dtype, tag.count, tag.value, True)
         for tag in (page.tags[code] for code in GEOTIFF_TAGS if code in page.tags)
     ]
-
-
-def _is_utf8(path: Path) -> bool:
-    """GDAL can be given no other names."""
-    return not re.search("[\ud800-\udfff]", str(path.absolute()))

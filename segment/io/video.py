@@ -13,7 +13,7 @@ from segment.base.errors import SegmentError
 from segment.base.limits import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from segment.base.settings import PathLike
 from segment.io.formats import identify
-from segment.io.refusals import check_size, naming_failures
+from segment.io.refusals import check_size, is_utf8, naming_failures
 from segment.io.samples import Picture
 from segment.points.planes import Bytes
 
@@ -158,7 +158,7 @@ def writing_clip(path: Path, rate: float, shape: tuple[int, ...]) -> Iterator[Ca
     """A function that adds an RGB frame to an MP4 file. An odd side gains a copy of its last line."""
     height, width = (side + side % 2 for side in shape)
     named = path.absolute().with_name(f"{path.name}.mp4")  # OpenCV goes by the name
-    if re.search("[\ud800-\udfff]", str(named)):
+    if not is_utf8(named):
         raise SegmentError("a video can only be written in a folder whose name is valid UTF-8")
     with _quiet_opencv() as cv2:
         writer = cv2.VideoWriter(

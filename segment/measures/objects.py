@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from segment.base.class_names import ids_by_name
 from segment.base.errors import InvalidValue
 from segment.base.settings import Measuring
 from segment.base.workers import Workers, row_spans
@@ -36,7 +37,7 @@ class Kind(NamedTuple):
 
 def kind_of(wanted: Any, names: Sequence[str]) -> Kind:
     """From a class's id or name, from several with + between them, or from a list of them."""
-    known = {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
+    known = ids_by_name(names)
     labels = []
     for part in _parts(wanted, known):
         is_id = isinstance(part, int) and not isinstance(part, bool) and 0 <= part < len(names)

@@ -10,6 +10,8 @@ from segment.io.images import Picture, is_picture, read_picture
 from segment.pixels.opacity import full_scale
 from segment.points.planes import Bytes
 
+# What compression and premultiplied alpha do to one paint, in levels of the channel that changes most.
+SAME_PAINT = 24
 _WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
 
 

@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
 from segment.io.images import is_picture
-from segment.reading.ids import Ids, as_bytes, read_ids
+from segment.reading.ids import SAME_PAINT, Ids, as_bytes, read_ids
 
 Numbers = NDArray[np.int64]
 
 NONE = -1
 GREY = 0x010101
-SAME_PAINT = 24  # what compression does to a colour, in levels of the channel that it changes most
 _MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
 _SHORT_RUN = 2.5
 _LEAST_SOLID_SHARE = 1e-3

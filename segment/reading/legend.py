@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
-from segment.reading.label_pictures import GREY, NONE, SAME_PAINT, Value, color_gap
+from segment.reading.ids import SAME_PAINT
+from segment.reading.label_pictures import GREY, NONE, Value, color_gap
 
 Key = int | str  # a number, or a colour as "#rrggbb"
 Keys = tuple[tuple[Key, ...], ...]  # those of each class

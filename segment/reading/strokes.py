@@ -12,11 +12,11 @@ from segment.base.limits import MAX_CLASSES
 from segment.base.workers import ONE_THREAD
 from segment.pixels.painting import label_counts
 from segment.points.planes import Bytes
+from segment.reading.ids import SAME_PAINT
 
 Numbers = NDArray[np.int64]
 
 # Differences of colour, in levels of the channel that differs most.
-_SAME_PAINT = 24  # what compression and premultiplied alpha do to one paint
 _SMEARED = 72  # what JPEG does along the edge of a saturated stroke
 _UNBLENDED = 4
 _FAINTEST = 16  # weaker marks are compression noise or a brush's last trace
@@ -145,14 +145,14 @@ def _paints(colors: Numbers, strokes: NDArray[Any], paper: int | None) -> Number
             break
         leader = waiting[counts[waiting].argmax()]
         gaps = np.abs(rgb[waiting] - rgb[leader]).max(axis=1)
-        members = waiting[gaps <= _SAME_PAINT]
+        members = waiting[gaps <= SAME_PAINT]
         size = max(counts[members].sum(), _SMALLEST_DAB)
         flat, pure = 2 * counts[waiting[gaps <= _UNBLENDED]].sum() >= size, 2 * counts[leader] >= size
         # A colour that varies may be an earlier group's paint, smeared or pressed more or less hard.
         alike = [
             (
                 not pure
-                and np.ptp(rgb[leader]) > _SAME_PAINT
+                and np.ptp(rgb[leader]) > SAME_PAINT
                 and np.abs(rgb[leader] - rgb[other]).max() <= _SMEARED
             )
             or (not flat and paper is not None and _mixes(rgb[[leader]], rgb[[other]], paper)[0])
@@ -194,5 +194,5 @@ def _mixes(rgb: Numbers, parents: Numbers, paper: int | None) -> NDArray[np.bool
     amounts = (rgb - origin) @ np.linalg.pinv(others - origin)
     misses = np.abs(rgb - origin - amounts @ (others - origin)).max(axis=1)
     most = 1 if paper is None else np.inf
-    mixes: NDArray[np.bool_] = (misses <= _SAME_PAINT) & ((amounts > 0) & (amounts < most)).all(axis=1)
+    mixes: NDArray[np.bool_] = (misses <= SAME_PAINT) & ((amounts > 0) & (amounts < most)).all(axis=1)
     return mixes

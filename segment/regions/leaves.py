@@ -125,6 +125,6 @@ def split_leaves(leaves: Runs, count: int, workers: Workers) -> Runs:
         )
         pieces = connected([encoded(squares)], leaves.shape)
     pairs = pieces.neighbours().pairs
-    owners = leaves.labels[np.searchsorted(leaves.starts, pieces.first_pixels(), "right") - 1]
+    owners = leaves.at(pieces.first_pixels())
     siblings = pairs[owners[pairs[:, 0]] == owners[pairs[:, 1]]]
     return pieces.grouped(siblings[np.argsort(pieces.areas()[siblings].min(axis=1), kind="stable")], count)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.base.class_names import ids_by_name
 from segment.base.errors import InvalidValue
 from segment.base.settings import Labelling
 from segment.classes.model import ColorModel, Segmentation
@@ -86,9 +87,7 @@ def model_id(model: ColorModel) -> str:
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
     """The ids of the classes that are given by name or by id."""
-    known = {str(label): label for label in range(len(model.names))} | {
-        name: i for i, name in enumerate(model.names)
-    }
+    known = ids_by_name(model.names)
     for name in wanted:
         if name not in known:
             raise InvalidValue(f"there is no class {name!r} to exclude; the classes are {list(model.names)}")
