@@ -14,7 +14,7 @@ def start() -> None:
     take_over()
     # Our matrices are tiny, and OpenBLAS's idle threads would spin on the cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Searching the objects of Numba's import for garbage, then and at exit, would take a third of a short run.
+    # Searching the objects of the imports for garbage, then and at exit, would slow a short run.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

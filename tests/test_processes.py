@@ -97,6 +97,7 @@ def test_help_imports_nothing_heavy():
     [
         lambda path: os.truncate(path, 0),
         lambda path: os.truncate(path, 40),
+        lambda path: path.write_bytes(path.read_bytes()[:-200] + bytes(200)),
         lambda path: (path.unlink(), path.mkdir()),
     ],
 )
@@ -104,13 +105,12 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, damage):
     code = "import numpy as np; from segment_kernels.classify import interleave"
     code += "; rows = np.zeros((1, 1), 'f4'); interleave(rows + 7, rows); print(rows)"
     python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate()
-    for suffix in ("nbc", "nbi"):
-        (cached,) = tmp_path.rglob(f"*.{suffix}")
-        damage(cached)
-        assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("[[7.]]\n", "")
+    (cached,) = tmp_path.rglob("*.kernel")
+    damage(cached)
+    assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("[[7.]]\n", "")
 
 
-@pytest.mark.parametrize("module", ["click", "numpy", "numba", "segment.commands.run"])
+@pytest.mark.parametrize("module", ["click", "numpy", "llvmlite", "segment.commands.run"])
 def test_ctrl_c_during_start_up(module):
     code = f"""
 import os, signal, sys
@@ -182,3 +182,12 @@ def test_the_first_default_run_says_once_that_it_compiles(tmp_path):
         command, env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}, capture_output=True, text=True
     )
     assert done.stderr.count("Compiling") == 1 and "class 5" in done.stdout
+
+
+def test_each_processor_has_code_of_its_own_and_the_same_result(tmp_path):
+    code = "import segment; print(segment.fit_points([0, 1, 8, 9], 2).means.round(3).tolist())"
+    answers, counts = [], []
+    for name in ("", "generic"):
+        answers.append(python(code, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_CPU_NAME=name).communicate())
+        counts.append(len(list(tmp_path.rglob("*.kernel"))))
+    assert answers[0] == answers[1] and "8.5" in answers[0][0] and counts[1] == 2 * counts[0]

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, helper
 from segment_kernels.lanes import add_products, stack_doubles
 
 _MIXER = -0x61C8864680B583EB  # 2**64 over the golden ratio

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, In2, In3, Out1, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, In3, Out1, Out2
 from segment_kernels.elementary import LEAST_EXPONENT, exp2, log2
 from segment_kernels.gaussians import (
     DISTANCE_UNIT,

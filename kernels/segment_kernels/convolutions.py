@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out2
 from segment_kernels.lanes import WIDTH, load, registers, splat, store, where
 from segment_kernels.networks import BLOCK, ROWS
 

@@ -5,7 +5,8 @@ A descriptor has four vectors: two of mixture probabilities, a histogram of text
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, In3, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, In3, Out2, Out3, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, splat, stack_floats, store, total
 from segment_kernels.runs import slot_of
 

@@ -1,6 +1,6 @@
 """Elementary functions on lanes, accurate to about one float32 rounding."""
 
-from segment_kernels.compiler import helper
+from segment_kernels.declarations import helper
 from segment_kernels.lanes import Lanes, bits_of, from_bits, to_floats, to_ints, where
 
 # Small enough to vanish beside 1, large enough that products of it stay clear of slow denormals.

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, Out3, helper
 from segment_kernels.elementary import exp2, log2
 from segment_kernels.gaussians import (
     LN2,

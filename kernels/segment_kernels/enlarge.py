@@ -3,7 +3,8 @@
 import numpy as np
 
 from segment_kernels.classify import UNCOUNTED, UNSURE
-from segment_kernels.compiler import Axes, In1, In2, In3, Out1, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, In3, Out1, Out2
 from segment_kernels.elementary import exp2, log2
 from segment_kernels.lanes import WIDTH, load, splat, stack_lanes, store, where
 

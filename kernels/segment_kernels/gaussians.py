@@ -7,7 +7,7 @@ whitens an offset, and the lower triangle that turns a cell's covariance into it
 import math
 from typing import Any
 
-from segment_kernels.compiler import Axes, helper
+from segment_kernels.declarations import Axes, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, splat
 
 LN2 = math.log(2)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In2, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In2, Out2
 
 _ROWS_AT_ONCE = 8  # each step along a row waits for the last, so several rows take turns
 _DIAGONAL = np.float32(2**0.5)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In1, Out1, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, Out1, helper
 from segment_kernels.keys import UNCOUNTED_KEY, decode
 from segment_kernels.lanes import WIDTH, load, store, to_floats, total, where
 

@@ -7,17 +7,18 @@ close together in a table indexed by key, so the part that a photograph touches 
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, Strided2, Strided3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out1, Out2, Strided2, Strided3, helper
 from segment_kernels.lanes import (
     WIDTH,
-    byte_loader,
     gather_bytes,
     load,
     nonzero_bytes,
+    pick_bytes,
     store,
     to_floats,
+    trailing_zeros,
     where,
 )
 
@@ -25,8 +26,6 @@ UNCOUNTED_KEY = 1 << 24  # it has a place in every table, so that no loop needs 
 TABLE_SIZE = UNCOUNTED_KEY + 64
 SPILL = 255
 _RUN = 4000
-
-_of_1, _of_3, _of_4 = byte_loader(1), byte_loader(3), byte_loader(4)
 
 
 @helper
@@ -57,12 +56,12 @@ def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
         for x in range(0, vector_end, WIDTH):
             at = np.intp(image.ctypes.data) + y * row_step + x * pixel_step + min(0, 2 * channel_step)
             if pixel_step == 3 and adjacent:
-                first, green, last = _of_3(at, 0), _of_3(at, 1), _of_3(at, 2)
+                first, green, last = pick_bytes(at, 3, 0), pick_bytes(at, 3, 1), pick_bytes(at, 3, 2)
             elif pixel_step == 4 and adjacent:
-                first, green, last = _of_4(at, 0), _of_4(at, 1), _of_4(at, 2)
+                first, green, last = pick_bytes(at, 4, 0), pick_bytes(at, 4, 1), pick_bytes(at, 4, 2)
             elif pixel_step == 1:
-                first, green = _of_1(at, 0), _of_1(at + abs(channel_step), 0)
-                last = _of_1(at + 2 * abs(channel_step), 0)
+                first, green = pick_bytes(at, 1, 0), pick_bytes(at + abs(channel_step), 1, 0)
+                last = pick_bytes(at + 2 * abs(channel_step), 1, 0)
             else:
                 first, green = (
                     gather_bytes(at, pixel_step),
@@ -95,9 +94,9 @@ def hide(counted: Strided2[np.uint8], faint: int, keys: Out2[np.uint32]) -> None
         for x in range(0, vector_end, WIDTH):
             at = np.intp(counted.ctypes.data) + y * row_step + x * pixel_step
             flags = (
-                _of_1(at, 0)
+                pick_bytes(at, 1, 0)
                 if pixel_step == 1
-                else _of_4(at, 0)
+                else pick_bytes(at, 4, 0)
                 if pixel_step == 4
                 else gather_bytes(at, pixel_step)
             )

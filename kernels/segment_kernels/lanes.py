@@ -1,337 +1,48 @@
-"""Sixteen float32 or int32 values as one Numba value, with the usual operators.
+"""Sixteen float32 or int32 values as one value in a kernel, with the usual operators.
 
 Whether LLVM vectorises a loop depends on its mood and version. Code written on lanes is always vector code:
 one AVX-512 register, two AVX2 registers or four NEON ones, summed in the same order on each.
 """
 
-import operator
-from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
-from llvmlite import ir
-from numba import extending, types
-from numba.core import cgutils
+from segment_kernels.declarations import Intrinsic
 
 WIDTH = 16
+REGISTERS = 153  # the moments of 16 channels
 Lanes = Any
 
-
-class LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, element: Any) -> None:
-        self.element = element
-        super().__init__(f"Lanes({element})")
-
-
-FLOATS, INTS, FLAGS = LanesType(types.float32), LanesType(types.int32), LanesType(types.boolean)
-_INT = ir.IntType(32)
-
-
-@extending.register_model(LanesType)
-class _LanesModel(extending.models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, kind: LanesType) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.element).get_value_type(), WIDTH))
-
-
-def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]:
-    """Numba's ``intrinsic``, with a type that mypy accepts."""
-    return cast(Callable[..., Any], extending.intrinsic(typer))
-
-
-def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
-
-
-def _operands(context: Any, builder: Any, kinds: Any, values: Any, target: LanesType) -> list[Any]:
-    """The values as vectors, with each scalar copied into every lane."""
-    vectors = []
-    for kind, value in zip(kinds, values, strict=True):
-        if not isinstance(kind, LanesType):
-            blank = context.get_value_type(target)(ir.Undefined)
-            first = builder.insert_element(blank, context.cast(builder, value, kind, target.element), _INT(0))
-            value = _shuffle(builder, first, blank, [0] * WIDTH)
-        vectors.append(value)
-    return vectors
-
-
-def _common(*kinds: Any) -> Any:
-    """The one lanes type among the operands, or None."""
-    found = {kind for kind in kinds if isinstance(kind, LanesType)}
-    return found.pop() if len(found) == 1 else None
-
-
-def _define(
-    operations: list[Any], emit: Callable[[Any, LanesType, Any, Any], Any], result: Any = None
-) -> None:
-    def typer(left: Any, right: Any) -> Any:
-        kind = _common(left, right)
-        return None if kind is None else result or kind
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = _common(*signature.args)
-        return emit(builder, kind, *_operands(context, builder, signature.args, arguments, kind))
-
-    for operation in operations:
-        extending.type_callable(operation)(lambda context: typer)
-        for pair in ((LanesType, LanesType), (LanesType, types.Number), (types.Number, LanesType)):
-            extending.lower_builtin(operation, *pair)(lower)
-
-
-def _arithmetic(on_floats: str, on_ints: str) -> Callable[..., Any]:
-    def emit(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
-        if kind == FLOATS:
-            # Fused multiply-add is the only liberty taken: NaN keeps its meaning, sums their order.
-            return getattr(builder, on_floats)(left, right, flags=("contract",))
-        return getattr(builder, on_ints)(left, right)
-
-    return emit
-
-
-def _comparison(symbol: str) -> Callable[..., Any]:
-    def emit(builder: Any, kind: LanesType, left: Any, right: Any) -> Any:
-        return (builder.fcmp_ordered if kind == FLOATS else builder.icmp_signed)(symbol, left, right)
-
-    return emit
-
-
-for _name, _on_floats, _on_ints in [
-    ("add", "fadd", "add"),
-    ("sub", "fsub", "sub"),
-    ("mul", "fmul", "mul"),
-    ("truediv", "fdiv", ""),
-    ("and", "", "and_"),
-    ("or", "", "or_"),
-    ("lshift", "", "shl"),
-    ("rshift", "", "lshr"),
-]:
-    _define(
-        [getattr(operator, f"__{form}{_name}__") for form in ("", "i")], _arithmetic(_on_floats, _on_ints)
-    )
-for _name, _symbol in [("lt", "<"), ("gt", ">"), ("eq", "==")]:
-    _define([getattr(operator, _name)], _comparison(_symbol), FLAGS)
-
-
-@intrinsic
-def splat(typing: Any, value: Any) -> Any:
-    """One number in every lane."""
-    kind = FLOATS if isinstance(value, types.Float) else INTS
-    return kind(value), lambda context, builder, sig, args: _operands(context, builder, sig.args, args, kind)[
-        0
-    ]
-
-
-@intrinsic
-def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
-    """Like ``np.where``; one of the two choices may be a scalar."""
-    kind = _common(chosen, otherwise)
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(
-            arguments[0], *_operands(context, builder, signature.args[1:], arguments[1:], kind)
-        )
-
-    return kind(flags, chosen, otherwise), emit
-
-
-def _conversion(instruction: str, source: LanesType, target: LanesType) -> Callable[..., Any]:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return getattr(builder, instruction)(arguments[0], context.get_value_type(target))
-
-    return intrinsic(lambda typing, value: (target(source), emit))
-
-
-to_floats = _conversion("sitofp", INTS, FLOATS)
-to_ints = _conversion("fptosi", FLOATS, INTS)  # rounds towards zero
-bits_of = _conversion("bitcast", FLOATS, INTS)
-from_bits = _conversion("bitcast", INTS, FLOATS)
-
-
-@intrinsic
-def sqrt(typing: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, shape, "llvm.sqrt.v16f32"), arguments
-        )
-
-    return FLOATS(FLOATS), emit
-
-
-@intrinsic
-def any_of(typing: Any, flags: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.icmp_unsigned(
-            "!=", builder.bitcast(arguments[0], ir.IntType(WIDTH)), ir.IntType(WIDTH)(0)
-        )
-
-    return types.boolean(FLAGS), emit
-
-
-@intrinsic
-def total(typing: Any, value: Any) -> Any:
-    """The sum of float lanes, in float64."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        vector = builder.fpext(arguments[0], ir.VectorType(ir.DoubleType(), WIDTH))
-        while half := vector.type.count // 2:
-            halves = (_shuffle(builder, vector, vector, list(range(at, at + half))) for at in (0, half))
-            vector = builder.fadd(*halves)
-        return builder.extract_element(vector, _INT(0))
-
-    return types.float64(FLOATS), emit
-
-
-@intrinsic
-def add_products(typing: Any, axes: Any, rows: Any, row: Any, weight: Any, values: Any) -> Any:
-    """Add ``weight`` times 1, each of the D ``values`` and each product of two to a row of float64 ``rows``."""
-    size = len(axes) + 1
-    pairs = [(a, 0) for a in range(size)] + [(a, b) for a in range(1, size) for b in range(1, a + 1)]
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        _, array, index, factor, pointer = arguments
-        point = ir.VectorType(ir.DoubleType(), size)([1.0] * size)
-        for axis in range(1, size):
-            point = builder.insert_element(
-                point, builder.load(builder.gep(pointer, [_INT(axis - 1)])), _INT(axis)
-            )
-        factor = builder.insert_element(point, factor, _INT(0))
-        weighted = builder.fmul(point, _shuffle(builder, factor, factor, [0] * size))
-        left = _shuffle(builder, weighted, weighted, [a for a, _ in pairs])
-        products = builder.fmul(
-            left, _shuffle(builder, point, point, [b for _, b in pairs]), flags=("contract",)
-        )
-        array = context.make_array(rows)(context, builder, array)
-        first = cgutils.get_item_pointer(context, builder, rows, array, [index, index.type(0)])
-        target = builder.bitcast(first, products.type.as_pointer())
-        builder.store(
-            builder.fadd(builder.load(target, align=8), products, flags=("contract",)), target, align=8
-        )
-
-    return types.none(axes, rows, types.intp, types.float64, values), emit
-
-
-def _vector_pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
-    array = context.make_array(kinds[0])(context, builder, arguments[0])
-    if isinstance(kinds[1], types.BaseTuple):
-        given = zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True)
-        index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
-    else:
-        index = [context.cast(builder, arguments[1], kinds[1], types.intp)]
-    pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
-    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH).as_pointer())
-
-
-@intrinsic
-def load(typing: Any, array: Any, index: Any) -> Any:
-    """Sixteen values along the last axis from ``index`` on: float32, or integers of up to 32 bits."""
-    kind = FLOATS if array.dtype == types.float32 else INTS
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = builder.load(_vector_pointer(context, builder, signature.args, arguments), align=1)
-        return builder.zext(value, context.get_value_type(kind)) if array.dtype.bitwidth < 32 else value
-
-    return kind(array, index), emit
-
-
-@intrinsic
-def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """The reverse of ``load``; integers are cut to the array's width."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = _vector_pointer(context, builder, signature.args, arguments)
-        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
-        narrow = array.dtype.bitwidth < 32
-        builder.store(builder.trunc(arguments[2], stored) if narrow else arguments[2], pointer, align=1)
-
-    return types.none(array, index, value), emit
-
-
-@intrinsic
-def nonzero_bytes(typing: Any, array: Any, index: Any) -> Any:
-    """An integer whose bit i says whether the i-th of 64 bytes from ``index`` on is not 0."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block = ir.VectorType(ir.IntType(8), 64)
-        pointer = builder.bitcast(
-            _vector_pointer(context, builder, signature.args, arguments), block.as_pointer()
-        )
-        return builder.bitcast(
-            builder.icmp_unsigned("!=", builder.load(pointer, align=1), block(None)), ir.IntType(64)
-        )
-
-    return types.int64(array, index), emit
-
-
-def byte_loader(stride: int) -> Callable[..., Any]:
-    """An intrinsic that gives the byte at ``offset`` in each of sixteen records of ``stride`` bytes."""
-
-    def typer(typing: Any, address: Any, offset: Any) -> Any:
-        if not isinstance(offset, types.IntegerLiteral):
-            return None
-
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            records = ir.VectorType(ir.IntType(8), WIDTH * stride)
-            raw = builder.load(builder.inttoptr(arguments[0], records.as_pointer()), align=1)
-            picked = _shuffle(
-                builder, raw, raw, [lane * stride + offset.literal_value for lane in range(WIDTH)]
-            )
-            return builder.zext(picked, context.get_value_type(INTS))
-
-        return INTS(types.intp, offset), emit
-
-    return intrinsic(typer)
-
-
-@intrinsic
-def gather_bytes(typing: Any, address: Any, stride: Any) -> Any:
-    """Sixteen bytes that lie any distance apart."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start, step = arguments
-        gathered = ir.VectorType(ir.IntType(8), WIDTH)(None)
-        for lane in range(WIDTH):
-            pointer = builder.inttoptr(
-                builder.add(start, builder.mul(step, step.type(lane))), ir.IntType(8).as_pointer()
-            )
-            gathered = builder.insert_element(gathered, builder.load(pointer), _INT(lane))
-        return builder.zext(gathered, context.get_value_type(INTS))
-
-    return INTS(types.intp, types.intp), emit
-
-
-def _stack(kind: Any) -> Callable[..., Any]:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.alloca(context.get_value_type(kind), arguments[0])
-
-    return intrinsic(lambda typing, count: (types.CPointer(kind)(types.intp), emit))
-
-
-def _within(kind: Any) -> Callable[..., Any]:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, (array, row) = ir.IntType(64), arguments
-        start = builder.ptrtoint(context.make_array(signature.args[0])(context, builder, array).data, word)
-        aligned = builder.and_(builder.add(start, word(4 * WIDTH - 1)), word(-4 * WIDTH))
-        address = builder.add(aligned, builder.mul(row, word(4 * WIDTH)))
-        return builder.inttoptr(address, context.get_value_type(kind).as_pointer())
-
-    return intrinsic(lambda typing, array, row: (types.CPointer(kind)(array, types.int64), emit))
-
-
-def _registers(typing: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        space = cgutils.alloca_once(builder, ir.ArrayType(context.get_value_type(FLOATS), REGISTERS))
-        return cgutils.gep_inbounds(builder, space, 0, 0)
-
-    return types.CPointer(FLOATS)(), emit
-
-
-# Scratch space that grows with the model: from a row on of the caller's (rows + 1, WIDTH) float32 array.
-lanes_in = _within(FLOATS)
-floats_in = _within(types.float32)
-doubles_in = _within(types.float64)
-# Small, uninitialised scratch space, indexed like a list. Call the first three outside loops.
-stack_lanes = _stack(FLOATS)
-stack_floats = _stack(types.float32)
-stack_doubles = _stack(types.float64)
-# Room for the moments of 16 channels. Indexed by unrolled loops, it lives in registers.
-REGISTERS = 153
-registers = intrinsic(_registers)
+splat = Intrinsic("splat")  # (number): in every lane
+where = Intrinsic("where")  # (flags, chosen, otherwise): one of the two choices may be a scalar
+any_of = Intrinsic("any_of")  # (flags)
+total = Intrinsic("total")  # (floats): their sum, in float64
+sqrt = Intrinsic("sqrt")
+to_floats = Intrinsic("to_floats")
+to_ints = Intrinsic("to_ints")  # rounds towards zero
+bits_of = Intrinsic("bits_of")
+from_bits = Intrinsic("from_bits")
+
+# (array, index): along the last axis from there on; float32, or integers of up to 32 bits.
+load = Intrinsic("load")
+# (array, index, lanes): integers are cut to the array's width.
+store = Intrinsic("store")
+# (address, stride, offset): one byte of each of sixteen records. The last two are constants.
+pick_bytes = Intrinsic("pick_bytes")
+# (address, stride): slower, for a stride that is not known when compiling.
+gather_bytes = Intrinsic("gather_bytes")
+# (array, index): an integer whose bit i says whether the i-th of 64 bytes is not 0.
+nonzero_bytes = Intrinsic("nonzero_bytes")
+trailing_zeros = Intrinsic("trailing_zeros")
+# (axes, rows, row, weight, values): add the weight times 1, each value and each product of two to a float64 row.
+add_products = Intrinsic("add_products")
+
+# (room, row): scratch space that grows with the model, from a row on of a (rows + 1, WIDTH) float32 array.
+lanes_in = Intrinsic("lanes_in")
+floats_in = Intrinsic("floats_in")
+doubles_in = Intrinsic("doubles_in")
+# (count): small, uninitialised scratch space, indexed like a list. Call these outside loops.
+stack_lanes = Intrinsic("stack_lanes")
+stack_floats = Intrinsic("stack_floats")
+stack_doubles = Intrinsic("stack_doubles")
+# (): REGISTERS lanes. Indexed by unrolled loops, they live in registers.
+registers = Intrinsic("registers")

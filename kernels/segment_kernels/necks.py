@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, In3, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, In3, Out1, Out2, helper
 
 # A notch's row: its corner, and the points one arm's length before and after it along the outline.
 X, Y, BEFORE_X, BEFORE_Y, AFTER_X, AFTER_Y, LABEL, RING = range(8)

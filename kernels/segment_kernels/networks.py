@@ -6,7 +6,8 @@ and columns in BLOCKs.
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, In3, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, In3, Out2, Out3, helper
 from segment_kernels.elementary import exp2
 from segment_kernels.lanes import WIDTH, load, registers, splat, sqrt, store, total, where
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, Out1, Out2, helper
 from segment_kernels.elementary import cbrt
 from segment_kernels.lanes import WIDTH, Lanes, load, sqrt, store, where
 

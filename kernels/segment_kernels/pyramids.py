@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, In3, Out1, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, In3, Out1, Out2, Out3, helper
 from segment_kernels.lanes import WIDTH, load, splat, stack_lanes, store, where
 
 _LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)

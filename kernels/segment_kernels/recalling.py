@@ -5,7 +5,8 @@ A code is 0 for a new colour. Otherwise its top bit says "unfamiliar", and the r
 
 import numpy as np
 
-from segment_kernels.compiler import In1, Out1, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, Out1, Out2
 from segment_kernels.lanes import WIDTH, any_of, load, store
 
 _OFFSET = 3  # takes the labels 254 and 255 round to 1 and 2

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 
 _EAST, _SOUTH, _WEST, _NORTH = range(4)
 _POINTS_PER_JITTER = 400  # a long outline may stray a pixel and a half, and a short one half a pixel

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, Out3, helper
 from segment_kernels.em import TINY, expect, summarise
 from segment_kernels.gaussians import constrain, table_rows, tabulate
 from segment_kernels.lanes import floats_in, lanes_in, stack_doubles

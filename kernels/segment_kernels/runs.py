@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 
 _GOLDEN = 0x61C8864680B583EB  # spreads consecutive keys over the high bits
 

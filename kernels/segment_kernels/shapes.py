@@ -3,7 +3,8 @@
 import numpy as np
 
 from segment_kernels.classify import UNCOUNTED
-from segment_kernels.compiler import In1, In2, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out2
 
 PIXELS, X, Y, XX, XY, YY = range(6)
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In2, Out2, Out3, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In2, Out2, Out3
 from segment_kernels.lanes import WIDTH, load, splat, store, where
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 from segment_kernels.runs import root_of
 
 _AREA, _CHOICE, _LEAD, _VALUE = range(4)

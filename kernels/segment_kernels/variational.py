@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from segment_kernels.compiler import Axes, In1, In2, Out1, Out2, Out3, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, Out3, helper
 from segment_kernels.em import expect, summarise
 from segment_kernels.gaussians import DISTANCE_UNIT, constrain, row_size, table_rows, tabulate, triangle_size
 from segment_kernels.lanes import doubles_in, floats_in, lanes_in, stack_doubles

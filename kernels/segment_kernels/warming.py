@@ -34,6 +34,8 @@ FIRST_RUN: list[Variant] = [
         (f"segment_kernels.keys.{name}", ())
         for name in ("count_runs", "unpack", "sum_colors", "paint", "to_rgb")
     ),
+    ("segment_kernels.keys.paint_rgb", (np.dtype(np.uint8),)),
+    ("segment_kernels.classify.count_labels", ()),
 ]
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segment_kernels.compiler import In1, In2, Out1, Out2, helper, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, splat, stack_floats, stack_lanes, store, where
 
 

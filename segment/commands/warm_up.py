@@ -6,7 +6,7 @@ from segment.base.errors import SegmentError
 from segment.base.process import may_fork
 from segment.base.workers import in_order, usable_cores
 from segment.batch.scheduling import outcome_of
-from segment_kernels.compiler import has_cache
+from segment_kernels import cache
 from segment_kernels.warming import FIRST_RUN, Variant, is_warm, usual_variants, warm
 
 COMPILING = "Compiling the kernels, once; this takes some seconds."
@@ -15,7 +15,7 @@ _MOST_PROCESSES = 16  # each takes about 250 MB, and compiles the shared helpers
 
 def compile_kernels() -> int:
     """The job of ``segment warm-up``. Returns how many kernels there are."""
-    if not has_cache():
+    if not cache.is_writable():
         raise SegmentError("there is no writable folder to keep the kernels in; name one in NUMBA_CACHE_DIR")
     variants = usual_variants()
     _compile(variants, _MOST_PROCESSES)
@@ -24,7 +24,7 @@ def compile_kernels() -> int:
 
 def prepare_first_run(tell: Callable[[str], None]) -> None:
     """If the default fit has never run, compile what it needs side by side rather than as it is met."""
-    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[-1]) and has_cache():
+    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[-1]) and cache.is_writable():
         tell(COMPILING)
         _compile(FIRST_RUN, 3)
 

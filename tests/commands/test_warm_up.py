@@ -4,7 +4,7 @@ import sys
 from scenes import ROOT
 
 WORK = """
-import numpy as np, segment
+import sys, numpy as np, segment
 from segment.base.settings import KINDS, METHODS
 from segment_kernels.compiler import KERNELS, on_first_compile
 from segment_kernels.warming import usual_variants
@@ -29,11 +29,12 @@ with on_first_compile(lambda: print("compiled")):
     list(segment.segment_frames([photo, photo // 2, photo // 3]))
     segment.segment_files({photo!r}, {output!r}, save=KINDS, objects="1")
 print({{(name, key) for name, kernel in KERNELS.items() for key in kernel.variants}} - set(usual_variants()))
+print("numba" in sys.modules)
 """
 
 
-def test_after_warming_up_nothing_compiles(cli, tmp_path):
+def test_after_warming_up_nothing_compiles_or_imports_numba(cli, tmp_path):
     assert "kernels are ready" in cli("warm-up").stdout
     code = WORK.format(photo=str(ROOT / "images" / "coffee.png"), output=str(tmp_path))
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("set()\n", "")
+    assert (done.stdout, done.stderr) == ("set()\nFalse\n", "")

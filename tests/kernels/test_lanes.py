@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from segment_kernels.compiler import In1, Out2, kernel
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import In1, Out2
 from segment_kernels.elementary import cbrt, exp2, log2
 from segment_kernels.lanes import WIDTH, load, store, total
 
@@ -26,8 +27,3 @@ def test_elementary_functions_match_numpy():
     np.testing.assert_allclose(results[1], np.log2(exact), rtol=2e-7, atol=3e-7)
     np.testing.assert_allclose(results[2], np.cbrt(exact), rtol=6e-7)
     assert added == pytest.approx(exact.sum(), rel=1e-14)
-
-
-def test_a_kernel_refuses_another_dtype_instead_of_compiling_again():
-    with pytest.raises(TypeError):
-        evaluate(np.ones(16), np.empty((3, 16), np.float32))

@@ -1,0 +1,58 @@
+"""A kernel, its helpers and its entry, optimised together into one object file."""
+
+from types import FunctionType
+from typing import Any, get_args
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
+
+from segment_kernels.building.entry import entry_module
+from segment_kernels.building.translating import translated
+from segment_kernels.declarations import Axes, element_of
+from segment_kernels.machine import target
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+
+
+def object_code(function: FunctionType, variants: dict[int, Any], name: str) -> bytes:
+    """``variants`` has the length or the dtype of each argument that varies, by its place."""
+    hints = [hint for parameter, hint in function.__annotations__.items() if parameter != "return"]
+    arguments = tuple(_numba_type(hint, variants.get(place)) for place, hint in enumerate(hints))
+    with global_compiler_lock:
+        kernel = translated(function, arguments, False)
+        module = llvm.parse_assembly(str(entry_module(kernel, name)))
+        module.link_in(kernel.library._get_module_for_linking(), preserve=True)
+        for defined in (*module.functions, *module.global_variables):
+            if not defined.is_declaration and defined.name != name:
+                defined.linkage = "internal"
+        module.get_function(kernel.fndesc.mangled_name).add_function_attribute("noinline")
+        machine = target()
+        _optimise(module, machine)
+        _check_needs(module)
+        return bytes(machine.emit_object(module))
+
+
+def _numba_type(hint: Any, variant: Any) -> Any:
+    if hint == Axes:
+        return types.UniTuple(types.int64, variant)
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    dtype = variant if element_of(hint) is Any else np.dtype(element_of(hint))
+    return types.Array(numba.from_dtype(dtype), *get_args(hint)[1])
+
+
+def _optimise(module: Any, machine: Any) -> None:
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization, tuning.slp_vectorization = True, False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+
+
+def _check_needs(module: Any) -> None:
+    """A process that lacks a function would be ended by LLVM when it loads the kernel."""
+    for needed in module.functions:
+        if needed.is_declaration and needed.name.startswith(("numba", "NRT", "_ZN")):
+            raise TypeError(f"a kernel may not call Numba's run-time function {needed.name}")

@@ -1,0 +1,79 @@
+import sys
+from typing import Any
+
+import numpy as np
+import pytest
+
+from segment_kernels.compiler import kernel
+from segment_kernels.declarations import Axes, In1, Out2, Strided2
+
+
+@kernel
+def copy(source: Strided2[np.int64], target: Out2[np.int64], step: int) -> None:
+    for y in range(0, len(source), step):
+        for x in range(source.shape[1]):
+            target[y, x] = source[y, x]
+
+
+@kernel
+def echo(axes: Axes, values: In1[Any], whole: int, real: float, flag: bool) -> tuple[int, float, float, bool]:
+    return whole + axes[-1], real, values[-1] / 2, not flag
+
+
+def square(dtype=np.int64):
+    return np.arange(9, dtype=dtype).reshape(3, 3)
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize(
+    "source",
+    [square().T, square()[::-1], read_only(square()), square(np.longlong), np.broadcast_to(7, (3, 3))],
+)
+def test_arrays_of_any_strides_are_read(source):
+    target = np.zeros((3, 3), np.int64)
+    assert copy(source, target, 1) is None and (target == source).all()
+
+
+@pytest.mark.parametrize(
+    "target",
+    [
+        square(np.float64),
+        square(np.uint64),
+        square(np.dtype(np.int64).newbyteorder()),
+        square().T,
+        square().ravel(),
+        square().tolist(),
+        read_only(square()),
+        np.zeros(73, np.uint8)[1:].view(np.int64).reshape(3, 3),
+        None,
+    ],
+)
+def test_an_array_of_another_kind_is_refused(target):
+    with pytest.raises(TypeError, match="for target"):
+        copy(square(), target, 1)
+
+
+@pytest.mark.parametrize("rest", [(), (1, 1), (1.5,), ("1",), (1 << 70,), (0,)])
+def test_wrong_numbers_are_refused(rest):
+    with pytest.raises(TypeError):
+        copy(square(), square(), *rest)
+
+
+def test_numbers_pass_both_ways():
+    assert echo((0, 1, 2), np.array([5], np.uint8), -(1 << 40), 0.1, True) == (2 - (1 << 40), 0.1, 2.5, False)
+    found = echo((0,), np.array([-3], np.float32), np.uint8(9), 2, np.False_)
+    assert found == (9, 2, -1.5, True) and list(map(type, found)) == [int, float, float, bool]
+
+
+def test_calls_leak_no_references():
+    source, target = square(), square()
+    copy(source, target, 1)
+    before = [sys.getrefcount(each) for each in (source, target, None, np.ndarray)]
+    for _ in range(10_000):
+        copy(source, target, 1)
+    after = [sys.getrefcount(each) for each in (source, target, None, np.ndarray)]
+    np.testing.assert_allclose(after, before, atol=100)
