@@ -7,11 +7,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import FunctionType
 from typing import Any, cast
 
 from segment_kernels import cache, machine
-from segment_kernels.declarations import Axes, P, R, element_of
+from segment_kernels.declarations import Axes, P, R, Routine, element_of
 
 _lock = threading.RLock()
 _loading_seconds = 0.0
@@ -34,11 +33,11 @@ def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
             _awaiting_a_compile.remove(callback)
 
 
-class Kernel:
+class Kernel(Routine):
     """Each length of an ``Axes`` argument, and each dtype of an ``In1[Any]``-like one, makes a variant."""
 
-    def __init__(self, function: FunctionType) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, is_inlined=False)
         self.annotations = [hint for name, hint in function.__annotations__.items() if name != "return"]
         self.varying = [
             place for place, hint in enumerate(self.annotations) if hint == Axes or element_of(hint) is Any
@@ -75,8 +74,8 @@ KERNELS: dict[str, Kernel] = {}
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A function that Python calls, with positional arguments."""
-    made = KERNELS[f"{function.__module__}.{function.__name__}"] = Kernel(cast(FunctionType, function))
+    """A function that Python or another kernel calls, with positional arguments."""
+    made = KERNELS[f"{function.__module__}.{function.__name__}"] = Kernel(function)
     return cast(Callable[P, R], made)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Annotated, Any, NamedTuple, ParamSpec, TypeVar, cast, get_args
 
 import numpy as np
@@ -38,14 +39,16 @@ def element_of(hint: Any) -> Any:
     return get_args(get_args(get_args(hint)[0])[1])[0]
 
 
-@dataclass(frozen=True)
-class Helper:
-    function: Callable[..., Any]
+class Routine:
+    """A function that kernels can call."""
+
+    def __init__(self, function: Callable[..., Any], is_inlined: bool) -> None:
+        self.function, self.is_inlined = cast(FunctionType, function), is_inlined
 
 
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """A function that only kernels call; it is inlined into them."""
-    return cast(Callable[P, R], Helper(function))
+    return cast(Callable[P, R], Routine(function, is_inlined=True))
 
 
 @dataclass(frozen=True)

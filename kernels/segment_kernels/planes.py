@@ -49,6 +49,25 @@ def _compressed(value: Lanes) -> Lanes:
     return where(value > 216 / 24389, cbrt(value), value * (841 / 108) + 4 / 29)
 
 
+@helper
+def linear_to_lab(planes: Any, start: int, stop: int) -> None:
+    for i in range(start, stop, WIDTH):
+        # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
+        green = load(planes, (1, i))
+        red, blue = load(planes, (0, i)) - green, load(planes, (2, i)) - green
+        store(planes, (0, i), green + red * 0.4339499 + blue * 0.1898403)
+        store(planes, (1, i), green + red * 0.2126729 + blue * 0.0721750)
+        store(planes, (2, i), green + red * 0.0177566 + blue * 0.8727755)
+    for channel in range(3):
+        for i in range(start, stop, WIDTH):
+            store(planes, (channel, i), _compressed(load(planes, (channel, i))))
+    for i in range(start, stop, WIDTH):
+        x, y, z = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))
+        store(planes, (0, i), (y - 4 / 29) * 116.0)
+        store(planes, (1, i), (x - y) * 500.0)
+        store(planes, (2, i), (y - z) * 200.0)
+
+
 @kernel
 def to_lab(planes: Out2[np.float32], start: int, stop: int) -> None:
     """Turn a span of whole vectors of sRGB planes (3, N) into CIELAB (D65), in place."""
@@ -58,18 +77,4 @@ def to_lab(planes: Out2[np.float32], start: int, stop: int) -> None:
         for channel in range(3):
             for i in range(block, end, WIDTH):
                 store(planes, (channel, i), linear(load(planes, (channel, i))))
-        for i in range(block, end, WIDTH):
-            # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
-            green = load(planes, (1, i))
-            red, blue = load(planes, (0, i)) - green, load(planes, (2, i)) - green
-            store(planes, (0, i), green + red * 0.4339499 + blue * 0.1898403)
-            store(planes, (1, i), green + red * 0.2126729 + blue * 0.0721750)
-            store(planes, (2, i), green + red * 0.0177566 + blue * 0.8727755)
-        for channel in range(3):
-            for i in range(block, end, WIDTH):
-                store(planes, (channel, i), _compressed(load(planes, (channel, i))))
-        for i in range(block, end, WIDTH):
-            x, y, z = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))
-            store(planes, (0, i), (y - 4 / 29) * 116.0)
-            store(planes, (1, i), (x - y) * 500.0)
-            store(planes, (2, i), (y - z) * 200.0)
+        linear_to_lab(planes, block, end)

@@ -108,12 +108,12 @@ class Mixture:
         members = (self.owners == np.arange(self.class_count)[:, None]) * self.weights
         return np.asarray(members @ self.means / members.sum(axis=1, keepdims=True))
 
-    @property
+    @cached_property
     def class_count(self) -> int:
         return int(self.owners.max()) + 1
 
     @cached_property
-    def _gaussians(self) -> tuple[Doubles, Doubles, Doubles, NDArray[np.int64]]:
+    def gaussians(self) -> tuple[Doubles, Doubles, Doubles, NDArray[np.int64]]:
         """The weights, means, covariances and owners of the components and then of the blends."""
         if (blends := self.blends) is None:
             return self.weights, self.means, self.covariances, self.owners
@@ -154,13 +154,24 @@ class Mixture:
         labels, unfamiliar = np.empty((2, padded(size)), np.uint8)
         values = np.empty((classes + 1, padded(size)), np.float32) if soft else NO_COLUMNS
         reach = familiar_distance(len(planes)) if reach is None else reach
-        components = (*self._gaussians, classes, len(self.weights))
-        rows = room_rows(len(planes), len(self._gaussians[0]), len(self.weights) + 2 * classes)
-        room = np.empty((rows, WIDTH), np.float32)
+        components = (*self.gaussians, classes, len(self.weights))
         classify(
-            axes_of(planes), planes, *components, min_confidence, reach, labels, unfamiliar, values, room
+            axes_of(planes),
+            planes,
+            *components,
+            min_confidence,
+            reach,
+            labels,
+            unfamiliar,
+            values,
+            self.room(),
         )
         return Verdict(labels[:size], unfamiliar[:size], values)
+
+    def room(self) -> Planes:
+        """Scratch space for the kernel that classifies."""
+        lanes = len(self.weights) + 2 * self.class_count
+        return np.empty((room_rows(self.means.shape[1], len(self.gaussians[0]), lanes), WIDTH), np.float32)
 
     def label_planes(self, planes: Planes, size: int, workers: Workers) -> Bytes:
         """The labels of the first ``size`` points of planes, however many they are."""
@@ -198,7 +209,7 @@ class Mixture:
         """A mixture that gives blended colours a label after those of the classes."""
         if self.blends is None:
             return self
-        *parameters, _ = self._gaussians
+        *parameters, _ = self.gaussians
         apart = self.class_count + np.arange(len(self.blends.parents))
         return Mixture(parameters[0], parameters[1], parameters[2], np.concatenate([self.owners, apart]))
 

@@ -6,22 +6,20 @@ The constants were tuned on the training photographs of BSDS500.
 
 import math
 from copy import copy
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from segment.mixtures.mixture import Mixture
-from segment.pixels.relighting import exposed
-from segment.pixels.spaces import USUAL_NOISE, convert
+from segment.pixels.spaces import USUAL_NOISE
 from segment.points.planes import Doubles, Planes
-from segment_kernels.exposure import CLIPPED, log_stretch, refit_shares
+from segment_kernels.light import WORK_ROWS, climb, place
 
 _FEW, _MORE = 256, 1024  # of the sample: to find the way, and to judge what was found
 _CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
 _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
-_SHARE_ROUNDS = 3
 _STRAYS = 0.05  # the share of colours that the model need not explain
 # Less change is likelier: so many stops of exposure, warmth or tint cost half a nat for each pixel.
 _COSTLY_STOPS = np.array([[4.0], [1.5], [0.4]])
@@ -32,17 +30,19 @@ _NO_CAST = 1e4 * (np.eye(3) - 1 / 3)
 # In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
 _LEAST_GAIN, _GAIN_PER_SURPRISE, _CLEAR_GAIN = 0.18, 0.4, 0.45
 _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
-_NUDGE = 0.002
-_NUDGES = np.vstack([np.zeros(3), np.eye(3) * _NUDGE])
-_STRIDES = np.array([[0.4], [1], [2.5], [6]])
 _MOST_STEPS = 12
 _WIDTHS = (0.2, 1.0)  # the range of the factor on all covariances
 _WIDTH_NUDGE, _WIDTH_ROUNDS = 0.02, 3
 
 
 class _Geometry(NamedTuple):
-    curves: Doubles  # for ``log_stretch``
+    curves: Doubles  # for ``place``
     volume: float  # of all colours
+
+
+class _Peak(NamedTuple):
+    value: float
+    stops: Doubles
 
 
 _GEOMETRY = {
@@ -65,24 +65,21 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
         _Likelihood(sample[:, :_FEW], blurred, space),
         _Likelihood(sample[:, :_MORE], mixture, space),
     )
-    origins = dict.fromkeys([tuple(start), tuple(rough.best(_STARTS))])  # in the same light, these are one
-    peaks = [rough.climb(np.array(origin), tolerance=1e-2) for origin in origins]
-    stops = fine.climb(fine.best(np.array([start, *peaks])), tolerance=3e-3)
+    origins = list(dict.fromkeys([tuple(start), tuple(rough.best(_STARTS).stops)]))  # one, in the same light
+    peaks = [rough.climb(origin, tolerance=1e-2).stops for origin in origins]
+    stops = fine.climb([start, *peaks], tolerance=3e-3).stops
     if not start.any() and not (stops.any() and _is_clear(fine, stops)):
         return start
     # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
     free = whole = _Likelihood(sample[:, :_MORE], mixture, space, _LAST_PRIOR)
-    others, tolerance = [free.best(np.array(peaks))], 3e-3
+    starts: list[Any] = [stops, *peaks, *origins] if is_undone else [stops, peaks]
+    peaks, tolerance = [free.climb(each, tolerance=3e-3).stops for each in starts], 3e-3
     if is_undone:
-        whole, others, tolerance = (
-            _Likelihood(sample, mixture, space, _LAST_PRIOR),
-            [*peaks, *map(np.array, origins)],
-            1e-4,
-        )
-    stops = whole.best(np.array([free.climb(origin, tolerance=3e-3) for origin in (stops, *others)]))
+        whole, tolerance = _Likelihood(sample, mixture, space, _LAST_PRIOR), 1e-4
+    stops = whole.best(peaks).stops
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
-        stops = whole.climb(stops, tolerance)
+        stops = whole.climb(stops, tolerance).stops
     return stops if start.any() else _without_doubtful_cast(whole, stops, tolerance)
 
 
@@ -90,8 +87,8 @@ def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance:
     """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
     uncast = copy(likelihood)
     uncast.prior = likelihood.prior + _NO_CAST
-    exposure = uncast.climb(np.full(3, np.median(stops)), tolerance)
-    gain = likelihood.at(stops)[0] - likelihood.at(exposure)[0]
+    exposure = uncast.climb(np.full(3, sorted(stops)[1]), tolerance).stops
+    gain = likelihood.at(stops) - likelihood.at(exposure)
     is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
     return exposure if is_doubtful else stops
 
@@ -99,49 +96,58 @@ def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance:
 def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
     """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
     none = np.zeros(3)
-    (same, _), (other, surprise) = likelihood.at(none), likelihood.at(stops)
-    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN)
+    same, other = likelihood.at(none), likelihood.at(stops)
+    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * likelihood.surprise(stops), _CLEAR_GAIN)
     if other - same <= least:
         return False
-    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial)[0] for trial in (none, stops))
+    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (none, stops))
     return other - same > least
 
 
 class _Likelihood:
-    """The log-likelihood of a sample under trials: rows (G, 3) of the stops by which it is brightened."""
+    """The mean log-likelihood of a sample, with the prior, against the (3,) stops by which it is brightened."""
 
     def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
-        self._sample, self._mixture, self._space = np.ascontiguousarray(sample), mixture, space
-        self.prior, self._weights = prior, np.bincount(mixture.owners, mixture.weights).astype(np.float64)
-        self._unclipped = (sample <= CLIPPED).astype(np.float32)
-        self._width = 1.0
+        self.prior, self._mixture, self._width = prior, mixture, 1.0
+        self._weights: Doubles = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
         self._is_grey = bool((sample[0] == sample[1:]).all())
-        self._stretch = self._placed(np.zeros((1, 3)))[1]
+        size, (curves, volume) = sample.shape[1], _GEOMETRY[space]
+        work = np.empty((WORK_ROWS + len(self._weights), size), np.float32)
+        self._shares, self._scratch = (
+            np.empty_like(self._weights),
+            (work, np.empty(size, np.uint8), mixture.room()),
+        )
+        # Without the Jacobian, the best light would squeeze every colour into the tightest component.
+        sample, is_lab = np.ascontiguousarray(sample), space == "lab"
+        place(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
+        stretching = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
+        self._seen = sample, is_lab, curves, math.log2(volume / _STRAYS) - stretching * work[3], stretching
 
-    def best(self, trials: Doubles) -> Doubles:
-        found: Doubles = trials[self._means(self._scores(trials)[0], trials).argmax()]
-        return found
+    def climb(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Peak:
+        """By Newton's steps from the best of one or more starts."""
+        stops, (mixing, means, covariances, owners) = np.empty(3), self._mixture.gaussians
+        gaussians = (
+            mixing,
+            means,
+            covariances * self._width,
+            owners,
+            len(self._mixture.weights),
+            self._weights,
+        )
+        search = np.array(starts, ndmin=2), steps, tolerance
+        value = climb(*self._seen, self.prior, *gaussians, *search, stops, self._shares, *self._scratch)
+        return _Peak(value, stops)
 
-    def climb(self, stops: Doubles, tolerance: float) -> Doubles:
-        """Newton's steps, with the curvature that the pixels' slopes imply (Berndt, Hall, Hall and Hausman)."""
-        for _ in range(_MOST_STEPS):
-            scores = self._scores(stops + _NUDGES)[0]
-            slopes = (scores[1:] - scores[0]).astype(np.float64) / _NUDGE
-            slope = slopes.mean(axis=1) - self.prior @ stops
-            step = np.linalg.solve(slopes @ slopes.T / slopes.shape[1] + self.prior, slope)
-            if slope @ step / 2 < tolerance:
-                break
-            trials = stops + _STRIDES * step
-            values = self._means(self._scores(trials)[0], trials)
-            if not values.max() > self._means(scores[:1], stops[None])[0]:
-                break
-            stops = trials[values.argmax()]
-        return stops
+    def best(self, trials: ArrayLike) -> _Peak:
+        return self.climb(trials, 0, steps=0)
 
-    def at(self, stops: Doubles) -> tuple[float, float]:
-        """The mean log-likelihood, and how far the classes' shares are from the mixture's, both in nats."""
-        scores, (shares,) = self._scores(stops[None])
-        return float(self._means(scores, stops[None])[0]), float(shares @ np.log(shares / self._weights))
+    def at(self, stops: Doubles) -> float:
+        return self.best(stops).value
+
+    def surprise(self, stops: Doubles) -> float:
+        """How far the classes' shares are from the mixture's, in nats."""
+        self.at(stops)
+        return float(self._shares @ np.log(self._shares / self._weights))
 
     def narrowed(self, stops: Doubles) -> "_Likelihood":
         """With components as wide as the sample's colours under those stops, by one step of EM.
@@ -150,38 +156,8 @@ class _Likelihood:
         """
         if self._is_grey:  # then the width along two axes is the noise floor's, and says nothing
             return self
-        slope = (self._scaled(1 + _WIDTH_NUDGE).at(stops)[0] - self.at(stops)[0]) / _WIDTH_NUDGE
-        return self._scaled(float(np.clip(self._width * (1 + slope * 2 / 3), *_WIDTHS)) / self._width)
-
-    def _scaled(self, factor: float) -> "_Likelihood":
-        scaled, mixture = copy(self), self._mixture
-        blends = mixture.blends and mixture.blends._replace(covariances=mixture.blends.covariances * factor)
-        scaled._mixture = replace(mixture, covariances=mixture.covariances * factor, blends=blends)
-        scaled._width *= factor
-        return scaled
-
-    def _placed(self, trials: Doubles) -> tuple[Planes, Planes]:
-        planes = convert(exposed(self._sample, trials), self._space)
-        stretch = np.empty((len(trials), self._sample.shape[1]), np.float32)
-        log_stretch(planes, _GEOMETRY[self._space].curves, stretch.ravel())
-        return planes, stretch
-
-    def _scores(self, trials: Doubles) -> tuple[Planes, Doubles]:
-        """(G, N): each pixel's log-likelihood over that of a stray; and the (G, classes) fitted shares."""
-        planes, jacobian = self._placed(trials)
-        # Without the Jacobian, the best light would squeeze every colour into the tightest component.
-        jacobian += trials.astype(np.float32) @ self._unclipped - self._stretch
-        if self._is_grey:  # it stretches along one axis of the three
-            jacobian /= 3
-        jacobian += math.log2(_GEOMETRY[self._space].volume / _STRAYS)
-        soft = self._mixture.classify(planes, planes.shape[1], soft=True).soft
-        scores, shares = np.empty_like(jacobian), np.empty((len(trials), len(self._weights)))
-        refit_shares(soft, jacobian.ravel(), self._weights, _SHARE_ROUNDS, shares, scores)
-        return scores, shares
-
-    def _means(self, scores: Planes, trials: Doubles) -> Doubles:
-        """(G,): the mean log-likelihood of each trial, with the prior."""
-        means: Doubles = (
-            scores.mean(axis=1, dtype=np.float64) - (trials @ self.prior * trials).sum(axis=1) / 2
-        )
-        return means
+        other = copy(self)
+        other._width *= 1 + _WIDTH_NUDGE
+        slope = (other.at(stops) - self.at(stops)) / _WIDTH_NUDGE
+        other._width = min(max(self._width * (1 + slope * 2 / 3), _WIDTHS[0]), _WIDTHS[1])
+        return other

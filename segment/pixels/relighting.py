@@ -8,20 +8,12 @@ from segment.pixels.pixels import BytePixels, Pixels
 from segment.points.planes import CHUNK, Doubles, Planes
 from segment_kernels.exposure import expose, look_up_channels
 
-# A clipped value was at least white, so darkening takes it only this share of the way.
-_CLIPPED_DARKENING = 1 / 3
-
-
-def exposed(planes: Planes, trials: Doubles) -> Planes:
-    """(3, G * N): sRGB planes (3, N) brightened by each row of stops (G, 3) in turn. They may exceed 255."""
-    result = np.empty((3, len(trials) * planes.shape[1]), np.float32)
-    expose(planes, trials, np.minimum(trials, 0) * _CLIPPED_DARKENING, result)
-    return result
-
 
 def brightened(planes: Planes, stops: Doubles) -> Planes:
     """sRGB planes (3, N) as a camera would have recorded them with (3,) stops more light."""
-    return np.minimum(exposed(planes, stops[None]), 255)
+    exposed = np.empty_like(planes)
+    expose(planes, stops, exposed)
+    return np.minimum(exposed, 255, out=exposed)
 
 
 def relit(pixels: Pixels, stops: Doubles, workers: Workers) -> Pixels:

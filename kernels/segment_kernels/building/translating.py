@@ -13,7 +13,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate
 
 from segment_kernels.building import intrinsics
-from segment_kernels.declarations import Helper, Intrinsic
+from segment_kernels.declarations import Intrinsic, Routine
 
 CONTEXT = cpu_target.target_context
 
@@ -30,11 +30,11 @@ class _Unoptimised(codegen.CPUCodeLibrary):  # type: ignore[misc]
 
 
 @functools.cache
-def translated(function: Callable[..., Any], arguments: tuple[Any, ...], inline: bool) -> Any:
+def translated(function: Callable[..., Any], arguments: tuple[Any, ...], is_inlined: bool) -> Any:
     """Numba's compile result for arguments of these types."""
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", inline
+    flags.nrt, flags.error_model, flags.forceinline = False, "numpy", is_inlined
     library = _Unoptimised(CONTEXT.codegen(), function.__name__)
     return compiler.compile_extra(
         CONTEXT.typing_context, CONTEXT, function, arguments, None, flags, {}, library=library
@@ -42,10 +42,10 @@ def translated(function: Callable[..., Any], arguments: tuple[Any, ...], inline:
 
 
 @functools.cache
-def _type_of_helper(function: Callable[..., Any]) -> Any:
+def _type_of(function: Callable[..., Any], is_inlined: bool) -> Any:
     @functools.cache
     def signature(arguments: tuple[Any, ...]) -> Any:
-        result = translated(function, arguments, True)
+        result = translated(function, arguments, is_inlined)
         CONTEXT.insert_user_function(function, result.fndesc, [result.library])
         return result.signature
 
@@ -58,7 +58,7 @@ def _type_of_helper(function: Callable[..., Any]) -> Any:
     return types.Function(Template)
 
 
-extending.typeof_impl.register(Helper, lambda helper, _: _type_of_helper(helper.function))
+extending.typeof_impl.register(Routine, lambda routine, _: _type_of(routine.function, routine.is_inlined))
 extending.typeof_impl.register(
     Intrinsic, lambda named, _: CONTEXT.typing_context.resolve_value_type(getattr(intrinsics, named.name))
 )
