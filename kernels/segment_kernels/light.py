@@ -116,10 +116,11 @@ def refit_shares(
 
 
 @helper
-def _score(light: Any, scores: Any, seen: Any, mixture: Any, scratch: Any) -> float:
+def _score(
+    light: Any, scores: Any, seen: Any, mixture: tuple[tuple[Any, Any, Any, Any], int, Any], scratch: Any
+) -> float:
     """Write each point's log-likelihood over that of a stray; return their mean, with the prior."""
     sample, is_lab, curves, offsets, stretching, prior = seen
-    gaussians: tuple[Any, Any, Any, Any]
     gaussians, components, weights = mixture
     planes, bits, soft, labels, room, shares = scratch
     place(sample, light[0], light[1], light[2], is_lab, curves, planes, bits)

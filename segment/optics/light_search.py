@@ -126,16 +126,11 @@ class _Likelihood:
     def climb(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Peak:
         """By Newton's steps from the best of one or more starts."""
         stops, (mixing, means, covariances, owners) = np.empty(3), self._mixture.gaussians
-        gaussians = (
-            mixing,
-            means,
-            covariances * self._width,
-            owners,
-            len(self._mixture.weights),
-            self._weights,
-        )
+        widened, components = covariances * self._width, len(self._mixture.weights)
+        mixture = mixing, means, widened, owners, components, self._weights
         search = np.array(starts, ndmin=2), steps, tolerance
-        value = climb(*self._seen, self.prior, *gaussians, *search, stops, self._shares, *self._scratch)
+        arguments: Any = *self._seen, self.prior, *mixture, *search, stops, self._shares, *self._scratch
+        value = climb(*arguments)
         return _Peak(value, stops)
 
     def best(self, trials: ArrayLike) -> _Peak:
