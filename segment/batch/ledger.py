@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -109,7 +109,7 @@ class Ledger:
         self._path(name).unlink(missing_ok=True)
 
     def _path(self, name: str) -> Path:
-        return self._records / _file_name(name)
+        return _record_path(self._records, name)
 
     def _append(self, path: Path, value: Any) -> tuple[str, int]:
         """Returns the line, and the file's size."""
@@ -117,6 +117,11 @@ class Ledger:
         with naming_write_failures(path), path.open("ab") as file:
             file.write(line.encode())
             return line, file.tell()
+
+
+@lru_cache(maxsize=64)  # each of an image's files is announced there
+def _record_path(folder: Path, name: str) -> Path:
+    return folder / _file_name(name)
 
 
 def _file_name(name: str) -> str:

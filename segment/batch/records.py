@@ -67,19 +67,22 @@ def _is_sound_summary(summary: Summary) -> bool:
 
 def _fits(value: Any, kind: Any) -> bool:
     """Whether a JSON value is of the annotated type."""
-    if kind is Any or type(value) is kind or (kind is float and type(value) is int):
+    forms = _forms(kind)
+    if type(value) not in forms:
+        return kind is Any
+    if (item_kind := forms[type(value)]) is Any:
         return True
-    origin, parts = _taken_apart(kind)
-    if origin is UnionType:
-        return any(_fits(value, part) for part in parts)
-    if origin is not type(value):
-        return False
-    return all(_fits(item, parts[-1]) for item in (value.values() if origin is dict else value))
+    return all(_fits(item, item_kind) for item in (value.values() if type(value) is dict else value))
 
 
 @cache
-def _taken_apart(kind: Any) -> tuple[Any, tuple[Any, ...]]:
-    return get_origin(kind), get_args(kind)
+def _forms(kind: Any) -> dict[Any, Any]:
+    """The types that a value may have, each with the kind of its items."""
+    if get_origin(kind) is UnionType:
+        return {form: items for part in get_args(kind) for form, items in _forms(part).items()}
+    if get_origin(kind):
+        return {get_origin(kind): get_args(kind)[-1]}
+    return dict.fromkeys((int, float) if kind is float else (kind,), Any)
 
 
 def _stays_inside(file: str) -> bool:

@@ -22,7 +22,9 @@ Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread 
 
 def grey_levels(probabilities: Planes) -> Bytes:
     """0 to 1 as 0 to 255."""
-    return (probabilities * np.float32(255) + np.float32(0.5)).astype(np.uint8)
+    levels = probabilities * np.float32(255)
+    levels += np.float32(0.5)
+    return levels.astype(np.uint8)
 
 
 def label_spans(

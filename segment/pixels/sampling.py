@@ -1,7 +1,7 @@
 """A few pixels that stand for an image's light. They are the same whether it comes whole or in tiles."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -34,30 +34,37 @@ def even_places(count: int) -> tuple[NDArray[np.intp], Doubles, Doubles]:
     return ranks, down[ranks], across[ranks]
 
 
-def sample_part(
-    pixels: Pixels, corner: tuple[int, int], shape: tuple[int, int], places: int = _PLACES[-1]
-) -> SamplePart:
-    """From a tile whose top left ``corner`` lies there in an image of that ``shape``."""
-    (top, left), (height, width) = corner, pixels.shape
-    ranks, down, across = even_places(places)
+@lru_cache(maxsize=4)  # a folder's images mostly share their shapes
+def _places_in(window: tuple[int, ...], shape: tuple[int, int], places: int) -> tuple[NDArray[np.intp], ...]:
+    """The rising ranks, and the rows and columns, of the places in a tile."""
+    (top, left, height, width), (ranks, down, across) = window, even_places(places)
     band = slice(*np.searchsorted(down, np.array([top - 1, top + height + 1]) / shape[0]))
     rows, columns = (
         (down[band] * shape[0]).astype(np.intp) - top,
         (across[band] * shape[1]).astype(np.intp) - left,
     )
     inside = np.flatnonzero((rows >= 0) & (rows < height) & (columns >= 0) & (columns < width))
-    if not len(inside):
-        return SamplePart(inside, np.empty((3, 0), np.float32))
-    span = slice(0, len(inside))
-    planes = pixels.take(rows[inside][None], columns[inside][None]).planes(span)[:, span]
+    inside = inside[np.argsort(ranks[band][inside])]
+    return ranks[band][inside], rows[inside], columns[inside]
+
+
+def sample_part(
+    pixels: Pixels, corner: tuple[int, int], shape: tuple[int, int], places: int = _PLACES[-1]
+) -> SamplePart:
+    """From a tile whose top left ``corner`` lies there in an image of that ``shape``."""
+    ranks, rows, columns = _places_in((*corner, *pixels.shape), shape, places)
+    if not len(ranks):
+        return SamplePart(ranks, np.empty((3, 0), np.float32))
+    span = slice(0, len(ranks))
+    planes = pixels.take(rows[None], columns[None]).planes(span)[:, span]
     telling = np.flatnonzero((planes.max(axis=0) > _BLACK) & (planes.min(axis=0) < CLIPPED))
-    return SamplePart(ranks[band][inside[telling]], planes.take(telling, axis=1))
+    return SamplePart(ranks[telling], planes.take(telling, axis=1))
 
 
 def joined(parts: Iterable[SamplePart]) -> Planes:
     """sRGB planes (3, N) in whole vectors, with N up to SAMPLE_SIZE. Any first part of them is a sample too."""
     ranks, planes = zip(*parts, strict=True)
-    order = np.argsort(np.concatenate(ranks))[:SAMPLE_SIZE]
+    order = np.argsort(np.concatenate(ranks), kind="stable")[:SAMPLE_SIZE]  # quick on rising runs
     return np.concatenate(planes, axis=1).take(order[: len(order) // WIDTH * WIDTH], axis=1)
 
 
