@@ -64,6 +64,8 @@ def commands(image, folder):
     Image.fromarray(image).save(photo, quality=92)
     Image.fromarray(scribbles_for(image)).save(marks)
     for kind in ("none", *KINDS):
+        if kind in ("objects", "polygons", "zones"):  # they need something to measure, as below
+            continue
         yield f"run --save {kind}", ["run", photo, "--force", "--save", kind, *common]
     yield "run", ["run", photo, "--force", *common]
     yield "run -k 64", ["run", photo, "--force", "-k", 64, *common]
@@ -72,6 +74,8 @@ def commands(image, folder):
     yield "run --model", ["run", photo, "--force", "--model", folder / "model.json", *common]
     measuring = ["run", photo, "--force", "--save", "none", *common]
     yield "run --objects --split", [*measuring, "--objects", 0, "--split", "--min-size", 8]
+    drawn = ["run", photo, "--force", "--save", "objects,polygons", *common]
+    yield "run --objects --save objects,polygons", [*drawn, "--objects", 0, "--min-size", 8]
     yield "run --zones", [*measuring, "--zones", "4x6"]
     Image.fromarray(scribbles_for(image) - np.uint8(1)).save(folder / "labels.png")
     labelled = [photo, "--labels", folder / "labels.png"]

@@ -18,7 +18,7 @@ from segment.pixels.opacity import faintness, full_scale
 from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
 Window = tuple[int, int, int, int]  # top, left, height, width
-Space = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
+Photometric = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
 
 OTHER_FRAMES = "the file holds several frames or pages; only the first is used"
 
@@ -47,7 +47,7 @@ class Picture:
 class Encoding:
     """What a file's (H, W, S) samples mean. The first `channels` are colour; `alpha` indexes another."""
 
-    space: Space
+    space: Photometric
     channels: int
     alpha: int | None = None
     premultiplied: bool = False

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 
 from segment.base.errors import SegmentError
-from segment.io.samples import Space
+from segment.io.samples import Photometric
 from segment.pixels.opacity import faintness, full_scale
 
-_SPACES: dict[int, tuple[Space, int]] = {
+_SPACES: dict[int, tuple[Photometric, int]] = {
     PHOTOMETRIC.MINISWHITE: ("inverted grey", 1),
     PHOTOMETRIC.MINISBLACK: ("grey", 1),
     PHOTOMETRIC.RGB: ("rgb", 3),
@@ -83,7 +83,7 @@ def gdal_keeps_samples(page: TiffPage) -> bool:
     return page.photometric not in (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB)
 
 
-def decoded_space(page: TiffPage, by_gdal: bool, first_bytes: Callable[[], bytes]) -> tuple[Space, int]:
+def decoded_space(page: TiffPage, by_gdal: bool, first_bytes: Callable[[], bytes]) -> tuple[Photometric, int]:
     """The space that the samples are in once they are decoded, and its number of channels."""
     space, channels = _SPACES[page.photometric]
     if page.compression in _JPEG_2000 and space in ("rgb", "YCbCr"):
@@ -98,7 +98,7 @@ def decoded_space(page: TiffPage, by_gdal: bool, first_bytes: Callable[[], bytes
     return space, channels
 
 
-def _jpeg_2000_space(page: TiffPage, declared: Space, start: bytes) -> Space:
+def _jpeg_2000_space(page: TiffPage, declared: Photometric, start: bytes) -> Photometric:
     is_bare = start.startswith(_CODESTREAM)
     if is_bare and start[_CHROMA_STEP_AT] > 1:  # The decoder itself converts subsampled chroma.
         return "rgb"

@@ -28,14 +28,14 @@ _DUST = 0.01  # of the usual area
 _LEAST_LEAD_OF_A_REFERENCE = 1.1
 
 
-class Kind(NamedTuple):
+class ObjectKind(NamedTuple):
     """The classes whose pixels together make one kind of object."""
 
     name: str
     classes: tuple[int, ...]
 
 
-def kind_of(wanted: Any, names: Sequence[str]) -> Kind:
+def kind_of(wanted: Any, names: Sequence[str]) -> ObjectKind:
     """From a class's id or name, from several with + between them, or from a list of them."""
     known = ids_by_name(names)
     labels = []
@@ -47,7 +47,7 @@ def kind_of(wanted: Any, names: Sequence[str]) -> Kind:
             )
         labels.append(part if is_id else known[part])
     classes = tuple(dict.fromkeys(labels))
-    return Kind("+".join(names[label] for label in classes), classes)
+    return ObjectKind("+".join(names[label] for label in classes), classes)
 
 
 def _parts(wanted: Any, known: Container[str]) -> list[Any]:
@@ -59,7 +59,7 @@ def _parts(wanted: Any, known: Container[str]) -> list[Any]:
 
 
 def class_bands(
-    labels: Bytes, top: int, left: int, width: int, kinds: Sequence[Kind], workers: Workers
+    labels: Bytes, top: int, left: int, width: int, kinds: Sequence[ObjectKind], workers: Workers
 ) -> list[Band]:
     """The runs of the kinds' classes in a window of an image of that width; other pixels get -1."""
     kept, classes = np.full(256, -1, np.int32), [label for kind in kinds for label in kind.classes]
@@ -82,7 +82,7 @@ class Objects:
     """
 
     def __init__(
-        self, layers: dict[Kind, Runs], table: Table, scale: Scale, reference: Runs | None, threads: int
+        self, layers: dict[ObjectKind, Runs], table: Table, scale: Scale, reference: Runs | None, threads: int
     ) -> None:
         self.layers, self.table, self.scale, self.reference = layers, table, scale, reference
         self._threads = threads
@@ -114,7 +114,7 @@ class Objects:
 def find_objects(
     bands: list[Band],
     shape: tuple[int, int],
-    kinds: Sequence[Kind],
+    kinds: Sequence[ObjectKind],
     names: Sequence[str],
     measuring: Measuring,
     scale: Scale,
@@ -147,7 +147,7 @@ def _joined(bands: list[Band], shape: tuple[int, int], classes: int) -> Runs:
     return Runs(shape, np.append(starts, shape[0] * shape[1]), values, NO_LINKS, classes)
 
 
-def _pieces(classes: Runs, kind: Kind, measuring: Measuring) -> Runs:
+def _pieces(classes: Runs, kind: ObjectKind, measuring: Measuring) -> Runs:
     members = classes.relabelled(np.isin(range(classes.label_count), kind.classes).astype(np.int32) - 1, 1)
     objects = connected([(members.starts[:-1], members.labels)], classes.shape)._replace(links=NO_LINKS)
     if measuring.min_size > 1:
@@ -155,7 +155,7 @@ def _pieces(classes: Runs, kind: Kind, measuring: Measuring) -> Runs:
     return split_touching(objects, measuring.min_size) if measuring.split else objects
 
 
-def _take_reference(layers: dict[Kind, Runs], known: str, notices: list[str]) -> tuple[Scale, Runs]:
+def _take_reference(layers: dict[ObjectKind, Runs], known: str, notices: list[str]) -> tuple[Scale, Runs]:
     """Remove the largest object from the layers. Returns the scale that it gives, and its own map."""
     areas = {kind: runs.areas() for kind, runs in layers.items()}
     kind = max(areas, key=lambda kind: areas[kind].max(initial=0))
@@ -188,7 +188,7 @@ def _colors(layers: list[Runs], visit: Visit) -> list[Doubles]:
 
 
 def _table(
-    kind: Kind,
+    kind: ObjectKind,
     objects: Runs,
     colors: Doubles,
     classes: Runs,

@@ -10,7 +10,7 @@ from segment.base.placement import Placement
 from segment.base.settings import Measuring
 from segment.base.workers import Workers
 from segment.maps.runs import Places
-from segment.measures.objects import Band, Kind, Objects, Visit, class_bands, find_objects, kind_of
+from segment.measures.objects import Band, ObjectKind, Objects, Visit, class_bands, find_objects, kind_of
 from segment.measures.units import Scale, parsed_area, parsed_pixel_size, scale_of
 from segment.measures.zones import Zones, count_classes, read_zones
 from segment.pixels.pixels import Pixels
@@ -30,7 +30,7 @@ class Seen(NamedTuple):
     counts: Places | int
 
 
-def kinds_of(objects: Any, names: Sequence[str]) -> list[Kind]:
+def kinds_of(objects: Any, names: Sequence[str]) -> list[ObjectKind]:
     """A list of classes is one kind, as in ``result.objects``; a list of lists has a kind in each."""
     is_nested = isinstance(objects, list | tuple) and any(isinstance(item, list | tuple) for item in objects)
     items = objects if is_nested else [] if objects is None else [objects]

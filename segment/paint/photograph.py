@@ -36,7 +36,7 @@ _DRAFT_POINTS, _SHARE_POINTS, _POINTS_AT_A_TIME = 250_000, 16_000, 4000
 _READING = Reading(max_pixels=MOST_PIXELS)
 
 
-class Window(NamedTuple):
+class ScreenWindow(NamedTuple):
     """A part of an image, and the grid of points at which it is shown."""
 
     x: int
@@ -53,13 +53,13 @@ class Window(NamedTuple):
         rows, columns = self.grid()
         return values.take(rows, axis=0).take(columns, axis=1)
 
-    def thinned(self, points: int) -> "Window":
+    def thinned(self, points: int) -> "ScreenWindow":
         share = min(1.0, (points / (self.columns * self.rows)) ** 0.5)
         return self._replace(columns=max(1, int(self.columns * share)), rows=max(1, int(self.rows * share)))
 
 
 class View(NamedTuple):
-    window: Window
+    window: ScreenWindow
     planes: list[Bytes]  # the labels, and then the shade if there is one
     counts: NDArray[np.int64]  # of each label, in the whole image
 
@@ -74,7 +74,7 @@ def shaded(probabilities: Planes, shade: Shade) -> Bytes:
 class Points:
     """The features at a window's points. They depend on no model, so each new one judges them at once."""
 
-    def __init__(self, photo: "Photograph", window: Window, workers: Workers) -> None:
+    def __init__(self, photo: "Photograph", window: ScreenWindow, workers: Workers) -> None:
         ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
         self.window, surroundings = window, photo.surroundings
 
@@ -102,7 +102,7 @@ class Photograph:
         self.name, self._threads = image.name, workers.threads
         self.pixels = load_pixels(image.path, _READING, workers, Journal())
         self.shape = self.pixels.shape
-        self.whole = Window(0, 0, *self.shape[::-1], *self.shape[::-1])
+        self.whole = ScreenWindow(0, 0, *self.shape[::-1], *self.shape[::-1])
         self._drafted: Points | None = None
         self._result: Segmentation | None = None
         self._drafting, self._labelling = threading.Lock(), threading.Lock()
@@ -119,14 +119,14 @@ class Photograph:
     def _spread(self) -> Points:
         return Points(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
 
-    def window(self, numbers: list[int]) -> Window:
-        x, y, width, height, columns, rows = window = Window(*numbers)
+    def window(self, numbers: list[int]) -> ScreenWindow:
+        x, y, width, height, columns, rows = window = ScreenWindow(*numbers)
         fits = 0 <= x <= self.shape[1] - width and 0 <= y <= self.shape[0] - height
         if not (fits and 0 < columns <= width and 0 < rows <= height):
             raise InvalidValue("the window does not lie in the image")
         return window.thinned(_MOST_SHOWN)
 
-    def picture(self, window: Window) -> tuple[bytes, str]:
+    def picture(self, window: ScreenWindow) -> tuple[bytes, str]:
         """A file and its type. Where single pixels can be told apart, they are exact."""
         part = self._rgb[window.y : window.y + window.height, window.x : window.x + window.width]
         if part.shape[:2] == (window.rows, window.columns):
@@ -138,14 +138,14 @@ class Photograph:
         picture = read_labels(strokes, self.shape, self.name, MOST_PIXELS)
         return sample(self.name, self.pixels, picture, Fitting.space, self.surroundings)
 
-    def prepare(self, window: Window) -> tuple[Points, Points]:
+    def prepare(self, window: ScreenWindow) -> tuple[Points, Points]:
         """The points of a draft and of its shares. The page asks while the pen is still down."""
         with self._drafting:
             if self._drafted is None or self._drafted.window != window.thinned(_DRAFT_POINTS):
                 self._drafted = Points(self, window.thinned(_DRAFT_POINTS), Workers(self._threads))
             return self._drafted, self._spread
 
-    def draft(self, model: ColorModel, window: Window, shade: Shade, workers: Workers) -> View:
+    def draft(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
         """At a cost that does not grow with the image."""
         points, spread = self.prepare(window)
         counts = np.bincount(spread.judged(model, None, workers)[0], minlength=256)
@@ -164,7 +164,7 @@ class Photograph:
                 )
             return self._result
 
-    def exact(self, model: ColorModel, window: Window, shade: Shade, workers: Workers) -> View:
+    def exact(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
         result, (rows, columns) = self.result(model, workers), window.grid()
         planes = [window.of(result.labels)]
         if shade is not None:

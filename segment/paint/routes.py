@@ -15,7 +15,7 @@ from segment.maps.outlines import distinct_color
 from segment.paint.adviser import Adviser
 from segment.paint.brush import stroke
 from segment.paint.folder_run import FolderRun, command_of
-from segment.paint.photograph import Photograph, Shade, View, Window
+from segment.paint.photograph import Photograph, ScreenWindow, Shade, View
 from segment.paint.project import UNPAINTED
 from segment.paint.studio import Heedful, Outdated, Studio
 from segment.reports.gallery import PAGE_FILES
@@ -33,8 +33,8 @@ def _field(name: str, *kinds: type) -> Any:
     return body.get(name)
 
 
-def _window(photo: Photograph, numbers: list[Any]) -> Window:
-    if len(numbers) != len(Window._fields) or any(type(number) is not int for number in numbers):
+def _window(photo: Photograph, numbers: list[Any]) -> ScreenWindow:
+    if len(numbers) != len(ScreenWindow._fields) or any(type(number) is not int for number in numbers):
         raise InvalidValue("a window is six whole numbers")
     return photo.window(numbers)
 
@@ -178,7 +178,7 @@ class Routes:
             raise InvalidValue("paint at least two classes first")
         return model
 
-    def _sight(self, photo: Photograph) -> tuple[Window, Shade]:
+    def _sight(self, photo: Photograph) -> tuple[ScreenWindow, Shade]:
         shade = _field("shade", int, str, type(None))
         if shade not in (None, "doubt", *range(len(self._project.names))):
             raise InvalidValue("there is no such view")
@@ -187,7 +187,7 @@ class Routes:
     def _shown(
         self,
         photo: Photograph,
-        window: Window,
+        window: ScreenWindow,
         shade: Shade,
         change: int | None = None,
     ) -> Response:

@@ -19,7 +19,7 @@ from segment.classes.scores import Score
 from segment.learning.course import Course
 from segment.learning.labelled_samples import Samples
 from segment.paint.brush import Change
-from segment.paint.photograph import Photograph, Window
+from segment.paint.photograph import Photograph, ScreenWindow
 from segment.paint.project import UNPAINTED, Project
 from segment.points.planes import Bytes
 
@@ -87,7 +87,7 @@ class Studio:
         finally:
             self.resumed.set()
 
-    def strokes(self, photo: Photograph, window: Window) -> Bytes:
+    def strokes(self, photo: Photograph, window: ScreenWindow) -> Bytes:
         with self.lock:
             return window.of(self.project.strokes(photo.name, photo.shape))
 
