@@ -1,10 +1,12 @@
 """Sums and extents over the runs of each label. A negative label is passed over."""
 
+import math
+
 import numpy as np
 
 from segment_kernels.classify import UNCOUNTED
 from segment_kernels.compiler import kernel
-from segment_kernels.declarations import In1, In2, Out2
+from segment_kernels.declarations import In1, In2, In3, Out2, Out3
 
 PIXELS, X, Y, XX, XY, YY = range(6)
 
@@ -58,19 +60,48 @@ def add_fourth_powers(
 
 
 @kernel
-def widen_ranges(
-    starts: In1[np.int64], labels: In1[np.int32], width: int, axes: In2[np.float64], ranges: Out2[np.float64]
+def measure_boxes(
+    starts: In1[np.int64],
+    labels: In1[np.int32],
+    width: int,
+    spreads: In3[np.float64],
+    steps: In2[np.float64],
+    angles: In1[np.float64],
+    room: Out3[np.float64],
+    sides: Out2[np.float64],
 ) -> None:
-    """``ranges`` (labels, 2) grow to hold the least and greatest of x * axes[label, 0] + y * axes[label, 1]."""
+    """Write to ``sides`` (2, labels) each label's extents along its angle and across it, in the units of ``steps``.
+
+    The outermost pixels give an extent to within a pixel. The ``spreads`` (labels, 2, 2) give a finer one, as of an
+    ellipse or a rectangle, if that agrees. ``room`` (labels, 2, 4) is scratch space.
+    """
+    for label in range(len(angles)):
+        cosine, sine = math.cos(angles[label]), math.sin(angles[label])
+        for side, (u, v) in enumerate(((cosine, sine), (-sine, cosine))):
+            axis = room[
+                label, side
+            ]  # what a step in x and one in y add along it; the least and greatest so far
+            axis[0], axis[1] = u * steps[0, 0] + v * steps[0, 1], u * steps[1, 0] + v * steps[1, 1]
+            axis[2], axis[3] = np.inf, -np.inf
     y = 0
     for run in range(len(labels)):
         y += starts[run] == (y + 1) * width
-        label = labels[run]
-        if label >= 0:
-            first = (starts[run] - y * width) * axes[label, 0] + y * axes[label, 1]
-            last = first + (starts[run + 1] - starts[run] - 1) * axes[label, 0]
-            ranges[label, 0] = min(ranges[label, 0], first, last)
-            ranges[label, 1] = max(ranges[label, 1], first, last)
+        if labels[run] >= 0:
+            for side in range(2):
+                axis = room[np.uint64(labels[run]), side]
+                first = (starts[run] - y * width) * axis[0] + y * axis[1]
+                last = first + (starts[run + 1] - starts[run] - 1) * axis[0]
+                axis[2], axis[3] = min(axis[2], first, last), max(axis[3], first, last)
+    for label in range(len(angles)):
+        for side in range(2):
+            axis, spread = room[label, side], spreads[label]
+            u, v = axis[0], axis[1]
+            pixel = max(abs(u), abs(v))
+            outermost = axis[3] - axis[2] + pixel
+            deviation = math.sqrt(u * u * spread[0, 0] + 2 * u * v * spread[0, 1] + v * v * spread[1, 1])
+            as_ellipse, as_rectangle = 4 * deviation - outermost, math.sqrt(12) * deviation - outermost
+            refinement = as_ellipse if abs(as_ellipse) < abs(as_rectangle) else as_rectangle
+            sides[side, label] = outermost + (refinement if abs(refinement) <= 1.25 * pixel else 0.0)
 
 
 @kernel

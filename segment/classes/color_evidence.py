@@ -20,9 +20,8 @@ from segment_kernels.classify import UNCOUNTED
 from segment_kernels.keys import UNCOUNTED_KEY, paint
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
-_COMPONENTS_THAT_REPAY_COUNTING = 16
 _PAINT_SPAN = 1 << 19
-_LEAST_PIXELS_TO_REMEMBER = 3_000_000  # from here on, most of a photograph's pixels repeat an earlier colour
+_LEAST_WORK_TO_REMEMBER = 18_000_000  # pixels times components: from here on, looking colours up is quicker
 _MOST_MEMORIES = 8  # of 16 MB each
 
 
@@ -74,16 +73,12 @@ class ColorEvidence(Evidence):
         pixels, table = self.pixels, self._table
         blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
         work = len(self.mixture.weights) + blends // 2  # blends are often passed over
-        many_components = work > _COMPONENTS_THAT_REPAY_COUNTING
-        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or many_components):
+        can_remember = self.classes <= recalling.MOST_CLASSES
+        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_remember):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):
             return _paint_table(pixels, table.labels, workers), table.unfamiliar
-        if not (
-            isinstance(pixels, BytePixels)
-            and pixels.size >= _LEAST_PIXELS_TO_REMEMBER
-            and self.classes <= recalling.MOST_CLASSES
-        ):
+        if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_REMEMBER:
             return super().label(labelling, workers)
         labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
 

@@ -50,9 +50,12 @@ def on_edge(boxes: Places, shape: tuple[int, int]) -> NDArray[np.bool_]:
 
 def covariances(sums: Doubles) -> Doubles:
     """(labels, 2, 2): of x and y over each label's area, from its ``moments``."""
-    means = sums / sums[:, [PIXELS]]
-    products = means[:, [XX, XY, XY, YY]] - means[:, [X, X, X, Y]] * means[:, [X, Y, Y, Y]]
-    return np.asarray(products.reshape(-1, 2, 2) + np.eye(2) / 12)  # a pixel is a square, not a point
+    pixels, spreads = sums[:, PIXELS], np.empty((len(sums), 2, 2))
+    x, y = sums[:, X] / pixels, sums[:, Y] / pixels
+    spreads[:, 0, 1] = spreads[:, 1, 0] = sums[:, XY] / pixels - x * y
+    spreads[:, 0, 0] = sums[:, XX] / pixels - x * x + 1 / 12  # a pixel is a square, not a point
+    spreads[:, 1, 1] = sums[:, YY] / pixels - y * y + 1 / 12
+    return spreads
 
 
 def run_colors(runs: Runs, pixels: Pixels, workers: Workers) -> tuple[Ints, Doubles]:

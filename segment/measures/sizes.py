@@ -6,10 +6,9 @@ from segment.maps.measuring import covariances
 from segment.maps.polygons import rings_of
 from segment.maps.runs import Runs
 from segment.points.planes import Doubles
-from segment_kernels.shapes import PIXELS, X, Y, add_fourth_powers, widen_ranges
+from segment_kernels.shapes import PIXELS, X, Y, add_fourth_powers, measure_boxes
 
 _LEAST_ELONGATION = 1.15  # of a shape whose principal axis means something
-_EXTENTS_PER_DEVIATION = np.array([4, 12**0.5])  # of an ellipse, and of a rectangle
 
 
 def perimeters(objects: Runs, steps: Doubles) -> Doubles:
@@ -25,7 +24,7 @@ def lengths_and_widths(objects: Runs, sums: Doubles, steps: Doubles) -> Doubles:
     fourth moment shows, and take the smaller box.
     """
     spreads = covariances(sums)
-    (xx, xy), (_, yy) = np.einsum("nab,ac,bd->cdn", spreads, steps, steps, optimize=True)
+    xx, xy, _, yy = np.kron(steps, steps).T @ spreads.reshape(-1, 4).T  # in real units
     sides = _box(objects, spreads, steps, np.arctan2(2 * xy, xx - yy) / 2)
     excess = np.hypot(2 * xy, xx - yy)
     is_round = xx + yy + excess < _LEAST_ELONGATION**2 * (xx + yy - excess)
@@ -38,18 +37,6 @@ def lengths_and_widths(objects: Runs, sums: Doubles, steps: Doubles) -> Doubles:
 
 
 def _box(objects: Runs, spreads: Doubles, steps: Doubles, angles: Doubles) -> Doubles:
-    cosines, sines = np.cos(angles), np.sin(angles)
-    directions = np.column_stack([cosines, sines]), np.column_stack([-sines, cosines])
-    return np.array([_extents(objects, spreads, direction @ steps.T) for direction in directions])
-
-
-def _extents(objects: Runs, spreads: Doubles, axes: Doubles) -> Doubles:
-    """The outermost pixels give an extent to within a pixel. Moments are finer, if they agree with that."""
-    ranges = np.tile([np.inf, -np.inf], (len(axes), 1))
-    widen_ranges(objects.starts, objects.labels, objects.shape[1], axes, ranges)
-    pixel = np.maximum(*abs(axes.T))
-    outermost = ranges[:, 1] - ranges[:, 0] + pixel
-    deviations = np.sqrt(np.einsum("na,nab,nb->n", axes, spreads, axes))
-    as_ellipse, as_rectangle = _EXTENTS_PER_DEVIATION[:, None] * deviations - outermost
-    refinement = np.where(abs(as_ellipse) < abs(as_rectangle), as_ellipse, as_rectangle)
-    return np.asarray(outermost + refinement * (abs(refinement) <= 1.25 * pixel))
+    room, sides = np.empty((len(angles), 2, 4)), np.empty((2, len(angles)))
+    measure_boxes(objects.starts, objects.labels, objects.shape[1], spreads, steps, angles, room, sides)
+    return sides

@@ -1,5 +1,6 @@
 import sys
 from typing import Any
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -50,6 +51,7 @@ def test_arrays_of_any_strides_are_read(source):
         read_only(square()),
         np.zeros(73, np.uint8)[1:].view(np.int64).reshape(3, 3),
         None,
+        Mock(np.ndarray),  # which isinstance would believe
     ],
 )
 def test_an_array_of_another_kind_is_refused(target):

@@ -16,10 +16,10 @@ from segment_kernels.machine import CONSTANTS
 
 _BYTE, _INT, _LONG, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _OBJECT = _BYTE.as_pointer()
-_HEAD = ir.ArrayType(_BYTE, object.__basicsize__)
+_HEAD = {"count": ir.ArrayType(_BYTE, object.__basicsize__ - 8), "class": _OBJECT}  # of any object
 # The first fields of NumPy's arrays and dtypes, which its binary interface fixes.
 _ARRAY = {
-    "head": _HEAD,
+    **_HEAD,
     "data": _OBJECT,
     "dimensions": _INT,
     "shape": _LONG.as_pointer(),
@@ -28,7 +28,7 @@ _ARRAY = {
     "dtype": _OBJECT,
     "flags": _INT,
 }
-_DTYPE = {"head": _HEAD, "type": _OBJECT, "kind": _BYTE, "code": _BYTE, "order": _BYTE}
+_DTYPE = {**_HEAD, "type": _OBJECT, "kind": _BYTE, "code": _BYTE, "order": _BYTE}
 _CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
 
 
@@ -80,7 +80,9 @@ class _Entry(ir.IRBuilder):  # type: ignore[misc]
         if isinstance(kind, types.UniTuple):
             return CONTEXT.get_value_type(kind)(list(range(len(kind))))
         if isinstance(kind, types.Array):
-            is_array = self.python("PyObject_IsInstance", _INT, value, self.constant("array"))
+            is_array = self.python(
+                "PyType_IsSubtype", _INT, self.field(value, _HEAD, "class"), self.constant("array")
+            )
             self.require(self.icmp_signed("==", is_array, _INT(1)), message)
             self.require(self._suits(value, kind), message)
             return self._array(value, kind)
