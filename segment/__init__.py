@@ -1,6 +1,6 @@
 """Fast colour segmentation with K-means and Gaussian mixtures.
 
-Names are imported on first use, so that ``segment --help`` does not wait for Numba.
+Names are imported on first use, so that ``segment --help`` does not wait for NumPy.
 """
 
 from importlib import import_module

@@ -191,3 +191,30 @@ def test_each_processor_has_code_of_its_own_and_the_same_result(tmp_path):
         answers.append(python(code, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_CPU_NAME=name).communicate())
         counts.append(len(list(tmp_path.rglob("*.kernel"))))
     assert answers[0] == answers[1] and "8.5" in answers[0][0] and counts[1] == 2 * counts[0]
+
+
+FIT = "import segment; print(segment.fit_points([0, 4], 1).means)"
+
+
+def test_a_host_that_has_turned_the_jit_off(tmp_path):
+    assert python(FIT, NUMBA_CACHE_DIR=str(tmp_path), NUMBA_DISABLE_JIT="1").communicate() == ("[[2.]]\n", "")
+
+
+def test_a_service_without_a_home(tmp_path):
+    (tmp_path / "file").touch()
+    homeless = (
+        "import platformdirs\ndef fail(*_, **__): raise RuntimeError\nplatformdirs.user_cache_path = fail\n"
+    )
+    assert python(homeless + FIT, NUMBA_CACHE_DIR=str(tmp_path / "file")).communicate() == ("[[2.]]\n", "")
+
+
+def test_a_kernel_that_is_edited_under_a_running_process(tmp_path):
+    source = "from segment_kernels.compiler import kernel\n@kernel\ndef answer() -> int:\n    return {}\n"
+    (tmp_path / "edited.py").write_text(source.format(1))
+    start = f"import os, sys; os.chdir({str(tmp_path)!r}); sys.path.append('.'); import edited; "
+    edit = f"open('edited.py', 'w').write({source.format(22)!r}); "
+    answers = [
+        python(start + step + "print(edited.answer())", NUMBA_CACHE_DIR=str(tmp_path)).communicate()[0]
+        for step in (edit, "")
+    ]
+    assert answers == ["1\n", "22\n"]

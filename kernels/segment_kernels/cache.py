@@ -12,7 +12,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import FunctionType
 from typing import Any
 
 from segment_kernels import machine
@@ -21,9 +20,9 @@ _PACKAGE = Path(__file__).parent
 _DIGEST_BYTES = 8
 
 
-def name_of(function: FunctionType, key: tuple[Any, ...]) -> str:
-    digest = _digest(_toolchain() + _source_digest(Path(function.__code__.co_filename)))
-    return "_".join(map(str, (function.__name__, *key, digest.hex())))
+def name_of(function_name: str, source: bytes, key: tuple[Any, ...]) -> str:
+    """``source`` is the ``source_digest`` of the function's file."""
+    return "_".join(map(str, (function_name, *key, _digest(_toolchain() + source).hex())))
 
 
 def read(name: str) -> bytes | None:
@@ -52,7 +51,8 @@ def _folders() -> Iterator[Path]:
     if not _is_writable(first):
         from platformdirs import user_cache_path
 
-        yield user_cache_path("colorseg", appauthor=False)
+        with suppress(RuntimeError):  # a service may have no home
+            yield user_cache_path("colorseg", appauthor=False)
 
 
 def _is_writable(folder: Path) -> bool:
@@ -71,12 +71,13 @@ def _digest(content: bytes) -> bytes:
 def _toolchain() -> bytes:
     builders = [*sorted((_PACKAGE / "building").glob("*.py")), Path(machine.__file__)]
     host = machine.description(), sys.implementation.cache_tag, object.__basicsize__
-    return _digest(b"".join(map(Path.read_bytes, builders)) + repr(host).encode())
+    debugging = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "DEBUGINFO")]
+    return _digest(b"".join(map(Path.read_bytes, builders)) + repr((host, debugging)).encode())
 
 
 @functools.cache
-def _source_digest(path: Path) -> bytes:
+def source_digest(path: Path) -> bytes:
     """Of a file and all that it imports from this package, since helpers are inlined."""
     source = path.read_bytes()
     imported = re.findall(r"\nfrom segment_kernels\.(\w+) ", source.decode())
-    return _digest(source + b"".join(_source_digest(_PACKAGE / f"{name}.py") for name in imported))
+    return _digest(source + b"".join(source_digest(_PACKAGE / f"{name}.py") for name in imported))

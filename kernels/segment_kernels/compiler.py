@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, cast
 
 from segment_kernels import cache, machine
@@ -42,6 +43,8 @@ class Kernel(Routine):
         self.varying = [
             place for place, hint in enumerate(self.annotations) if hint == Axes or element_of(hint) is Any
         ]
+        # Now, because an upgrade may change the files under a running process.
+        self._source = cache.source_digest(Path(function.__code__.co_filename))
         self.variants: dict[tuple[Any, ...], Any] = {}
 
     def __call__(self, *arguments: Any) -> Any:
@@ -52,21 +55,25 @@ class Kernel(Routine):
         global _loading_seconds
         with _lock:
             if key not in self.variants:
-                started, name = time.perf_counter(), cache.name_of(self.function, key)
+                started, name = time.perf_counter(), self._name(key)
                 self.variants[key] = machine.load(cache.read(name) or self._compile(key, name), name)
                 _loading_seconds += time.perf_counter() - started
         return self.variants[key]
 
     def is_cached(self, key: tuple[Any, ...]) -> bool:
-        return cache.read(cache.name_of(self.function, key)) is not None
+        return cache.read(self._name(key)) is not None
+
+    def _name(self, key: tuple[Any, ...]) -> str:
+        return cache.name_of(self.function.__name__, self._source, key)
 
     def _compile(self, key: tuple[Any, ...], name: str) -> bytes:
         while _awaiting_a_compile:
             _awaiting_a_compile.pop()()
         from segment_kernels.building.linking import object_code
 
-        code = object_code(self.function, dict(zip(self.varying, key, strict=True)), name)
-        cache.write(name, code)
+        code, stands_alone = object_code(self.function, dict(zip(self.varying, key, strict=True)), name)
+        if stands_alone:
+            cache.write(name, code)
         return code
 
 

@@ -71,9 +71,8 @@ def folders(data, work):
 def starting(data, work):
     command = [*SEGMENT, "run", (photo := photographs(data, 0, 1)[0]), "--force", "-o", work / "one"]
     imports = [sys.executable, "-c", "import numpy, PIL.Image, click"]
-    ours, floor, numba = race(command, imports, [*imports[:2], f"{imports[2]}, numba"], repeats=15)[:, 0]
+    ours, floor = race(command, imports, repeats=15)[:, 0]
     within("one 0.4 MP photograph, against importing NumPy, Pillow and Click", ours, floor, "<= 3")
-    within("importing Numba too, against the same", numba, floor)
     run_once(command, NUMBA_CACHE_DIR=str(work / "cache"))
     report = json.loads((work / "one" / "reports" / f"{photo.name}.json").read_text())
     figure("the first run's start-up and compiling", report["timings"]["startup"], "s", "<= 3")

@@ -5,6 +5,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from segment import segment_image
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, Out2, Strided2
 
@@ -19,6 +20,10 @@ def copy(source: Strided2[np.int64], target: Out2[np.int64], step: int) -> None:
 @kernel
 def echo(axes: Axes, values: In1[Any], whole: int, real: float, flag: bool) -> tuple[int, float, float, bool]:
     return whole + axes[-1], real, values[-1] / 2, not flag
+
+
+def unaligned(array):
+    return np.frombuffer(b"x" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
 
 
 def square(dtype=np.int64):
@@ -49,7 +54,6 @@ def test_arrays_of_any_strides_are_read(source):
         square().ravel(),
         square().tolist(),
         read_only(square()),
-        np.zeros(73, np.uint8)[1:].view(np.int64).reshape(3, 3),
         None,
         Mock(np.ndarray),  # which isinstance would believe
     ],
@@ -79,3 +83,11 @@ def test_calls_leak_no_references():
         copy(source, target, 1)
     after = [sys.getrefcount(each) for each in (source, target, None, np.ndarray)]
     np.testing.assert_allclose(after, before, atol=100)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.float32])
+def test_an_image_behind_a_header_of_odd_length(dtype):
+    image = (np.random.default_rng(0).random((64, 64, 3)) * (65535 if dtype == np.uint16 else 1)).astype(
+        dtype
+    )
+    assert (segment_image(unaligned(image), 3).labels == segment_image(image, 3).labels).all()

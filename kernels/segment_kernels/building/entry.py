@@ -29,7 +29,7 @@ _ARRAY = {
     "flags": _INT,
 }
 _DTYPE = {**_HEAD, "type": _OBJECT, "kind": _BYTE, "code": _BYTE, "order": _BYTE}
-_CONTIGUOUS, _ALIGNED, _WRITEABLE = 0x1, 0x100, 0x400
+_CONTIGUOUS, _WRITEABLE = 0x1, 0x400  # alignment is not asked for: a mapped file may lack it
 
 
 def entry_module(kernel: Any, name: str) -> Any:
@@ -112,7 +112,7 @@ class _Entry(ir.IRBuilder):  # type: ignore[misc]
 
     def _suits(self, array: Any, kind: Any) -> Any:
         wanted, dtype = as_dtype(kind.dtype), self.field(array, _ARRAY, "dtype")
-        flags = _INT(_ALIGNED | _CONTIGUOUS * (kind.layout == "C") | _WRITEABLE * kind.mutable)
+        flags = _INT(_CONTIGUOUS * (kind.layout == "C") | _WRITEABLE * kind.mutable)
         code, suits = self.field(dtype, _DTYPE, "code"), cgutils.false_bit
         for letter in np.typecodes["All"]:
             if np.dtype(letter) == wanted:  # "l" and "q" are both int64

@@ -1,5 +1,6 @@
 """A kernel, its helpers and its entry, optimised together into one object file."""
 
+from contextlib import ExitStack
 from types import FunctionType
 from typing import Any, get_args
 
@@ -14,25 +15,31 @@ from segment_kernels.building.translating import translated
 from segment_kernels.declarations import Axes, element_of
 from segment_kernels.machine import target
 
+_OF_NUMBA = ("numba", "NRT", "_ZN", "__svml")  # functions that only importing it provides
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
-def object_code(function: FunctionType, variants: dict[int, Any], name: str) -> bytes:
-    """``variants`` has the length or the dtype of each argument that varies, by its place."""
+def object_code(function: FunctionType, variants: dict[int, Any], name: str) -> tuple[bytes, bool]:
+    """The code, and whether it can run in a process without Numba.
+
+    ``variants`` has the length or the dtype of each argument that varies, by its place.
+    """
     hints = [hint for parameter, hint in function.__annotations__.items() if parameter != "return"]
     arguments = tuple(_numba_type(hint, variants.get(place)) for place, hint in enumerate(hints))
-    with global_compiler_lock:
+    with global_compiler_lock, ExitStack() as stack:
+        # A host may have turned the JIT off to debug its own code, but lanes exist only in compiled form.
+        stack.callback(setattr, numba.config, "DISABLE_JIT", numba.config.DISABLE_JIT)
+        numba.config.DISABLE_JIT = 0
         kernel = translated(function, arguments, False)
         module = llvm.parse_assembly(str(entry_module(kernel, name)))
         module.link_in(kernel.library._get_module_for_linking(), preserve=True)
         for defined in (*module.functions, *module.global_variables):
             if not defined.is_declaration and defined.name != name:
                 defined.linkage = "internal"
-        module.get_function(kernel.fndesc.mangled_name).add_function_attribute("noinline")
         machine = target()
         _optimise(module, machine)
-        _check_needs(module)
-        return bytes(machine.emit_object(module))
+        code = bytes(machine.emit_object(module))
+        return code, not any(f.is_declaration and f.name.startswith(_OF_NUMBA) for f in module.functions)
 
 
 def _numba_type(hint: Any, variant: Any) -> Any:
@@ -49,10 +56,3 @@ def _optimise(module: Any, machine: Any) -> None:
     tuning.loop_vectorization, tuning.slp_vectorization = True, False
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
-
-
-def _check_needs(module: Any) -> None:
-    """A process that lacks a function would be ended by LLVM when it loads the kernel."""
-    for needed in module.functions:
-        if needed.is_declaration and needed.name.startswith(("numba", "NRT", "_ZN")):
-            raise TypeError(f"a kernel may not call Numba's run-time function {needed.name}")
