@@ -3,7 +3,7 @@
     python scripts/fit_cutout_network.py DATA_FOLDER
 
 It uses tasks simulated on BSDS500's training split, drawings, and the tuning half of the GrabCut photographs.
-Run it again whenever the cues or their weights change.
+Run it again whenever the cues or their weights change. It takes half an hour and 15 GB.
 """
 
 import sys
@@ -25,8 +25,9 @@ from segment.matting.rounds import after_rounds
 
 Example = NDArray[np.float16]  # the evidence, then each cell's true shares of the figure and of the ground
 SIMULATIONS = 2  # of scribbles, for each real photograph
-UNITS = 16
-STEPS, BATCH, CROP, RATE = 3000, 8, 96, 5e-3
+PASSES = 4  # over the photographs, each with other objects and scribbles
+UNITS = 24
+STEPS, BATCH, CROP, RATE = 24_000, 8, 128, 5e-3
 
 
 def with_trimap(task: Task, random: np.random.Generator) -> Task:
@@ -55,8 +56,22 @@ def with_tracing(task: Task, random: np.random.Generator) -> Task:
     return task._replace(scribbles=scribbles)
 
 
+def with_twin(task: Task, random: np.random.Generator) -> Task:
+    """The task with an unmarked copy of the object's body elsewhere, which is background."""
+    region = (task.truth > 0).view(np.uint8)
+    body = cv2.morphologyEx(region, cv2.MORPH_OPEN, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 15)))
+    is_taken, size = cv2.dilate(region | task.scribbles, np.ones((25, 25))) > 0, region.shape[::-1]
+    for _ in range(50):
+        move = np.column_stack([np.eye(2) * random.uniform(0.3, 1.2), random.uniform(-0.6, 0.8, 2) * size])
+        twin = cv2.warpAffine(body, move, size, flags=cv2.INTER_NEAREST) > 0
+        if twin.sum() > 300 and not is_taken[twin].any():
+            copy = cv2.warpAffine(task.image, move, size, flags=cv2.INTER_NEAREST)
+            return task._replace(image=np.where(twin[..., None], copy, task.image))
+    return task
+
+
 def traced_tasks(data_folder: Path, random: np.random.Generator) -> Iterator[Task]:
-    regions = simulated.tasks(data_folder, "train", "sparse", 2)
+    regions = simulated.tasks(data_folder, "train", "sparse", random.integers(1 << 30))
     real = cutouts.load(data_folder, "dense")[cutouts.TUNING]
     pasted = simulated.pasted([regions[i] for i in random.permutation(len(regions))])
     yield from (with_tracing(task, random) for task in 2 * regions + pasted[::2] + 4 * real)
@@ -68,19 +83,45 @@ def traced_tasks(data_folder: Path, random: np.random.Generator) -> Iterator[Tas
         yield moved if random.random() < 0.5 else with_tracing(moved, random)
 
 
-def training_tasks(data_folder: Path) -> Iterator[Task]:
-    random = np.random.default_rng(0)
-    yield from traced_tasks(data_folder, np.random.default_rng(1))
+def varied(task: Task, random: np.random.Generator) -> Task:
+    """The task turned, cropped and recoloured, so that its cues and their mistakes are new."""
+    turn = cv2.getRotationMatrix2D(
+        np.array(task.truth.shape[::-1]) / 2, random.normal(0, 6), random.uniform(1, 1.3)
+    )
+    image, scribbles, truth = (
+        cv2.warpAffine(picture, turn, task.truth.shape[::-1], flags=flags, borderMode=cv2.BORDER_REFLECT)
+        for picture, flags in zip(
+            task[1:], (cv2.INTER_CUBIC, cv2.INTER_NEAREST, cv2.INTER_NEAREST), strict=True
+        )
+    )
+    if not {OBJECT, BACKGROUND} <= set(np.unique(scribbles)):
+        return task
+    grey = image.mean(axis=2, keepdims=True)
+    colors = (grey + (image - grey) * random.uniform(0.5, 1.4)).clip(0, 255) / 255
+    image = np.rint(255 * colors ** random.lognormal(random.normal(0, 0.15), 0.05, 3)).astype(np.uint8)
+    return Task(task.name, image, scribbles, truth)
+
+
+def all_tasks(data_folder: Path) -> Iterator[Task]:
+    yield from training_tasks(data_folder, np.random.default_rng(0))
+    for seed in range(1, PASSES):
+        random = np.random.default_rng(seed)
+        yield from (varied(task, random) for task in training_tasks(data_folder, random))
+
+
+def training_tasks(data_folder: Path, random: np.random.Generator) -> Iterator[Task]:
+    yield from traced_tasks(data_folder, random)
     drawings = simulated.drawn(DRAWN_TASKS)
     yield from drawings
     yield from (with_trimap(task, random) for task in drawings[:20])
-    for seed, density in enumerate(cutouts.SCRIBBLES):
+    yield from (with_twin(task, random) for task in simulated.drawn(3 * DRAWN_TASKS))
+    for density in cutouts.SCRIBBLES:
         for task in cutouts.load(data_folder, density)[cutouts.TUNING]:
             for turns in range(3):
                 yield Task(task.name, *(np.rot90(picture, turns).copy() for picture in task[1:]))
             for _ in range(SIMULATIONS):
                 yield task._replace(scribbles=simulated.scribbled(task.truth == 255, "dense", random))
-        regions = simulated.tasks(data_folder, "train", density, seed)
+        regions = simulated.tasks(data_folder, "train", density, random.integers(1 << 30))
         pasted = simulated.pasted([regions[i] for i in random.permutation(len(regions))])
         yield from regions + pasted
         yield from (with_trimap(task, random) for task in pasted[::10])
@@ -166,4 +207,4 @@ def save(network: Reviewer, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    save(trained([example(task) for task in training_tasks(Path(sys.argv[1]))]), review.WEIGHTS)
+    save(trained([example(task) for task in all_tasks(Path(sys.argv[1]))]), review.WEIGHTS)
