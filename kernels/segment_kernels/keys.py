@@ -212,6 +212,22 @@ def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]
 
 
 @kernel
+def paint_rows(
+    keys: In1[np.uint32], places: In1[np.uint32], table: In1[np.float32], rows: Out1[np.float32]
+) -> None:
+    """Row i of flat ``rows`` becomes row ``places[keys[i]]`` of flat ``table``, which has WIDTH more values."""
+    length = len(rows) // len(keys)
+    roomy = max(0, len(keys) - WIDTH)  # a vector may run into the rows that follow, which are written later
+    for i in range(roomy):
+        source = places[keys[i]] * length
+        for column in range(0, length, WIDTH):
+            store(rows, i * length + column, load(table, source + column))
+    for i in range(roomy, len(keys)):
+        for column in range(length):
+            rows[i * length + column] = table[places[keys[i]] * length + column]
+
+
+@kernel
 def paint_rgb(labels: In1[Any], palette: In1[np.uint8], picture: Out1[np.uint8]) -> None:
     """``picture[i] = palette[labels[i]]`` for (N,) labels, and flat arrays of three bytes an entry."""
     for i in range(len(labels)):

@@ -104,9 +104,14 @@ def raw(data, work):
         size = (work / "raw" / "raw" / "huge.jpg.npy").stat().st_size
         shutil.rmtree(work / "raw")
         os.sync()
-        rounds.append((ours, run_once([sys.executable, "-c", WRITE, work / "bytes", size])[0]))
+        floor = run_once([sys.executable, "-c", WRITE, work / "bytes", size])[0]
         (work / "bytes").unlink()
-    within("--save raw at 100 MP, against writing that many bytes", *np.median(rounds, axis=0), "<= 1.5")
+        rounds.append(
+            (ours, floor, fresh([*SEGMENT, "run", work / "huge.jpg", "--save", "none"], work / "raw"))
+        )
+    ours, floor, without = np.median(rounds, axis=0)
+    within("--save raw at 100 MP, against writing that many bytes", ours, floor, "<= 1.5")
+    within("what it adds to --save none, against the same", ours - without, floor)
 
 
 def run(data):

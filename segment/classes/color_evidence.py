@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD, Workers, spans
-from segment.classes.evidence import Evidence, Maps, grey_levels, label_spans
+from segment.classes.evidence import Evidence, Maps, RowFiller, grey_levels, label_spans
 from segment.mixtures.mixture import Mixture, Verdict
 from segment.pixels.histogram import ExactHistogram, key_planes
 from segment.pixels.pixels import BytePixels, Pixels
 from segment.pixels.spaces import convert
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
 from segment_kernels import recalling
-from segment_kernels.classify import UNCOUNTED
-from segment_kernels.keys import UNCOUNTED_KEY, paint
+from segment_kernels.classify import UNCOUNTED, interleave
+from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_rows
+from segment_kernels.lanes import WIDTH
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
 _PAINT_SPAN = 1 << 19
 _LEAST_WORK_TO_REMEMBER = 18_000_000  # pixels times components: from here on, looking colours up is quicker
+_LEAST_REPEATS, _MOST_TABLE_VALUES = 8, 1 << 24  # for a table of each colour's probabilities
 _MOST_MEMORIES = 8  # of 16 MB each
 
 
@@ -112,6 +114,23 @@ class ColorEvidence(Evidence):
 
     def label_chunks(self) -> list[slice]:
         return spans(self.pixels.size, 2 * CHUNK)  # no probabilities are kept, so more fits the cache
+
+    def row_filler(self, workers: Workers) -> RowFiller:
+        pixels = self.pixels
+        if not _suits_table(pixels) or (histogram := pixels.known_histogram) is None:
+            return super().row_filler(workers)
+        count = len(histogram)
+        is_small = count * _LEAST_REPEATS <= pixels.size and count * self.classes <= _MOST_TABLE_VALUES
+        if not is_small or pixels.size * self.classes < _LEAST_WORK_TO_REMEMBER:
+            return super().row_filler(workers)
+        table = np.zeros((count + 1 + WIDTH, self.classes), np.float32)  # row ``count`` is for the uncounted
+        workers.map(
+            lambda span: interleave(self._soften(histogram.stored_planes(span), span), table[span]),
+            spans(count, self.chunk),
+        )
+        places = np.empty(UNCOUNTED_KEY + 1, np.uint32)
+        places[histogram.keys[:count].astype(np.intp)], places[UNCOUNTED_KEY] = np.arange(count), count
+        return lambda span, rows: paint_rows(pixels.keys[span], places, table.ravel(), rows.ravel())
 
     def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
         pixels = self.pixels

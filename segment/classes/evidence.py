@@ -14,9 +14,10 @@ from segment.mixtures.mixture import Mixture, Verdict
 from segment.pixels.pixels import Pixels
 from segment.pixels.spaces import convert
 from segment.points.planes import CHUNK, Bytes, Planes, padded
-from segment_kernels.classify import UNSURE
+from segment_kernels.classify import UNSURE, interleave
 from segment_kernels.enlarge import most_probable
 
+RowFiller = Callable[[slice, Planes], None]
 Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that uses them
 
 
@@ -81,6 +82,10 @@ class Evidence(ABC):
     def chunks(self) -> list[slice]:
         """Spans that cover the image, each small enough for the cache."""
         return spans(self.pixels.size, self.chunk)
+
+    def row_filler(self, workers: Workers) -> RowFiller:
+        """A thread-safe function that writes a span's probabilities to (its length, classes) rows."""
+        return lambda span, rows: interleave(self.probabilities(span), rows)
 
     def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
         """Those classes' probabilities from 0 to 255."""

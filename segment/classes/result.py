@@ -28,7 +28,7 @@ from segment.pixels.painting import label_counts, paint_colors
 from segment.pixels.spaces import rgb_of
 from segment.points.planes import Bytes, Planes
 from segment.reading.sources import ImageSource
-from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
+from segment_kernels.classify import UNCOUNTED, UNSURE
 
 if TYPE_CHECKING:
     from segment.classes.light import LightMeter
@@ -136,9 +136,9 @@ class LabelledImage:
             return self._map(lambda planes: planes[row])
         rows = np.empty((self.labels.size, self.evidence.classes), np.float32)
         with self.journal.timed("probabilities"):
-            Workers(self._threads).map(
-                lambda span: interleave(self.evidence.probabilities(span), rows[span]), self.evidence.chunks()
-            )
+            workers = Workers(self._threads)
+            fill = self.evidence.row_filler(workers)
+            workers.map(lambda span: fill(span, rows[span]), self.evidence.chunks())
         return rows.reshape(*self.labels.shape, -1)
 
     def confidence(self) -> Planes:

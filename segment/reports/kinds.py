@@ -18,7 +18,6 @@ from segment.io.encoding import jpeg, plain_png
 from segment.points.planes import Bytes
 from segment.reports.preview import large_preview, thumbnail
 from segment.reports.summary import Summary, report_of
-from segment_kernels.classify import interleave
 
 if TYPE_CHECKING:
     from segment.measures.survey import Measures
@@ -83,10 +82,11 @@ def _raw(image: Finished) -> Iterator[bytes | memoryview]:
         header, {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
     )
     yield header.getvalue()
+    fill = evidence.row_filler(image.workers)
 
     def rows_of(span: slice) -> memoryview:
         rows = np.empty((span.stop - span.start, evidence.classes), np.float32)
-        interleave(evidence.probabilities(span), rows)
+        fill(span, rows)
         return rows.data
 
     for _, rows in in_order(rows_of, evidence.chunks(), image.workers.threads):  # while the last are written

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segment import fit_model
+from segment import fit_model, segment_image
 from segment.base.workers import Workers
 
 
@@ -26,3 +26,10 @@ def test_so_are_its_probability_maps(coffee, tile):
         for image in (tile, np.tile(tile, (5, 5, 1)))
     )
     assert (large == np.tile(small, (1, 5, 5))).all()
+
+
+def test_probabilities_from_a_table_of_colours_are_those_of_each_pixel(coffee):
+    image = coffee.repeat(4, 0).repeat(4, 1)
+    mask = np.random.default_rng(0).random(image.shape[:2]) < 0.9
+    fitted = segment_image(image, mask=mask)
+    assert np.array_equal(fitted.probabilities(), fitted.model.segment(image, mask=mask).probabilities())
