@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -96,22 +97,28 @@ def library(data):
 
 
 def raw(data, work):
-    image = resized(photographs(data, 19, 21)[0], 100)
-    Image.fromarray(image).save(work / "huge.jpg", quality=92)
-    rounds = []
-    for _ in range(3):
-        ours = fresh([*SEGMENT, "run", work / "huge.jpg", "--save", "raw"], work / "raw")
-        size = (work / "raw" / "raw" / "huge.jpg.npy").stat().st_size
-        shutil.rmtree(work / "raw")
-        os.sync()
-        floor = run_once([sys.executable, "-c", WRITE, work / "bytes", size])[0]
-        (work / "bytes").unlink()
-        rounds.append(
-            (ours, floor, fresh([*SEGMENT, "run", work / "huge.jpg", "--save", "none"], work / "raw"))
-        )
-    ours, floor, without = np.median(rounds, axis=0)
-    within("--save raw at 100 MP, against writing that many bytes", ours, floor, "<= 1.5")
-    within("what it adds to --save none, against the same", ours - without, floor)
+    """On a virtual machine, writing is several times as fast into memory that was freed a moment ago."""
+    Image.fromarray(resized(photographs(data, 19, 21)[0], 100)).save(work / "huge.jpg", quality=92)
+    output = work / "raw"
+    saving = [*SEGMENT, "run", work / "huge.jpg", "-o", output, "--save"]
+
+    def timed(command, pause):
+        times = []
+        for _ in range(4):
+            shutil.rmtree(output, ignore_errors=True)
+            output.mkdir()
+            os.sync()
+            time.sleep(pause)
+            times.append(run_once(command)[0])
+        return np.median(times[1:])
+
+    without = timed([*saving, "none"], 0)
+    for state, pause in (("back to back", 0), ("after a pause", 10)):
+        ours = timed([*saving, "raw"], pause)
+        size = (output / "raw" / "huge.jpg.npy").stat().st_size
+        floor = timed([sys.executable, "-c", WRITE, output / "bytes", size], pause)
+        within(f"--save raw at 100 MP, against writing that many bytes, {state}", ours, floor, "<= 1.5")
+        within("what it adds to --save none, against the same", ours - without, floor)
 
 
 def run(data):
