@@ -34,6 +34,7 @@ def translated(function: Callable[..., Any], arguments: tuple[Any, ...], is_inli
     """Numba's compile result for arguments of these types."""
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.no_rewrites = True  # they serve array expressions, which kernels lack, and cost a tenth of the time
     flags.nrt, flags.error_model, flags.forceinline = False, "numpy", is_inlined
     library = _Unoptimised(CONTEXT.codegen(), function.__name__)
     return compiler.compile_extra(
