@@ -24,7 +24,7 @@ def compile_kernels() -> int:
 
 def prepare_first_run(tell: Callable[[str], None]) -> None:
     """If the default fit has never run, compile what it needs side by side rather than as it is met."""
-    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[-1]) and cache.is_writable():
+    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[0]) and cache.is_writable():
         tell(COMPILING)
         _compile(FIRST_RUN, 3)
 
