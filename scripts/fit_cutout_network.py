@@ -178,14 +178,14 @@ def batch_of(examples: list[Example], random: np.random.Generator) -> tuple[torc
     return torch.stack(crops).float().permute(0, 3, 1, 2), torch.tensor(weights)[:, None, None]
 
 
-def trained(examples: list[Example], steps: int = STEPS) -> Reviewer:
+def trained(examples: list[Example]) -> Reviewer:
     torch.manual_seed(0)
     torch.set_num_threads(1)
     random = np.random.default_rng(0)
     network = Reviewer(len(examples[0]) - 2).to(memory_format=torch.channels_last)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.05)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=steps, pct_start=0.1)
-    for _ in range(steps):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, RATE, total_steps=STEPS, pct_start=0.1)
+    for _ in range(STEPS):
         crops, weights = batch_of(examples, random)
         with torch.autocast("cpu", torch.bfloat16):
             odds = network(crops[:, :-2])

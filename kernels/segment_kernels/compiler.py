@@ -71,7 +71,8 @@ class Kernel(Routine):
             _awaiting_a_compile.pop()()
         from segment_kernels.building.linking import object_code
 
-        code, stands_alone = object_code(self.function, dict(zip(self.varying, key, strict=True)), name)
+        variants = dict(zip(self.varying, key, strict=True))
+        code, stands_alone = object_code(self.function, self.annotations, variants, name)
         if stands_alone:
             cache.write(name, code)
         return code

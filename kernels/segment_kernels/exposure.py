@@ -25,19 +25,19 @@ def encoded(value: Lanes) -> Lanes:
 
 
 @helper
-def gains_of(stops: float) -> tuple[Lanes, Lanes]:
-    """The factors on linear values: for most, and for those above CLIPPED."""
-    return exp2(splat(stops)), exp2(splat(min(stops, 0.0) * _CLIPPED_DARKENING))
+def linear_under(value: Lanes, stops: float) -> Lanes:
+    """The linear value of an sRGB one that is brightened by so many stops."""
+    gain, clipped_gain = exp2(splat(stops)), exp2(splat(min(stops, 0.0) * _CLIPPED_DARKENING))
+    return linear(value) * where(value > CLIPPED, clipped_gain, gain)
 
 
 @kernel
 def expose(planes: In2[np.float32], stops: In1[np.float64], exposed: Out2[np.float32]) -> None:
     """Write sRGB planes (3, N), brightened by ``stops`` (3,), to ``exposed``. The results may exceed 255."""
     for channel in range(3):
-        gain, clipped_gain = gains_of(stops[channel])
+        own = stops[channel]
         for i in range(0, planes.shape[1], WIDTH):
-            value = load(planes, (channel, i))
-            store(exposed, (channel, i), encoded(linear(value) * where(value > CLIPPED, clipped_gain, gain)))
+            store(exposed, (channel, i), encoded(linear_under(load(planes, (channel, i)), own)))
 
 
 @kernel

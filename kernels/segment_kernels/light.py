@@ -11,7 +11,7 @@ from segment_kernels.classify import classify
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, In3, Out1, Out2, helper
 from segment_kernels.elementary import exp2, log2
-from segment_kernels.exposure import CLIPPED, encoded, gains_of
+from segment_kernels.exposure import CLIPPED, encoded, linear_under
 from segment_kernels.gaussians import LN2
 from segment_kernels.lanes import (
     WIDTH,
@@ -24,7 +24,7 @@ from segment_kernels.lanes import (
     total,
     where,
 )
-from segment_kernels.planes import linear, linear_to_lab
+from segment_kernels.planes import linear_to_lab
 
 WORK_ROWS = 10  # besides one for each class
 _MOST_BITS = 40.0  # keeps sums of likelihoods within float32
@@ -50,10 +50,9 @@ def place(
     Each row of ``curves`` (3, 6) is a factor of it: three coefficients and an offset, their least sum, and its power.
     """
     for channel, stops in enumerate((red, green, blue)):
-        gain, clipped_gain = gains_of(stops)
         for i in range(0, len(bits), WIDTH):
             value = load(sample, (channel, i))
-            brightened = linear(value) * where(value > CLIPPED, clipped_gain, gain)
+            brightened = linear_under(value, stops)
             store(planes, (channel, i), brightened if is_lab else encoded(brightened))
             stretch = where(value > CLIPPED, 0.0, splat(stops))
             store(bits, i, stretch + load(bits, i) if channel else stretch)

@@ -78,9 +78,8 @@ def measure_boxes(
     for label in range(len(angles)):
         cosine, sine = math.cos(angles[label]), math.sin(angles[label])
         for side, (u, v) in enumerate(((cosine, sine), (-sine, cosine))):
-            axis = room[
-                label, side
-            ]  # what a step in x and one in y add along it; the least and greatest so far
+            # What a step in x and one in y add along this side; then the least and the greatest so far.
+            axis = room[label, side]
             axis[0], axis[1] = u * steps[0, 0] + v * steps[0, 1], u * steps[1, 0] + v * steps[1, 1]
             axis[2], axis[3] = np.inf, -np.inf
     y = 0

@@ -96,8 +96,8 @@ def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance:
 def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
     """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
     none = np.zeros(3)
-    same, other = likelihood.at(none), likelihood.at(stops)
-    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * likelihood.surprise(stops), _CLEAR_GAIN)
+    same, (other, surprise) = likelihood.at(none), likelihood.with_surprise(stops)
+    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN)
     if other - same <= least:
         return False
     same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (none, stops))
@@ -139,10 +139,10 @@ class _Likelihood:
     def at(self, stops: Doubles) -> float:
         return self.best(stops).value
 
-    def surprise(self, stops: Doubles) -> float:
-        """How far the classes' shares are from the mixture's, in nats."""
-        self.at(stops)
-        return float(self._shares @ np.log(self._shares / self._weights))
+    def with_surprise(self, stops: Doubles) -> tuple[float, float]:
+        """The value ``at`` those stops, and how far the classes' shares are from the mixture's there, in nats."""
+        value = self.at(stops)
+        return value, float(self._shares @ np.log(self._shares / self._weights))
 
     def narrowed(self, stops: Doubles) -> "_Likelihood":
         """With components as wide as the sample's colours under those stops, by one step of EM.

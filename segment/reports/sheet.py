@@ -12,7 +12,7 @@ from segment.points.planes import Bytes
 from segment.reports.lettering import lettered, stamp
 
 INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"
-_RULE_LEVEL = 0xD4
+_RULE_LEVEL = ImageColor.getrgb(RULE)[0]
 _GREYS = np.arange(256, dtype=np.uint8).repeat(3).reshape(-1, 3)
 OVERSAMPLING = 2  # Pillow draws jagged lines, so they are drawn large and reduced
 

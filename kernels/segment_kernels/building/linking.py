@@ -19,12 +19,13 @@ _OF_NUMBA = ("numba", "NRT", "_ZN", "__svml")  # functions that only importing i
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 
-def object_code(function: FunctionType, variants: dict[int, Any], name: str) -> tuple[bytes, bool]:
+def object_code(
+    function: FunctionType, hints: list[Any], variants: dict[int, Any], name: str
+) -> tuple[bytes, bool]:
     """The code, and whether it can run in a process without Numba.
 
-    ``variants`` has the length or the dtype of each argument that varies, by its place.
+    ``hints`` are the arguments' annotations. ``variants`` has the length or dtype of each that varies, by place.
     """
-    hints = [hint for parameter, hint in function.__annotations__.items() if parameter != "return"]
     arguments = tuple(_numba_type(hint, variants.get(place)) for place, hint in enumerate(hints))
     with global_compiler_lock, ExitStack() as stack:
         # A host may have turned the JIT off to debug its own code, but lanes exist only in compiled form.
