@@ -75,6 +75,9 @@ def name_classes(page, names):
         if label >= page.locator("#classes li").count():
             page.click("#add")
             page.wait_for_selector(f"#classes li:nth-child({label + 1}) input:focus")
-        page.locator("#classes input").nth(label).fill(name)
+        else:
+            page.locator("#classes input").nth(label).click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.type(name)  # real keys: ``fill`` sends none, so it passes on a field that refuses them
         page.keyboard.press("Enter")
         page.get_by_label(f"Paint {name}", exact=True).wait_for()

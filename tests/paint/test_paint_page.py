@@ -52,6 +52,18 @@ def test_a_newcomer_gets_from_a_folder_to_its_table(opened):
     assert found == pytest.approx(shares, abs=0.051)
 
 
+def test_a_name_is_typed_with_keys_that_are_also_shortcuts(opened):
+    page, field = opened, opened.locator("#classes input").first
+    field.click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type("leaf 2 [e]x")
+    page.keyboard.press("Backspace")
+    assert field.input_value() == "leaf 2 [e]"
+    page.keyboard.press("Enter")
+    page.get_by_label("Paint leaf 2 [e]", exact=True).wait_for()
+    assert "leaf 2 [e]" in page.inner_text("#hint")  # it is still the chosen class
+
+
 def test_a_pen_paints_and_two_fingers_only_zoom(opened):
     page, (x, y) = opened, on_screen(opened, SIZE, (100, 100))
     send = page.context.new_cdp_session(page).send

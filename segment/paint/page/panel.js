@@ -20,7 +20,7 @@ export function showClasses(classes, shares, { onChoose, onRename }) {
     const name = element("input", { type: "text", maxLength: 60, ariaLabel: `Name of class ${label + 1}` });
     name.onchange = () => onRename(label, name.value);
     name.onfocus = () => name.select();
-    name.onkeydown = (event) => event.key === "Enter" && !event.isComposing && name.blur();
+    name.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && name.blur());
     const row = element("li", {}, element("button", { value: label }, String(label + 1)), name, element("output", { ariaLive: "off" }));
     row.onclick = () => onChoose(label);
     list.append(row);
