@@ -1,8 +1,8 @@
-"""Score the quality of regions, smoothing, cut-outs and the other methods, beside their peers.
+"""Score the quality on real jobs, and that of each method, beside plain recipes and peers.
 
     python scripts/evaluate.py DATA [PART ...] [--split train]
 
-DATA holds bsds500/, grabcut/, jobs/, kodak/, measure/ and photos/. Install the extra "benchmark" first.
+DATA holds bsds500/, counting/, grabcut/, jobs/, kodak/, measure/ and photos/. Install the extra "benchmark" first.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 PARTS = (
+    "jobs",
     "learning",
     "robustness",
     "recipes",

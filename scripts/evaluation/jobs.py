@@ -10,7 +10,7 @@ from PIL import Image
 
 from segment import ColorModel, fit_model, read_image
 
-JOBS = ("wheat", "coffee", "nuclei", "blood", "aerial")
+JOBS = ("wheat", "coffee", "nuclei", "blood", "aerial", "alloy", "vessels")
 
 Bytes = NDArray[np.uint8]
 
@@ -56,3 +56,10 @@ def scores(label_maps: Iterable[Bytes], truths: Sequence[Bytes], classes: int) -
     iou = both / np.maximum(true.sum(axis=0) + found.sum(axis=0) - both, 1)
     share_errors = np.abs(found - true).sum(axis=1) / (2 * true.sum(axis=1))
     return Scores(float(iou.mean()), float(share_errors.mean()))
+
+
+def evaluate(data_folder: Path, split: str = "val") -> None:
+    from evaluation import counts, shares  # they import this module
+
+    shares.print_table(data_folder)
+    counts.print_table(data_folder)
