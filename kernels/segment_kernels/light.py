@@ -49,10 +49,11 @@ def place(
     ``bits`` (N,) gets the log2 of the volume that a unit of the sample's linear RGB takes there, less a constant.
     Each row of ``curves`` (3, 6) is a factor of it: three coefficients and an offset, their least sum, and its power.
     """
+    white = linear_under(splat(255.0), max(red, green, blue))  # as in ``relighting.brightened``
     for channel, stops in enumerate((red, green, blue)):
         for i in range(0, len(bits), WIDTH):
             value = load(sample, (channel, i))
-            brightened = linear_under(value, stops)
+            brightened = where(value > CLIPPED, white, linear_under(value, stops))
             store(planes, (channel, i), brightened if is_lab else encoded(brightened))
             stretch = where(value > CLIPPED, 0.0, splat(stops))
             store(bits, i, stretch + load(bits, i) if channel else stretch)

@@ -1,19 +1,23 @@
-"""Models under other light, simulated by gains in linear RGB; and under the same light with other content."""
+"""``match_light`` on real jobs, under light simulated by gains in linear RGB, and on other content in the same light."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evaluation import bsds
-from segment import ColorModel, fit_model, read_image
+from evaluation import bsds, jobs
+from segment import ColorModel, Segmentation, fit_model, read_image
 
 LIGHTS = {
     "one stop darker": (0.5, 0.5, 0.5),
     "two stops darker": (0.25, 0.25, 0.25),
     "warm": (1.25, 1.0, 0.7),
     "one stop brighter": (2.0, 2.0, 2.0),
+}
+MODELS: dict[str, Callable[[jobs.Labelled], ColorModel]] = {
+    "named": jobs.named_classes,
+    "learnt": lambda train: fit_model(train.images, labels=train.labels),
 }
 
 Bytes = NDArray[np.uint8]
@@ -28,9 +32,81 @@ def with_gains(image: Bytes, gains: tuple[float, ...]) -> Bytes:
 
 
 def evaluate(data_folder: Path, split: str = "val") -> None:
+    _print_jobs(data_folder)
+    _print_white_balance(data_folder)
+    _print_simulated(data_folder)
+    _print_false_alarms(data_folder, split)
+
+
+def _print_jobs(data_folder: Path) -> None:
+    print("Real jobs. Helped and harmed: by over a point of accuracy, among the images with advice to match")
+    columns = "images", "advised", "helped", "harmed", "by 10", "unlike", "IoU", "matched"
+    print(f"{'':<24}", *(f"{column:>8}" for column in columns))
+    totals, swapped = np.zeros((2, 6), int)
+    for job in sorted(path.name for path in (data_folder / "jobs").iterdir() if path.is_dir()):
+        train, test = (jobs.load(data_folder, job, split) for split in ("train", "test"))
+        for kind, make in MODELS.items():
+            counts, ious = _effect_of_matching(make(train), test)
+            print(f"{f'{job}, {kind}':<24}", *(f"{n:8}" for n in counts), *(f"{iou:8.3f}" for iou in ious))
+            totals += counts
+            swapped += sum(_effect_of_matching(make(few), rest)[0] for few, rest in _other_folds(train, test))
+    for name, counts in (("all", totals), ("other training images", swapped)):
+        print(f"{name:<24}", *(f"{n:8}" for n in counts))
+
+
+def _other_folds(train: jobs.Labelled, test: jobs.Labelled) -> Iterator[tuple[jobs.Labelled, jobs.Labelled]]:
+    """The test images take turns as the training images."""
+    images, labels, size = train.images + test.images, train.labels + test.labels, len(train.images)
+    for start in range(size, len(images), size):
+        stop = start + size
+        yield (
+            jobs.Labelled(train.names, images[start:stop], labels[start:stop]),
+            jobs.Labelled(train.names, images[:start] + images[stop:], labels[:start] + labels[stop:]),
+        )
+
+
+def _effect_of_matching(model: ColorModel, test: jobs.Labelled) -> tuple[NDArray[np.int64], list[float]]:
+    """The counts of the table's columns, and the IoU without and with matching."""
+    plain = [model.segment(image) for image in test.images]
+    matched = [model.segment(image, match_light=True) for image in test.images]
+    gains = np.array(
+        [
+            _accuracy(after, truth) - _accuracy(before, truth)
+            for before, after, truth in zip(plain, matched, test.labels, strict=True)
+            if _says(before, "match_light")
+        ]
+    )
+    unlike = sum(_says(result, "unlike") for result in plain)
+    counts = len(plain), len(gains), sum(gains > 0.01), sum(gains < -0.01), sum(gains < -0.1), unlike
+    return np.array(counts), [
+        jobs.scores((result.labels for result in results), test.labels, len(test.names)).iou
+        for results in (plain, matched)
+    ]
+
+
+def _says(result: Segmentation, word: str) -> bool:
+    return any(word in notice for notice in result.notices)
+
+
+def _accuracy(result: Segmentation, truth: Bytes) -> float:
+    return float(np.mean((result.labels == truth)[truth != 255]))
+
+
+def _print_white_balance(data_folder: Path) -> None:
+    print(f"\n{'Real changes of light, k = 6':<46}{'labels kept':>12}{'matched':>9}")
+    for pair in (("garden_right_wb.png", "garden_wrong_wb.png"), ("booth_d65.jpg", "booth_TL84.jpg")):
+        for names in (pair, pair[::-1]):
+            own, other = (read_image(data_folder / "cards" / name) for name in names)
+            labels = (model := fit_model(own)).segment(own).labels
+            kept, matched = (_accuracy(model.segment(other, match_light=on), labels) for on in (False, True))
+            print(f"{' to '.join(names):<46}{kept:12.1%}{matched:9.1%}")
+    print()
+
+
+def _print_simulated(data_folder: Path) -> None:
     photos = [read_image(path) for path in sorted((data_folder / "kodak").glob("*.png"))]
     print(
-        f"{'Kodak, k = 6':<26}{'labels kept':>12}{'matched':>9}{'worst':>8}{'error, stops':>14}{'notices':>9}"
+        f"{'Kodak, k = 6':<26}{'labels kept':>12}{'matched':>9}{'worst':>8}{'error, stops':>14}{'advised':>9}"
     )
     for space in ("lab", "chroma"):
         models = [fit_model(photo, space=space) for photo in photos]
@@ -42,20 +118,30 @@ def evaluate(data_folder: Path, split: str = "val") -> None:
             print(
                 f"{f'{space}, {name}':<26}{kept:12.1%}{matched:9.1%}{rows[:, 1].min():8.1%}{error:14.2f}{told:9.0%}"
             )
-    print(f"\nThe same light, BSDS500 {split}: frames with a notice")
-    told_of: dict[str, list[bool]] = {}
+
+
+def _print_false_alarms(data_folder: Path, split: str) -> None:
+    print(f"\n{f'The same light, BSDS500 {split}':<46}{'frames':>8}{'advised':>9}{'unlike':>8}")
+    notices: dict[str, list[tuple[bool, bool]]] = {}
     for image in bsds.load(data_folder, split)[0]:
         for name, model, frame in _other_frames(image):
-            told_of.setdefault(name, []).append(bool(model.segment(frame).notices))
-    for name, flags in told_of.items():
-        print(f"{name:<46}{sum(flags):4} of {len(flags)}")
+            result = model.segment(frame)
+            notices.setdefault(name, []).append((_says(result, "match_light"), _says(result, "unlike")))
+    for name, flags in notices.items():
+        advised, unlike = np.sum(flags, axis=0)
+        print(f"{name:<46}{len(flags):8}{advised:9}{unlike:8}")
 
 
 def _under(model: ColorModel, photo: Bytes, gains: tuple[float, ...]) -> tuple[float, ...]:
     labels, changed = model.segment(photo).labels, with_gains(photo, gains)
     plain, matched = (model.segment(changed, match_light=match) for match in (False, True))
     error = abs(plain.light - np.log2(np.dot(gains, (0.2126, 0.7152, 0.0722))))
-    return np.mean(plain.labels == labels), np.mean(matched.labels == labels), error, len(plain.notices)
+    return (
+        np.mean(plain.labels == labels),
+        np.mean(matched.labels == labels),
+        error,
+        _says(plain, "match_light"),
+    )
 
 
 def _other_frames(image: Bytes) -> Iterator[tuple[str, ColorModel, Bytes]]:

@@ -21,8 +21,9 @@ _LUMINANCE = np.array([0.2126729, 0.7151521, 0.0721750])
 _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
 # Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
 _MOVED, _LEAST_CLASS = 0.1, 0.03
-_TOLD_STOPS = 0.2
-_LEARNT_STOPS, _LEARNT_CAST = 1.25, 0.45  # what a learnt model allows for: in any channel, and between two
+_NOTICEABLE_STOPS = 0.2  # smaller differences get no notice
+# The stops that a learnt model's training allows for: in any channel, and between two.
+_LEARNT_STOPS, _LEARNT_CAST = 1.25, 0.45
 
 
 class Light(NamedTuple):
@@ -43,7 +44,7 @@ class Light(NamedTuple):
         return -np.array(self)
 
     def in_words(self) -> list[str]:
-        """The differences that are large enough to tell."""
+        """The differences that are large enough for a notice."""
         warmth, tint = self.red - self.blue, self.green - (self.red + self.blue) / 2
         amount = f"{abs(self.exposure):.1f} stops"
         differences = [
@@ -51,7 +52,11 @@ class Light(NamedTuple):
             (warmth, "warmer", "cooler"),
             (tint, "greener", "more magenta"),
         ]
-        return [more if stops > 0 else less for stops, more, less in differences if abs(stops) >= _TOLD_STOPS]
+        return [
+            more if stops > 0 else less
+            for stops, more, less in differences
+            if abs(stops) >= _NOTICEABLE_STOPS
+        ]
 
 
 SAME_LIGHT = Light()
@@ -71,48 +76,69 @@ class LightMeter:
 
     @cached_property
     def light(self) -> Light:
-        """The model's own, unless there is clear evidence of another. Bands have no light that could be known."""
-        from segment.optics.light_search import likeliest_stops
+        """The model's own, unless other light explains the image."""
+        from segment.optics.light_check import is_explained
 
-        model = self._model
-        if model.space == "bands" or not self._sample.size:
-            return self._start
-        mixture, space = (
-            (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
-        )
-        return Light(
-            *(
-                0 - likeliest_stops(self._sample, mixture, space, self._start.undoing, self._is_matched)
-            ).tolist()
-        )
+        likeliest = self._likeliest
+        if any(self._start) or not any(likeliest):
+            return likeliest
+        return likeliest if is_explained(self._sample, *self._mixture, likeliest.undoing) else SAME_LIGHT
 
     def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
-        """The image, or a tile of it, in the model's light."""
-        return relit(pixels, self.light.undoing, workers)
+        """The image, or a tile of it, in light that the model knows."""
+        return relit(pixels, self._correction(self.light), workers)
 
     def notices(self) -> list[str]:
-        """One, if undoing the light would give a class other pixels or make colours familiar."""
-        if self._is_matched or not (words := self.light.in_words()) or not self._sample.size:
+        """One, if the image differs from the model's in a way that matters and that matching has not undone."""
+        if not self._sample.size or (self._is_matched and any(self.light)):
             return []
-        model, sample = self._model, self._sample
-        if model.experts is not None:  # they label, not the mixture, and were trained under other light
-            is_beyond = max(map(abs, self.light)) > _LEARNT_STOPS or np.ptp(self.light) > _LEARNT_CAST
-            told = f"the light is {' and '.join(words)} than the model learnt to allow for; match_light undoes it"
-            return [told] if is_beyond else []
+        words = " and ".join(self._likeliest.in_words())
+        if not words or not (effect := self._effect(self._likeliest)):
+            return []
+        if not any(self.light):
+            return ["the image is unlike the model's"]
+        return [f"the light is {words} than {effect}; match_light undoes it"]
+
+    def _correction(self, light: Light) -> Doubles:
+        """The stops by which matching brightens the image."""
+        if self._model.experts is None:
+            return light.undoing
+        # A learnt model was trained under varied light, so only the excess is undone.
+        excess = max(max(map(abs, light)) / _LEARNT_STOPS, float(np.ptp(light)) / _LEARNT_CAST, 1)
+        return light.undoing * (1 - 1 / excess)
+
+    def _effect(self, light: Light) -> str | None:
+        """The notice's words for what that light does to the labels; None if it does little."""
+        model, sample, stops = self._model, self._sample, self._correction(light)
+        if model.experts is not None:  # the networks label, so the mixture's labels say nothing
+            return "the model learnt to allow for" if np.abs(stops).max() >= _NOTICEABLE_STOPS else None
         before, after = (
             model.mixture.classify(convert(planes, model.space), sample.shape[1])
-            for planes in (sample.copy(), brightened(sample, self.light.undoing))
+            for planes in (sample.copy(), brightened(sample, stops))
         )
-        seen, meant = (np.where(verdict.unfamiliar, UNSURE, verdict.labels) for verdict in (before, after))
+        seen, meant = (np.where(each.unfamiliar, UNSURE, each.labels) for each in (before, after))
         moved = np.bincount(np.concatenate([seen[seen != meant], meant[seen != meant]]), minlength=256)
         sizes = np.maximum(np.bincount(meant, minlength=256), _LEAST_CLASS * len(meant))
         if (moved < _MOVED * sizes)[:UNSURE].all():
-            return []
-        changed = np.mean(before.labels != after.labels)
-        effect = (
-            f"changes about {changed:.0%} of the labels" if changed >= 0.01 else "makes colours unfamiliar"
-        )
-        return [f"the light is {' and '.join(words)} than the model's, which {effect}; match_light undoes it"]
+            return None
+        if (changed := np.mean(before.labels != after.labels)) < 0.01:
+            return "the model's, which makes colours unfamiliar"
+        return f"the model's, which changes about {changed:.0%} of the labels"
+
+    @cached_property
+    def _likeliest(self) -> Light:
+        """The light that suits the model best, be the cause light or content. Bands need not be light at all."""
+        from segment.optics.light_search import likeliest_stops
+
+        if self._model.space == "bands" or not self._sample.size:
+            return self._start
+        return Light(*(0 - likeliest_stops(self._sample, *self._mixture, self._start.undoing)).tolist())
+
+    @cached_property
+    def _mixture(self) -> tuple[Mixture, str]:
+        """The model's mixture in a space that has lightness, and that space."""
+        model = self._model
+        return (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
 
     @cached_property
     def _sample(self) -> Planes:

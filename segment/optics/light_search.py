@@ -1,7 +1,8 @@
 """The gains in linear RGB under which a mixture finds a sample of colours likeliest.
 
 The classes' weights are fitted to the sample as well, so that more of a dark class is not taken for less light.
-The constants were tuned on the training photographs of BSDS500.
+Whether light is really the cause is for ``light_check`` to say. The constants were tuned on the training photographs
+of BSDS500, and ``scripts/evaluate.py DATA light`` shows their effect.
 """
 
 import math
@@ -16,21 +17,23 @@ from segment.pixels.spaces import USUAL_NOISE
 from segment.points.planes import Doubles, Planes
 from segment_kernels.light import WORK_ROWS, climb, place
 
-_FEW, _MORE = 256, 1024  # of the sample: to find the way, and to judge what was found
+_FEW, _MORE = 256, 1024  # pixels of the sample, for the coarse search and for the fine one
 _CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
 _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
-_STRAYS = 0.05  # the share of colours that the model need not explain
-# Less change is likelier: so many stops of exposure, warmth or tint cost half a nat for each pixel.
-_COSTLY_STOPS = np.array([[4.0], [1.5], [0.4]])
-_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _COSTLY_STOPS
+_OUTLIER_SHARE = 0.05  # the share of colours that the model need not explain
+# A Gaussian prior on the light. These are its standard deviations in exposure, warmth and tint, in stops.
+_PRIOR_DEVIATIONS = np.array([[4.0], [1.5], [0.4]])
+_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _PRIOR_DEVIATIONS
 _PRIOR = _CHANGES.T @ _CHANGES
 _LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
 _NO_CAST = 1e4 * (np.eye(3) - 1 / 3)
-# In nats for each pixel. Other light must gain more the less the image resembles the model in its shares.
-_LEAST_GAIN, _GAIN_PER_SURPRISE, _CLEAR_GAIN = 0.18, 0.4, 0.45
+# What other light must gain, in nats a pixel: more if the classes' shares diverge from the model's.
+# Lower values find smaller changes, and call more images unlike the model's.
+_LEAST_GAIN, _GAIN_PER_DIVERGENCE, _CLEAR_GAIN = 0.18, 0.4, 0.45
+# What a colour cast must gain over a change of exposure alone. Less mistakes a swatch's error for a cast.
 _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
-_MOST_STEPS = 12
+_MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4
 _WIDTHS = (0.2, 1.0)  # the range of the factor on all covariances
 _WIDTH_NUDGE, _WIDTH_ROUNDS = 0.02, 3
 
@@ -53,11 +56,10 @@ _GEOMETRY = {
 }
 
 
-def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles, is_undone: bool) -> Doubles:
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles) -> Doubles:
     """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
 
-    If the ``start`` is 0, so are they, unless the evidence is clear. Light that is only told, to a tenth of a stop,
-    and not undone, is found on fewer pixels and less finely.
+    If the ``start`` is 0, so are they, unless they raise the likelihood clearly.
     """
     blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
     blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
@@ -71,33 +73,29 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
     if not start.any() and not (stops.any() and _is_clear(fine, stops)):
         return start
     # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
-    free = whole = _Likelihood(sample[:, :_MORE], mixture, space, _LAST_PRIOR)
-    starts: list[Any] = [stops, *peaks, *origins] if is_undone else [stops, peaks]
-    peaks, tolerance = [free.climb(each, tolerance=3e-3).stops for each in starts], 3e-3
-    if is_undone:
-        whole, tolerance = _Likelihood(sample, mixture, space, _LAST_PRIOR), 1e-4
-    stops = whole.best(peaks).stops
+    free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
+    stops = whole.best([free.climb(each, tolerance=3e-3).stops for each in (stops, *peaks, *origins)]).stops
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
-        stops = whole.climb(stops, tolerance).stops
-    return stops if start.any() else _without_doubtful_cast(whole, stops, tolerance)
+        stops = whole.climb(stops, _LAST_TOLERANCE).stops
+    return stops if start.any() else _without_doubtful_cast(whole, stops)
 
 
-def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance: float) -> Doubles:
+def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
     """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
     uncast = copy(likelihood)
     uncast.prior = likelihood.prior + _NO_CAST
-    exposure = uncast.climb(np.full(3, sorted(stops)[1]), tolerance).stops
+    exposure = uncast.climb(np.full(3, sorted(stops)[1]), _LAST_TOLERANCE).stops
     gain = likelihood.at(stops) - likelihood.at(exposure)
     is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
     return exposure if is_doubtful else stops
 
 
 def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
-    """Whether those stops explain the sample so much better than none that its content cannot be the cause."""
+    """Whether those stops explain the sample so much better than none that they are worth refining."""
     none = np.zeros(3)
-    same, (other, surprise) = likelihood.at(none), likelihood.with_surprise(stops)
-    least = min(_LEAST_GAIN + _GAIN_PER_SURPRISE * surprise, _CLEAR_GAIN)
+    same, (other, divergence) = likelihood.at(none), likelihood.with_divergence(stops)
+    least = min(_LEAST_GAIN + _GAIN_PER_DIVERGENCE * divergence, _CLEAR_GAIN)
     if other - same <= least:
         return False
     same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (none, stops))
@@ -121,7 +119,13 @@ class _Likelihood:
         sample, is_lab = np.ascontiguousarray(sample), space == "lab"
         place(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
         stretching = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
-        self._seen = sample, is_lab, curves, math.log2(volume / _STRAYS) - stretching * work[3], stretching
+        self._seen = (
+            sample,
+            is_lab,
+            curves,
+            math.log2(volume / _OUTLIER_SHARE) - stretching * work[3],
+            stretching,
+        )
 
     def climb(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Peak:
         """By Newton's steps from the best of one or more starts."""
@@ -139,7 +143,7 @@ class _Likelihood:
     def at(self, stops: Doubles) -> float:
         return self.best(stops).value
 
-    def with_surprise(self, stops: Doubles) -> tuple[float, float]:
+    def with_divergence(self, stops: Doubles) -> tuple[float, float]:
         """The value ``at`` those stops, and how far the classes' shares are from the mixture's there, in nats."""
         value = self.at(stops)
         return value, float(self._shares @ np.log(self._shares / self._weights))

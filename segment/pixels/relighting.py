@@ -6,13 +6,19 @@ from segment.base.workers import Workers, spans
 from segment.pixels.deep import DeepPixels
 from segment.pixels.pixels import BytePixels, Pixels
 from segment.points.planes import CHUNK, Doubles, Planes
-from segment_kernels.exposure import expose, look_up_channels
+from segment_kernels.exposure import CLIPPED, expose, look_up_channels
+from segment_kernels.lanes import WIDTH
+
+_WHITE = np.full((3, WIDTH), 255, np.float32)
 
 
 def brightened(planes: Planes, stops: Doubles) -> Planes:
     """sRGB planes (3, N) as a camera would have recorded them with (3,) stops more light."""
-    exposed = np.empty_like(planes)
+    exposed, white = np.empty_like(planes), np.empty_like(_WHITE)
     expose(planes, stops, exposed)
+    # How far a clipped value was beyond white is unknown. One gain for all channels keeps white paper neutral.
+    expose(_WHITE, np.full(3, stops.max()), white)
+    exposed[planes > CLIPPED] = white[0, 0]
     return np.minimum(exposed, 255, out=exposed)
 
 

@@ -58,6 +58,40 @@ def test_other_content_is_not_other_light(space, cover):
         assert dark.light == pytest.approx(-2, abs=0.25) and (dark.labels == same.labels).mean() > 0.99
 
 
+def assert_left_alone(model, image):
+    plain, matched = model.segment(image), model.segment(image, match_light=True)
+    assert plain.notices == matched.notices == ["the image is unlike the model's"]
+    assert plain.light == matched.light == 0 and np.array_equal(plain.labels, matched.labels)
+
+
+def test_surfaces_that_disagree_about_the_light_are_left_alone():
+    model, frame = fit_model(field(0.3), 2), field(0.3, seed=1)
+    frame[:, 60:] = under_light(frame[:, 60:], -1.5)  # wet soil beside the same plants
+    assert_left_alone(model, frame)
+
+
+def test_one_surface_alone_cannot_tell_the_light():
+    assert_left_alone(fit_model(field(0.3), 2), under_light(field(0, seed=1), -2))
+
+
+def test_a_stray_object_does_not_hide_other_light(cat, model):
+    frame = cat.copy()
+    frame[:60, :70] = BLUE
+    assert model.segment(under_light(frame, -1)).light == pytest.approx(-1, abs=0.1)
+
+
+@pytest.mark.parametrize("noise", [0, 1])
+def test_a_cast_on_burnt_out_paper_costs_no_labels(noise):
+    scan = np.hstack([field(1), np.full((150, 300, 3), 255, np.uint8)])
+    model, cast = fit_model(scan, 3), under_light(scan, (-1, -0.15, 0.6))
+    cast = (
+        (cast + np.random.default_rng(0).normal(0, noise, cast.shape)).round().clip(0, 255).astype(np.uint8)
+    )
+    labels = model.segment(scan).labels
+    plain, matched = ((model.segment(cast, match_light=on).labels == labels).mean() for on in (False, True))
+    assert matched >= (plain if noise else 0.97)
+
+
 def test_classes_wider_than_their_colours_do_not_ask_for_more_light():
     frame = field(0.4)
     model = fit_model(classes={"plant": frame[:, :80], "soil": frame[:, 80:]}, noise=3)

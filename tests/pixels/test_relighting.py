@@ -34,6 +34,12 @@ def test_a_clipped_channel_is_darkened_less():
     assert row[0] == 187 and 210 < row[1] < 255
 
 
+@pytest.mark.parametrize("stops", [(1, 0.2, -0.6), (-0.3, -1, -2)])
+def test_burnt_out_white_stays_neutral(stops):
+    white = pixels_of(np.full((1, 1, 3), 255, np.uint8))
+    assert np.ptp(relit(white, np.array(stops), WORKERS).rgb(WORKERS)) == 0
+
+
 @pytest.mark.parametrize("counted", [1, 0.1])
 def test_tiles_give_the_sample_of_the_whole(coffee, counted):
     mask = np.random.default_rng(0).random((400, 600)) < counted
