@@ -1,4 +1,4 @@
-"""``match_light`` on real jobs, under light simulated by gains in linear RGB, and on other content in the same light."""
+"""``match_light`` on real jobs, under simulated light, and on other content in the same light."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -73,8 +73,9 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
     if not start.any() and not (stops.any() and _is_clear(fine, stops)):
         return start
     # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
+    starts = np.array([stops, *peaks, *origins])
     free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
-    stops = whole.best([free.climb(each, tolerance=3e-3).stops for each in (stops, *peaks, *origins)]).stops
+    stops = whole.best([free.climb(each, tolerance=3e-3).stops for each in starts]).stops
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
         stops = whole.climb(stops, _LAST_TOLERANCE).stops
