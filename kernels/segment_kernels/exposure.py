@@ -41,6 +41,14 @@ def expose(planes: In2[np.float32], stops: In1[np.float64], exposed: Out2[np.flo
 
 
 @kernel
+def to_stops(planes: In2[np.float32], stops: Out2[np.float32]) -> None:
+    """Write to ``stops`` the log2 of the linear values of sRGB planes (3, N). Black and NaN give any value."""
+    for channel in range(3):
+        for i in range(0, planes.shape[1], WIDTH):
+            store(stops, (channel, i), log2(linear(load(planes, (channel, i)))))
+
+
+@kernel
 def look_up_channels(keys: In1[np.uint32], tables: In2[np.uint32], changed: Out1[np.uint32]) -> None:
     """Replace the colours of (N,) keys. ``tables`` (3, 256) has each channel's part of the new key, by its value."""
     for i in range(len(keys)):

@@ -72,15 +72,16 @@ def segment_frames(
 ) -> Iterator[Frame]:
     """Label the frames of a video one at a time, with class ids that hold throughout.
 
-    The classes are those of ``model``, or are fitted to the first frame that shows anything. They follow the
-    light and slow drift, and sensor noise changes no label. Each result also has ``index`` and ``seconds``.
+    The classes are those of ``model``, or are fitted to the first frame that shows anything. A change of light
+    that the whole frame shares is undone, and sensor noise changes no label.
+    Each result also has ``index`` and ``seconds``.
 
     Parameters
     ----------
     frames : a video's path, or any iterable of images
         None stands for a frame that is missing; none of its pixels count.
     model : ColorModel or path, optional
-        Start from these classes instead of fitting.
+        Use these classes instead of fitting.
     {options}
 
     Examples

@@ -1,10 +1,9 @@
-"""Following the light through a clip.
+"""Following the light through a clip, by comparing each frame with a keyframe at the same points of the scene.
 
-While the camera is still, the same places in two frames give the change directly, whatever the model. When it
-pans, the places move with it, and the model's own meter has the last word, as it has when the scene moves.
+Only a change that the whole frame shares is light. Anything else is content, which is what the user measures.
+``scripts/evaluate.py DATA video`` shows what each constant trades.
 """
 
-from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,102 +12,111 @@ from segment.classes.definition import ClassSet
 from segment.classes.light import SAME_LIGHT, Light, LightMeter
 from segment.pixels.pixels import Pixels
 from segment.pixels.relighting import brightened
-from segment.points.planes import Doubles, Planes
-from segment.video.panning import Glimpse
-from segment.video.probes import quantile, run_means, shifted_probes
+from segment.pixels.spaces import convert
+from segment.points.planes import Bytes, Doubles, Planes
+from segment.video.gains import LEAST_RUNS, LEAST_STOPS, Comparison
+from segment.video.phase_correlation import Thumbnail
+from segment.video.probes import PROBES, quantile, run_means, shifted_probes
 
-_TELLING_LEVELS = 12, 250  # darker and brighter values hardly follow the light
-_LEAST_RUNS = 16
-_SAME_LEVEL = 5.0  # what noise does to the mean of a run
-_STILL, _CERTAIN = 0.6, 0.85  # shares of the runs that one change of light explains
-_FAR_BETTER = 0.1  # more of them, for a pan to be the likelier cause
-_JUMP = 0.3  # stops from one frame to the next; a large plain thing that enters can look like that
-_ONE_WAY = 0.65  # with a moving camera, the light has changed if this share of the runs go the same way
-_LEAST_STEP = 0.015  # stops; less is under a level of sRGB, and is left alone
-# New content can mislead the meter. In even light, while it changes, and while a pan shows just how much:
-_FRAMES_BETWEEN_READINGS = 8, 2, 32
-_GAMMA, _OFFSET = 2.4, 0.055 * 255  # sRGB's curve
+# Shares of the compared runs that one gain explains. Higher ones lose a fade when much of the scene moves,
+# and lower ones take chance for light.
+_CUT, _MEASURABLE, _FRESH, _STILL = 0.2, 0.45, 0.6, 0.9
+_LEAST_OVERLAP = 0.8  # Phase correlation needs most of the keyframe in view.
+# While most of the frame changes by itself, a gain must be large enough for the rest to contradict it.
+_LEAST_DISPUTED_STOPS = 0.15
+_LASTING = 4  # A dispute keeps the keyframe for so many frames, so that a chance one loses none of a fade.
+_CERTAIN_STOPS = 0.5  # A dispute over so large a step is not by chance.
+_KEYFRAME_STOPS = 0.25  # After this much light the keyframe is renewed, so that "unchanged" stays recent.
+_JUMP_STOPS = 0.3  # In a frame of one class, a larger step is a cover rather than a fade.
+_NEUTRAL = 0.3  # The channels of a change of exposure differ by less than this share of it.
+_DIM_LEVEL = 100  # A frame with nothing brighter may be the start of a fade-in, and tells its light poorly.
 
 
-class _View(NamedTuple):
-    levels: Planes  # (3, PROBES)
+class _Keyframe(NamedTuple):
+    probes: Planes
+    labels: Bytes  # (PROBES,): the class of each run
+    thumbnail: Thumbnail
     light: Light
-
-
-class _Change(NamedTuple):
-    stops: Doubles  # (3,)
-    explained: float
-    is_one_way: bool
-
-
-_UNKNOWN = _Change(np.zeros(3), 0.0, False)
-
-
-def _change(before: Planes, after: Planes) -> _Change:
-    low, high = _TELLING_LEVELS
-    telling = (np.minimum(before, after) > low) & (np.maximum(before, after) < high)
-    ratios = _GAMMA * np.log2((after + _OFFSET) / (before + _OFFSET))
-    known = telling.sum(axis=1) >= _LEAST_RUNS
-    if not known.any():
-        return _UNKNOWN
-    stops = np.array(
-        [quantile(ratios[c][telling[c]] if known[c] else ratios[telling], 0.5) for c in range(3)]
-    )
-    misses = (np.abs(brightened(before, stops) - after) > _SAME_LEVEL) & (before < high)
-    shown = np.maximum(before, after).max(axis=0) > low
-    rising, falling = (np.count_nonzero(way[telling]) for way in (ratios > 0, ratios < 0))
-    explained = float(1 - np.count_nonzero(misses.any(axis=0) & shown) / np.count_nonzero(shown))
-    return _Change(stops, explained, bool(max(rising, falling) > _ONE_WAY * np.count_nonzero(telling)))
-
-
-def _panned_change(earlier: Glimpse, later: Glimpse, levels: Planes) -> _Change:
-    """Between the ``levels`` of a frame and the same things in the frame before."""
-    if earlier.pixels.shape != later.pixels.shape:
-        return _UNKNOWN
-    return _change(run_means(shifted_probes(earlier.pixels, *later.shift_from(earlier))), levels)
+    is_disputed: bool  # Most of the frame was changing when it was taken, but not all.
 
 
 class LightFollower:
     def __init__(self, model: ClassSet, is_own_light: bool) -> None:
-        """``is_own_light``: the model was fitted to the first frame."""
+        """``is_own_light`` says that the model was fitted to the first frame."""
         self._model, self._is_own_light = model, is_own_light
         self.light = SAME_LIGHT
-        # Measuring against the first view, whenever it is in sight, keeps errors from adding up.
-        self._views: list[_View] = []
-        self._unread = 0
-        self._last: Glimpse | None = None
+        self._keyframe: _Keyframe | None = None
+        self._disputes = 0  # So many frames in a row have shown a change that not all of the frame shares.
+        self._meter_again_at = np.inf  # An exposure, in stops.
 
     def follow(self, pixels: Pixels, probes: Planes) -> Light:
-        levels, earlier, self._last = run_means(probes), self._last, Glimpse(pixels)
-        if earlier is None:
-            self.light = SAME_LIGHT if self._is_own_light else self._read(pixels, SAME_LIGHT)
-            self._views = [_View(levels, self.light)]
+        """The light of the next frame, against the model's."""
+        key, thumbnail = self._keyframe, Thumbnail(pixels)
+        if key is None:
+            if not self._is_own_light:
+                self._meter(pixels, probes)
+            self._renew(probes, thumbnail)
             return self.light
-        panned = cache(partial(_panned_change, earlier, self._last, levels))
-        for view in self._views:
-            change = _change(view.levels, levels)
-            stops = change.stops + view.light
-            step = np.abs(stops - self.light).max()
-            if change.explained < (_CERTAIN if step > _JUMP else _STILL):
-                continue
-            if step <= _LEAST_STEP:
-                return self.light
-            # A pan across a graded sky looks much like a change of light.
-            if change.explained >= _CERTAIN or panned().explained < change.explained + _FAR_BETTER:
-                self.light = Light(*stops.tolist())
-                return self.light
-        change = panned()
-        step = np.abs(change.stops).max()
-        is_jump, is_exact = step > _JUMP, change.is_one_way and change.explained >= _CERTAIN
-        if not is_jump and (change.is_one_way or (change.explained >= _STILL and step > _LEAST_STEP)):
-            self.light = Light(*(change.stops + self.light).tolist())
-        self._unread += 1
-        if is_jump or self._unread >= _FRAMES_BETWEEN_READINGS[change.is_one_way + is_exact]:
-            # After a cut, other light needs evidence of its own.
-            self.light = self._read(pixels, SAME_LIGHT if is_jump else self.light)
-        self._views[1:] = [_View(levels, self.light)]
+        comparison, overlap = _aligned(key, thumbnail, probes)
+        gain = comparison.shared_gain()
+        if not self._could_be_light(gain, comparison, key):
+            gain = np.zeros(3)
+        is_disputed = bool((gain != comparison.gain).any())
+        self._disputes = self._disputes + 1 if is_disputed else 0
+        if is_disputed and abs(comparison.gain + key.light - self.light).max() > _CERTAIN_STOPS:
+            self._disputes = max(self._disputes, _LASTING)
+        if self._disputes == 1:
+            return self.light  # Something that moves may look unchanged by chance, but seldom twice.
+        explained = comparison.share_explained(gain)
+        if is_disputed or explained >= _MEASURABLE:
+            self._move_to(gain, key)
+        elif explained < _CUT and max(map(abs, self.light)) > _JUMP_STOPS:
+            self._meter(pixels, probes)  # The last scene's light says nothing about this one.
+        is_stale = explained < _FRESH or overlap < _LEAST_OVERLAP or abs(gain).max() > _KEYFRAME_STOPS
+        if is_stale and not 0 < self._disputes < _LASTING:
+            if self.light.exposure > self._meter_again_at:
+                self._meter(pixels, probes)
+            self._renew(probes, thumbnail, is_disputed)
         return self.light
 
-    def _read(self, pixels: Pixels, start: Light) -> Light:
-        self._unread = 0
-        return LightMeter(self._model, pixels, True, start).light
+    def _could_be_light(self, gain: Doubles, comparison: Comparison, key: _Keyframe) -> bool:
+        """Some gain explains any change of one colour, so a single class can show only a gradual, neutral one."""
+        if np.count_nonzero(np.bincount(key.labels[comparison.is_usable]) >= LEAST_RUNS) > 1:
+            return True
+        is_neutral = np.ptp(gain) <= _NEUTRAL * abs(gain).max()
+        return bool(is_neutral and abs(gain + key.light - self.light).max() <= _JUMP_STOPS)
+
+    def _move_to(self, gain: Doubles, key: _Keyframe) -> None:
+        stops = gain + key.light
+        if abs(gain).max() < (
+            _LEAST_DISPUTED_STOPS if key.is_disputed and not self._disputes else LEAST_STOPS
+        ):
+            self.light = key.light
+        elif abs(stops - self.light).max() >= LEAST_STOPS / 2:
+            self.light = Light(*stops.tolist())
+
+    def _meter(self, pixels: Pixels, probes: Planes) -> None:
+        """Measure against the model, for want of an earlier frame."""
+        self.light = LightMeter(self._model, pixels, is_matched=True).light
+        is_dim = quantile(np.nan_to_num(probes).ravel(), 0.99) < _DIM_LEVEL
+        self._meter_again_at = self.light.exposure + 1 if is_dim else np.inf
+
+    def _renew(self, probes: Planes, thumbnail: Thumbnail, is_disputed: bool = False) -> None:
+        model, undone = self._model, brightened(run_means(probes), self.light.undoing)
+        labels = model.mixture.classify(convert(undone, model.space), PROBES).labels[:PROBES]
+        self._keyframe = _Keyframe(probes, labels, thumbnail, self.light, is_disputed)
+
+
+def _aligned(key: _Keyframe, thumbnail: Thumbnail, probes: Planes) -> tuple[Comparison, float]:
+    """The better of a still camera and a panning one, and the share of the keyframe that is then in view."""
+    still, pixels = Comparison(key.probes, probes), thumbnail.pixels
+    is_unchanged = abs(still.gain).max() < LEAST_STOPS and still.share_explained(still.gain) >= _STILL
+    if is_unchanged or pixels.shape != key.thumbnail.pixels.shape:
+        return still, 1.0
+    shift = key.thumbnail.shift_to(thumbnail)
+    if not any(shift):
+        return still, 1.0
+    panned = Comparison(key.probes, shifted_probes(pixels, *shift))
+    if panned.misfit() < still.misfit():
+        return panned, float(np.prod(1 - np.abs(shift) / pixels.shape))
+    return still, 1.0

@@ -11,13 +11,13 @@ from segment.pixels.sampling import even_places
 from segment.points.planes import Planes
 from segment_kernels.lanes import WIDTH
 
-PROBES = 512
+PROBES = 512  # More runs would notice smaller parts of a frame, and cost time in every frame.
 
 
 @lru_cache(4)
 def _places(height: int, width: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     _, down, across = even_places(PROBES)
-    lefts = (across * max(1, width - WIDTH + 1)).astype(np.intp)
+    lefts = (across * width - WIDTH / 2).clip(0, max(0, width - WIDTH)).astype(np.intp)
     return (down * height).astype(np.intp)[:, None], (lefts[:, None] + np.arange(WIDTH)) % width
 
 

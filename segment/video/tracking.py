@@ -22,15 +22,14 @@ from segment.pixels.spaces import USUAL_NOISE
 from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes
 from segment.reading.masks import read_mask
 from segment.reading.sources import load_pixels
-from segment.video.drifting import DriftFollower
+from segment.video.denoising import ROUNDING, denoised, noise_limits
 from segment.video.lighting import LightFollower
 from segment.video.probes import probes_of
-from segment.video.steadying import ROUNDING, noise_limits, steadied
 
-_FRAMES_BETWEEN_CHECKS = 4  # of the noise and of drift, which change slowly
-_STOPS_BETWEEN_CHECKS = 0.2
-_BLACK = 20 / 255  # of white: what an 8-bit sensor gives behind a lens cap
-_FINE_CLASSES = 0.5  # of the usual noise floor: below it, 8 bits would blur a model's classes
+_FRAMES_BETWEEN_CHECKS = 4  # The noise changes slowly, so it is not estimated in every frame.
+_STOPS_BETWEEN_CHECKS = 0.2  # Undoing the light scales the noise, so this much of it calls for an estimate.
+_BLACK = 20 / 255  # An 8-bit sensor gives up to this share of white behind a lens cap.
+_FINE_CLASSES = 0.5  # Below this share of the usual noise floor, 8 bits would blur a model's classes.
 
 
 class Frame(Segmentation):
@@ -51,7 +50,7 @@ class Frame(Segmentation):
         return overlay_of(self.seen.rgb(workers), self.labels, workers)
 
 
-class _Given(NamedTuple):
+class _LoadedFrame(NamedTuple):
     seconds: float | None
     pixels: Pixels | None
     journal: Journal
@@ -78,7 +77,7 @@ def tracked(
         raise InvalidValue("every frame is empty: black, masked or missing")
     assert model is not None and first.pixels is not None
     tracker = _Tracker(model, is_own_light, first.pixels, request.labelling, workers)
-    waiting = (_Given(seconds, None, journal) for seconds, journal in early)
+    waiting = (_LoadedFrame(seconds, None, journal) for seconds, journal in early)
     for index, given in enumerate(chain(waiting, [first], frames)):
         frame = tracker.label(given.pixels, given.journal)
         frame.index, frame.seconds = index, given.seconds
@@ -87,7 +86,7 @@ def tracked(
 
 def _loaded(
     images: Iterable[tuple[float | None, Any]], request: Request, workers: Workers, notices: list[str]
-) -> Iterator[_Given]:
+) -> Iterator[_LoadedFrame]:
     mask, reading = request.guides.mask, request.reading
     for index, (seconds, image) in enumerate(images):
         journal = Journal([] if index else notices)
@@ -98,7 +97,7 @@ def _loaded(
             raise InvalidValue(f"frame {index}: {error}") from error
         if pixels and is_picture(mask):  # or it would be decoded for each frame
             mask = read_mask(mask, pixels.shape, reading.max_pixels, [])
-        yield _Given(seconds, pixels, journal)
+        yield _LoadedFrame(seconds, pixels, journal)
 
 
 def _is_blank(pixels: Pixels, probes: Planes, workers: Workers) -> bool:
@@ -116,22 +115,22 @@ class _Tracker:
     ) -> None:
         self._labelling, self._workers = labelling, workers
         self._shape, self._channels, self._like = first.shape, model.mixture.means.shape[1], first
-        self._lighting, self._drift = LightFollower(model, is_own_light), DriftFollower(model)
+        self._model, self._lighting = model, LightFollower(model, is_own_light)
         self._held: BytePixels | None = None
         self._probes: Planes | None = None  # of the frame before, in the model's light
         self._limits, self._exposure, self._followed = ROUNDING, 0.0, 0
 
     def label(self, seen: Pixels | None, journal: Journal) -> Frame:
         with journal.timed("labelling"):
-            pixels = self._nothing() if seen is None else self._followed_to(seen)
-        model = self._drift.model
+            pixels = self._nothing() if seen is None else self._prepared(seen)
+        model = self._model
         frame = Frame(apply_model(model, pixels, self._labelling, self._workers, journal))
         frame.meter, frame.seen = LightMeter(model, NO_COLUMNS, True, self._lighting.light), seen
         return frame
 
-    def _followed_to(self, seen: Pixels) -> Pixels:
-        """The frame as the model should see it. A blank one teaches nothing."""
-        model, workers, probes = self._drift.model, self._workers, probes_of(seen)
+    def _prepared(self, seen: Pixels) -> Pixels:
+        """The frame as the model should see it. A blank one leaves the light and the held pixels alone."""
+        model, workers, probes = self._model, self._workers, probes_of(seen)
         if seen.shape != self._shape:
             self._shape, self._held, self._probes = seen.shape, None, None
         if _is_blank(seen, probes, workers):
@@ -143,7 +142,7 @@ class _Tracker:
             probes = brightened(probes, stops) if stops.any() else probes
         elif seen.channels != self._channels:
             return seen  # the model refuses it
-        exposure = self._lighting.light.exposure  # undoing it scales the noise too
+        exposure = self._lighting.light.exposure
         is_due = (
             self._followed % _FRAMES_BETWEEN_CHECKS == 1
             or abs(exposure - self._exposure) > _STOPS_BETWEEN_CHECKS
@@ -151,12 +150,10 @@ class _Tracker:
         if is_due and self._probes is not None:
             self._exposure = exposure
             self._limits = self._limits.updated(noise_limits(self._probes, probes))
-        if self._followed % _FRAMES_BETWEEN_CHECKS == 0 and model.experts is None:
-            self._drift.follow(probes)
         self._probes, self._followed = probes, self._followed + 1
         if isinstance(pixels, BytePixels):
             self._held = pixels = (
-                steadied(pixels, self._held, self._limits, workers) if self._held else pixels
+                denoised(pixels, self._held, self._limits, workers) if self._held else pixels
             )
         return pixels
 

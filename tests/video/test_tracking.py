@@ -10,6 +10,7 @@ import pytest
 
 from scenes import BLUE, GREEN, RED, files_in, save, stripes, table, under_light
 from segment import SegmentError, fit_model, segment_frames
+from segment_kernels.exposure import to_stops
 from segment_kernels.holding import hold
 from segment_kernels.keys import UNCOUNTED_KEY, decode
 
@@ -125,15 +126,44 @@ def test_a_class_waits_for_its_object():
     assert [np.sum(labels == own) for labels in found[1:]] == [1024] + [0] * 40 + [1024]
 
 
-def test_a_class_follows_its_slow_drift():
-    colors = np.linspace((90, 90, 200), (150, 100, 130), 80)
-    frames = [noisy(ball(60, color), 1) for color in colors]
-    for frame in frames:
-        frame[:, :32] = noisy(stripes([(190, 70, 100)], 32, 96), 1)
-    model, results = fit_model(frames[0], 3), list(segment_frames(frames, k=3))
-    own = results[0].labels[40, 70]
-    assert model.segment(frames[-1]).labels[40, 70] != own
-    assert {result.classes[own].pixels for result in results} == {1024}
+@pytest.mark.parametrize("side", [40, 150, 160])
+def test_a_fruit_ripens_when_it_does_in_stills_however_much_of_the_frame_it_fills(side):
+    green, yellow, frames = (70, 140, 50), (220, 200, 60), []
+    model = fit_model(classes={"green": green, "ripe": yellow, "cloth": (60, 70, 150)})
+    for color in np.linspace(green, yellow, 80):
+        frame = stripes([(60, 70, 150)], 160, 96).astype(float)
+        frame[:, :side] = color
+        frames.append(noisy(frame, 2))
+    ours, alone = (
+        np.argmax([result.classes[1].share > side / 320 for result in results])
+        for results in (segment_frames(frames, model=model), map(model.segment, frames))
+    )
+    assert 20 < alone <= ours <= alone + 2
+
+
+@pytest.mark.parametrize("steps", [4, 30])
+@pytest.mark.parametrize("cover", ["flat", "textured", "shadow"])
+def test_a_cover_that_grows_over_the_whole_frame_is_not_light(coffee, cover, steps):
+    photo = coffee[::3, ::3]
+    covers = {"flat": np.uint8([110, 70, 40]), "textured": photo[::-1] // 2, "shadow": under_light(photo, -1)}
+    columns = np.arange(photo.shape[1])[:, None]
+    frames = [np.where(columns < edge, covers[cover], photo) for edge in np.linspace(0, len(columns), steps)]
+    assert {result.light for result in segment_frames([*frames, frames[-1]], k=4)} == {0}
+
+
+def test_the_light_is_that_of_the_part_that_does_not_ripen(coffee):
+    frames = [under_light(coffee, -step / 50) for step in range(30)]
+    for step, frame in enumerate(frames):
+        frame[:, 150:] = under_light(frame[:, 150:], -max(0, step - 10) / 20)
+    assert list(segment_frames(frames, k=4))[-1].light == pytest.approx(-29 / 50, abs=0.15)
+
+
+def test_stops_agree_with_numpy():
+    levels = np.linspace(1, 255, 3 * 160, dtype=np.float32).reshape(3, -1)
+    to_stops(levels, stops := np.empty_like(levels))
+    values = levels / 255
+    linear = np.where(values > 0.04045, ((values + 0.055) / 1.055) ** 2.4, values / 12.92)
+    np.testing.assert_allclose(stops, np.log2(linear), atol=1e-3)
 
 
 def test_empty_frames_are_rows_and_derail_nothing(coffee):
@@ -158,7 +188,8 @@ def test_a_frame_without_the_reference_does_not_end_the_clip(cli, gaps, frames):
     pair = ball(0)
     pair[32:48, 96:112] = RED
     source = clip("a.mp4", [ball(None) if step in gaps else pair for step in range(3)])
-    done = cli("run", source, *CLASSES, "--objects", "ball", "--min-size", 20, "--reference-area", "4cm2")
+    measuring = "--objects", "ball", "--min-size", 20, "--reference-area", "4cm2"
+    done = cli("run", source, *CLASSES, *measuring)
     assert "not measured" in done.output and len(table("segment-output/frames.csv")) == 6
     assert [row["frame"] for row in table("segment-output/objects.csv")] == frames
 

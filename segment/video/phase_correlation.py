@@ -1,4 +1,4 @@
-"""How far the camera has turned between two frames, by phase correlation of small copies."""
+"""How far the camera has turned between two frames, by phase correlation of thumbnails (Kuglin and Hines 1975)."""
 
 from functools import cached_property
 from typing import Any
@@ -8,23 +8,25 @@ from numpy.typing import NDArray
 
 from segment.pixels.pixels import Pixels, centres
 
-_SIDE = 128  # at 64, fine texture is not brought to overlap
+_SIDE = 128  # Smaller is faster, but at 64 the shift is too coarse to align fine texture.
 _WINDOW = np.outer(np.hanning(_SIDE), np.hanning(_SIDE)).astype(np.float32)
-_TINY = 1e-6
+_TINY = 1e-6  # A flat frame must not divide by zero.
 
 
-class Glimpse:
+class Thumbnail:
     """A frame, reduced only when it is first compared, so that a still camera pays nothing."""
 
     def __init__(self, pixels: Pixels) -> None:
         self.pixels = pixels
 
-    def shift_from(self, earlier: "Glimpse") -> tuple[int, int]:
-        """The rows and columns to add to a place in this frame to find it in an earlier one of the same shape."""
-        product = earlier._spectrum * self._spectrum.conj()
-        likeness = np.fft.irfft2(product / (np.sqrt(abs(product)) + _TINY))
-        (row, column), (height, width) = divmod(int(likeness.argmax()), _SIDE), self.pixels.shape
-        return round(_peak(likeness[:, column], row) * height), round(_peak(likeness[row], column) * width)
+    def shift_to(self, other: "Thumbnail") -> tuple[int, int]:
+        """The rows and columns to add to a place in this frame to find it in another of the same shape."""
+        product = other._spectrum * self._spectrum.conj()
+        correlation = np.fft.irfft2(product / (np.sqrt(abs(product)) + _TINY))
+        (row, column), (height, width) = divmod(int(correlation.argmax()), _SIDE), self.pixels.shape
+        return round(_peak(correlation[:, column], row) * height), round(
+            _peak(correlation[row], column) * width
+        )
 
     @cached_property
     def _spectrum(self) -> NDArray[Any]:
