@@ -89,6 +89,7 @@ def segment_files(
     zones: ImageSource | Mapping[str, Any] | None = None,
     pixel_size: str | None = None,
     reference_area: str | None = None,
+    reference: int | str | Sequence[int | str] | None = None,
     match_light: bool = Labelling.match_light,
     threads: int | None = None,
 ) -> BatchResult:

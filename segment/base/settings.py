@@ -156,7 +156,10 @@ class Measuring:
         None, "A pixel's side, as 0.1mm or 300dpi; by default, the file's own.", object
     )
     reference_area: str | None = option(
-        None, "The area of the largest object, as 6cm2; it sets the scale.", object
+        None, "The area of a marker in the image, as 6cm2; it sets the scale.", object
+    )
+    reference: Any = option(
+        None, "The class whose largest object is that marker; by default, the one rectangle or disc.", object
     )
 
     @property

@@ -186,6 +186,7 @@ class LabelledImage:
         min_size: int = Measuring.min_size,
         pixel_size: str | None = None,
         reference_area: str | None = None,
+        reference: int | str | Sequence[int | str] | None = None,
     ) -> "Objects":
         """Measure each connected piece of a class: its ``table`` has a row for each, and ``labels`` shows where.
 

@@ -100,6 +100,7 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "zones": {"metavar": "FILE|GRID"},
     "pixel_size": {"metavar": "LENGTH"},
     "reference_area": {"metavar": "AREA"},
+    "reference": {"metavar": "CLASS"},
     "scribbles": {"type": EXISTING_FILE},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}

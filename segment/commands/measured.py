@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 def checked_measuring(request: Request, model: ColorModel | None) -> Request:
     """Refuse once what would fail for every file. A file of zones gets its absolute path, for the workers."""
     measuring = request.measuring
-    if not (measuring.is_asked or measuring.reference_area is not None):
+    if not measuring.is_asked and measuring.reference_area is None and measuring.reference is None:
         return request
-    from segment.measures.survey import check_units, kinds_of
+    from segment.measures.survey import check_units, kinds_read
     from segment.measures.zones import grid_of
 
     check_units(measuring)
     if model is not None:
-        kinds_of(measuring.objects, model.names)
+        kinds_read(measuring, model.names)
     zones = getattr(measuring.zones, "__geo_interface__", measuring.zones)
     if isinstance(zones, str | os.PathLike) and not grid_of(zones):
         if not os.path.exists(zones):  # noqa: PTH110  (Path.exists raises on a name that is too long)

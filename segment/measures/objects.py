@@ -1,6 +1,7 @@
 """Objects: the connected pieces of one class or of several together, each with a row of measures."""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -13,9 +14,10 @@ from segment.base.workers import Workers, row_spans
 from segment.maps.measuring import hex_colors, moments, on_edge, run_colors
 from segment.maps.polygons import Polygon, trace_polygons
 from segment.maps.runs import NO_LINKS, Ints, Places, Runs, connected, encoded
+from segment.measures.reference import largest_of, plain_marker, scale_from, without
 from segment.measures.sizes import lengths_and_widths, perimeters
 from segment.measures.splitting import split_touching
-from segment.measures.units import Scale, parsed_area
+from segment.measures.units import Scale
 from segment.measures.zones import Table
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Bytes, Doubles
@@ -25,7 +27,6 @@ Band = tuple[Places, Ints]
 # Does some work on each window (its top, left, pixels and threads), and hands what that gives to be gathered.
 Visit = Callable[[Callable[[int, int, Pixels, Workers], Any], Callable[[Any], None]], None]
 _DUST = 0.01  # of the usual area
-_LEAST_LEAD_OF_A_REFERENCE = 1.1
 
 
 class ObjectKind(NamedTuple):
@@ -127,7 +128,15 @@ def find_objects(
     layers = {kind: _pieces(classes, kind, measuring) for kind in kinds}
     reference = None
     if measuring.reference_area is not None:
-        scale, reference = _take_reference(layers, measuring.reference_area, notices)
+        if measuring.reference is None:
+            reference = plain_marker(layers.values())
+        else:
+            marker = kind_of(measuring.reference, names)
+            # Only a class that is measured can have other objects touching the marker, to be split from it.
+            pieces = layers.get(marker) or _pieces(classes, marker, replace(measuring, split=False))
+            reference = largest_of(pieces, marker.name, notices)
+        scale = scale_from(reference, measuring.reference_area, notices)
+        layers = {kind: without(runs, reference) for kind, runs in layers.items()}
     tables = [
         _table(kind, runs, colors, classes, names, scale, workers)
         for (kind, runs), colors in zip(layers.items(), _colors(list(layers.values()), visit), strict=True)
@@ -153,22 +162,6 @@ def _pieces(classes: Runs, kind: ObjectKind, measuring: Measuring) -> Runs:
     if measuring.min_size > 1:
         objects = objects.kept(objects.areas() >= measuring.min_size)
     return split_touching(objects, measuring.min_size) if measuring.split else objects
-
-
-def _take_reference(layers: dict[ObjectKind, Runs], known: str, notices: list[str]) -> tuple[Scale, Runs]:
-    """Remove the largest object from the layers. Returns the scale that it gives, and its own map."""
-    areas = {kind: runs.areas() for kind, runs in layers.items()}
-    kind = max(areas, key=lambda kind: areas[kind].max(initial=0))
-    if not len(areas[kind]):
-        raise InvalidValue("there is no object to serve as the reference for reference_area")
-    (area, unit), largest = parsed_area(known), areas[kind].max()
-    is_reference = np.arange(len(areas[kind])) == areas[kind].argmax()
-    reference, layers[kind] = layers[kind].kept(is_reference), layers[kind].kept(~is_reference)
-    if areas[kind][~is_reference].max(initial=0) * _LEAST_LEAD_OF_A_REFERENCE > largest:
-        notices.append("another object is nearly as large as the reference: check which one was taken")
-    if on_edge(moments(reference)[1], reference.shape)[0]:
-        notices.append("the reference touches the image's edge: if it is cut off, every size is too large")
-    return Scale.square((area / largest) ** 0.5, unit), reference
 
 
 def _colors(layers: list[Runs], visit: Visit) -> list[Doubles]:

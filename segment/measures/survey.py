@@ -37,7 +37,15 @@ def kinds_of(objects: Any, names: Sequence[str]) -> list[ObjectKind]:
     return list(dict.fromkeys(kind_of(item, names) for item in items))
 
 
+def kinds_read(measuring: Measuring, names: Sequence[str]) -> list[ObjectKind]:
+    """The kinds that are measured, and that of the reference."""
+    marker = [] if measuring.reference is None else [kind_of(measuring.reference, names)]
+    return kinds_of(measuring.objects, names) + marker
+
+
 def check_units(measuring: Measuring) -> None:
+    if measuring.reference is not None and measuring.reference_area is None:
+        raise InvalidValue("reference names the object of known area, so it needs reference_area")
     if measuring.pixel_size is not None:
         parsed_pixel_size(measuring.pixel_size)
     if measuring.reference_area is not None:
@@ -45,7 +53,7 @@ def check_units(measuring: Measuring) -> None:
         if measuring.pixel_size is not None:
             raise InvalidValue("pixel_size and reference_area both set the scale; give one of them")
         if measuring.objects is None:
-            raise InvalidValue("reference_area is that of the largest object, so it needs objects")
+            raise InvalidValue("reference_area is that of an object, so it needs objects")
 
 
 class Survey:
@@ -61,6 +69,7 @@ class Survey:
         check_units(measuring)
         self._measuring, self._names, self._shape, self._placement = measuring, names, shape, placement
         self._kinds, self._notices = kinds_of(measuring.objects, names), notices
+        self._kinds_read = kinds_read(measuring, names)
         zones = measuring.zones
         self._areas = None if zones is None else read_zones(zones, shape, placement, max_pixels, notices)
         if self._areas and not len(self._areas.spans):
@@ -75,7 +84,7 @@ class Survey:
 
     def see(self, top: int, left: int, labels: Bytes, workers: Workers) -> Seen:
         """What a window holds, for ``add``. Thread-safe."""
-        areas, kinds = self._areas, self._kinds
+        areas, kinds = self._areas, self._kinds_read
         return Seen(
             class_bands(labels, top, left, self._shape[1], kinds, workers) if kinds else [],
             count_classes(areas, labels, top, left, len(self._names), workers) if areas else 0,

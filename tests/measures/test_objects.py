@@ -66,7 +66,7 @@ def test_upright_rectangles_are_exact_however_small(sides):
 
 def test_dust_and_the_reference():
     mask = np.zeros((60, 90), bool)
-    mask[2:22, 2:32] = mask[30:45, 40:50] = mask[50, 50] = True
+    mask[2:22, 2:32] = mask[30:35, 40:60] = mask[35:45, 40:45] = mask[50, 50] = True
     result = labelled(mask)
     assert len(result.objects(1)) == 3 and "look like dust" in result.notices[-1]
     found = result.objects("thing", min_size=2, reference_area="6 cm²")
@@ -90,6 +90,9 @@ def test_dust_and_the_reference():
         (1, {"reference_area": "6cm"}, "an area"),
         (1, {"reference_area": "6cm2", "pixel_size": "1mm"}, "one of them"),
         (1, {"reference_area": "6cm2", "min_size": 99}, "no object"),
+        (1, {"reference_area": "6cm2", "reference": 1, "min_size": 99}, "no object of thing"),
+        (1, {"reference_area": "6cm2", "reference": "coin"}, "no class 'coin'"),
+        (1, {"reference": 1}, "needs reference_area"),
         (1, {"min_size": -1}, "whole number"),
     ],
 )

@@ -188,7 +188,7 @@ def test_a_frame_without_the_reference_does_not_end_the_clip(cli, gaps, frames):
     pair = ball(0)
     pair[32:48, 96:112] = RED
     source = clip("a.mp4", [ball(None) if step in gaps else pair for step in range(3)])
-    measuring = "--objects", "ball", "--min-size", 20, "--reference-area", "4cm2"
+    measuring = "--objects", "ball", "--min-size", 20, "--reference-area", "4cm2", "--reference", "ball"
     done = cli("run", source, *CLASSES, *measuring)
     assert "not measured" in done.output and len(table("segment-output/frames.csv")) == 6
     assert [row["frame"] for row in table("segment-output/objects.csv")] == frames
