@@ -29,7 +29,9 @@ def examples_files(cli, coffee):
         save(f"{name}.png", coffee[200:230, 100 * place : 100 * place + 30])
     save_fields("photos", "labels", range(2), (120, 160))
     save_fields("more", "truth", range(2, 4), (120, 160))
-    save("trays/a.jpg", photographed(tray((200, 200), 12, 30, 16)))
+    seeds = np.pad(tray((200, 200), 12, 30, 16), ((0, 0), (60, 0)))
+    seeds[20:80, 10:50] = True  # the card of known area
+    save("trays/a.jpg", photographed(seeds))
     Path("plots.geojson").write_text('{"type": "Polygon", "coordinates": [[[9, 9], [300, 9], [300, 200]]]}')
     strokes = np.zeros(coffee.shape[:2], np.uint8)
     strokes[20:380, 20:24], strokes[140:144, 240:340] = 1, 2
