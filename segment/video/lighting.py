@@ -7,6 +7,7 @@ Only a change that the whole frame shares is light. Anything else is content, wh
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.classes.definition import ClassSet
 from segment.classes.light import SAME_LIGHT, Light, LightMeter
@@ -29,6 +30,9 @@ _CERTAIN_STOPS = 0.5  # A dispute over so large a step is not by chance.
 _KEYFRAME_STOPS = 0.25  # After this much light the keyframe is renewed, so that "unchanged" stays recent.
 _JUMP_STOPS = 0.3  # In a frame of one class, a larger step is a cover rather than a fade.
 _NEUTRAL = 0.3  # The channels of a change of exposure differ by less than this share of it.
+# A frame has one hue unless this share of it is so many degrees from the mean, or has less chroma than this.
+# Wider limits protect more fruit that fills the frame, and follow white balance in fewer scenes.
+_OTHER_HUES, _HUE_DEGREES, _GREY_CHROMA = 0.05, 35, 6
 _DIM_LEVEL = 100  # A frame with nothing brighter may be the start of a fade-in, and tells its light poorly.
 
 
@@ -80,11 +84,13 @@ class LightFollower:
         return self.light
 
     def _could_be_light(self, gain: Doubles, comparison: Comparison, key: _Keyframe) -> bool:
-        """Some gain explains any change of one colour, so a single class can show only a gradual, neutral one."""
-        if np.count_nonzero(np.bincount(key.labels[comparison.is_usable]) >= LEAST_RUNS) > 1:
+        """Some gain explains any change of one colour, so a cast needs several hues, and a jump several classes."""
+        is_neutral = np.ptp(gain) <= _NEUTRAL * abs(gain).max() + LEAST_STOPS / 2
+        if not is_neutral and _is_one_hue(key.probes, comparison.is_usable):
+            return False
+        if abs(gain + key.light - self.light).max() <= _JUMP_STOPS:
             return True
-        is_neutral = np.ptp(gain) <= _NEUTRAL * abs(gain).max()
-        return bool(is_neutral and abs(gain + key.light - self.light).max() <= _JUMP_STOPS)
+        return bool(np.count_nonzero(np.bincount(key.labels[comparison.is_usable]) >= LEAST_RUNS) > 1)
 
     def _move_to(self, gain: Doubles, key: _Keyframe) -> None:
         stops = gain + key.light
@@ -105,6 +111,14 @@ class LightFollower:
         model, undone = self._model, brightened(run_means(probes), self.light.undoing)
         labels = model.mixture.classify(convert(undone, model.space), PROBES).labels[:PROBES]
         self._keyframe = _Keyframe(probes, labels, thumbnail, self.light, is_disputed)
+
+
+def _is_one_hue(probes: Planes, is_usable: NDArray[np.bool_]) -> bool:
+    """Whether nearly all the usable runs are of one hue, as a leaf's are, and hardly any is grey."""
+    a, b = convert(run_means(probes), "chroma")[:, is_usable]
+    turned = (a + 1j * b) * np.exp(-1j * np.arctan2(b.sum(), a.sum()))
+    is_other = (abs(np.angle(turned, deg=True)) > _HUE_DEGREES) | (abs(turned) < _GREY_CHROMA)
+    return bool(np.count_nonzero(is_other) < _OTHER_HUES * len(turned))
 
 
 def _aligned(key: _Keyframe, thumbnail: Thumbnail, probes: Planes) -> tuple[Comparison, float]:

@@ -151,6 +151,14 @@ def test_a_cover_that_grows_over_the_whole_frame_is_not_light(coffee, cover, ste
     assert {result.light for result in segment_frames([*frames, frames[-1]], k=4)} == {0}
 
 
+@pytest.mark.parametrize("margin", [0, 20])
+def test_a_shaded_leaf_that_yellows_is_not_light_though_nothing_else_is_in_view(coffee, margin):
+    leaf = (np.array([60, 110, 40]) * (0.6 + coffee[::4, ::4, 1:2] / 400)).astype(np.uint8)
+    frames = [under_light(leaf, np.array([2, 0.9, 0]) * step / 30) for step in range(30)]
+    frames = [np.pad(frame, ((margin,), (margin,), (0,)), constant_values=255) for frame in frames]
+    assert {result.light for result in segment_frames(frames, k=3)} == {0}
+
+
 def test_the_light_is_that_of_the_part_that_does_not_ripen(coffee):
     frames = [under_light(coffee, -step / 50) for step in range(30)]
     for step, frame in enumerate(frames):
