@@ -28,7 +28,7 @@ class Comparison:
         contrast = np.sqrt(np.abs(run_means(earlier[1] ** 2) - run_means(earlier[1]) ** 2))
         self._tolerance = _NOISE + _MISALIGNMENT * contrast
         self._is_measurable = np.minimum(before, after) > _BLACK
-        self.is_usable = self._is_measurable.any(axis=0)
+        self.is_usable = np.asarray(self._is_measurable.any(axis=0))
         self._ratios = _stops_of(after) - _stops_of(before)
         self.gain = self._median_gain(self._is_measurable)
 
