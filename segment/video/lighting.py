@@ -33,6 +33,7 @@ _NEUTRAL = 0.3  # The channels of a change of exposure differ by less than this 
 # A frame has one hue unless this share of it is so many degrees from the mean, or has less chroma than this.
 # Wider limits protect more fruit that fills the frame, and follow white balance in fewer scenes.
 _OTHER_HUES, _HUE_DEGREES, _GREY_CHROMA = 0.05, 35, 6
+_SAME_DIRECTION = 0.97  # The cosine between two gains. A lower one refuses more changes of white balance.
 _DIM_LEVEL = 100  # A frame with nothing brighter may be the start of a fade-in, and tells its light poorly.
 
 
@@ -51,6 +52,7 @@ class LightFollower:
         self.light = SAME_LIGHT
         self._keyframe: _Keyframe | None = None
         self._disputes = 0  # So many frames in a row have shown a change that not all of the frame shares.
+        self._content_gain = np.zeros(3)  # The direction of the last change that proved to be content.
         self._meter_again_at = np.inf  # An exposure, in stops.
 
     def follow(self, pixels: Pixels, probes: Planes) -> Light:
@@ -69,6 +71,8 @@ class LightFollower:
         self._disputes = self._disputes + 1 if is_disputed else 0
         if is_disputed and abs(comparison.gain + key.light - self.light).max() > _CERTAIN_STOPS:
             self._disputes = max(self._disputes, _LASTING)
+        if self._disputes == 2:
+            self._content_gain = comparison.gain / np.linalg.norm(comparison.gain)
         if self._disputes == 1:
             return self.light  # Something that moves may look unchanged by chance, but seldom twice.
         explained = comparison.share_explained(gain)
@@ -86,7 +90,9 @@ class LightFollower:
     def _could_be_light(self, gain: Doubles, comparison: Comparison, key: _Keyframe) -> bool:
         """Some gain explains any change of one colour, so a cast needs several hues, and a jump several classes."""
         is_neutral = np.ptp(gain) <= _NEUTRAL * abs(gain).max() + LEAST_STOPS / 2
-        if not is_neutral and _is_one_hue(key.probes, comparison.is_usable):
+        # A narrow backdrop does not contradict a ripening in every frame, so the last verdict stands.
+        is_known_content = gain @ self._content_gain > _SAME_DIRECTION * np.linalg.norm(gain)
+        if not is_neutral and (is_known_content or _is_one_hue(key.probes, comparison.is_usable)):
             return False
         if abs(gain + key.light - self.light).max() <= _JUMP_STOPS:
             return True
