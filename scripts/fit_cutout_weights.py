@@ -3,7 +3,6 @@
     python scripts/fit_cutout_weights.py DATA_FOLDER
 
 It uses tasks simulated on BSDS500's training split, and the tuning half of the GrabCut photographs.
-Run fit_cutout_network.py afterwards.
 """
 
 import sys

@@ -28,11 +28,11 @@ class Task(NamedTuple):
     truth: Bytes  # 255 object, 0 background, 128 not scored
 
 
-def tasks(data_folder: Path, split: str, density: str, seed: int = 0) -> list[Task]:
+def tasks(data_folder: Path, split: str, density: str) -> list[Task]:
     """One task for each photograph that has an object-like region and is not in the GrabCut set."""
     taken = {path.stem for path in (data_folder / "grabcut" / "images").iterdir()} | {_GRABCUT_TWIN}
     names = [path.stem for path in sorted((data_folder / "bsds500" / "images" / split).glob("*.jpg"))]
-    random, made = np.random.default_rng(seed), []
+    random, made = np.random.default_rng(0), []
     for name, image, truths in zip(names, *bsds.load(data_folder, split), strict=True):
         if name not in taken and (region := _object(truths, random)) is not None:
             truth = region.astype(np.uint8) * 255

@@ -76,8 +76,7 @@ def subject_of(pixels: Pixels, bands: bool, workers: Workers) -> Flags | None:
         + centres(pixels.shape[1], shape[1])[columns]
     )
     marks = Marks(places, subject[rows, columns].view(np.uint8), 2)
-    # These marks leave only a narrow band open, where the review gains nothing.
-    matte = Matte(pixels, marks, "bands" if bands else "lab", 0, workers, review=False)
+    matte = Matte(pixels, marks, "bands" if bands else "lab", 0, workers)
     kept = np.empty(pixels.shape, np.bool_)
 
     def decide(span: slice) -> None:

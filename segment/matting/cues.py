@@ -60,9 +60,9 @@ class Scene:
         guide = self.colors / self.unit[:, None, None]
         gradient = _gradient(guide)
         self.mean_gradient = max(float(gradient.mean()), 1e-6)
-        self.edges = gradient / np.float32(self.mean_gradient)
+        self._edges = gradient / np.float32(self.mean_gradient)
         shades, self._likeness = _shades(guide, self.counted, seed)
-        textures = np.digitize(blurred(self.edges[None], _GRAIN)[0], _TEXTURE_STEPS)
+        textures = np.digitize(blurred(self._edges[None], _GRAIN)[0], _TEXTURE_STEPS)
         self._looks = textures * len(self._likeness) + shades
         self._links = {
             name: Links.between(guide / np.float32(edge * self.mean_gradient), self.counted, reach)
@@ -72,10 +72,10 @@ class Scene:
         self.seeds = self._marked > 0
         self._frame = np.ones(shape, np.bool_)
         self._frame[1:-1, 1:-1] = False
-        self._near_frame = self._nearness(np.square(self.edges) + _FLAT_COST, self._frame[None], _FLAT_COST)
+        self._near_frame = self._nearness(np.square(self._edges) + _FLAT_COST, self._frame[None], _FLAT_COST)
         self._by_marks = self._color_probabilities(self._marked)
         foreign = np.square(np.float32(1) - self._by_marks) + _OWN_COLOR_COST
-        salient = self.edges / (blurred(self.edges[None], _SURROUNDINGS)[0] + _CALM)
+        salient = self._edges / (blurred(self._edges[None], _SURROUNDINGS)[0] + _CALM)
         broad = _gradient(blurred(guide, _GRAIN))
         sharp = blurred(np.linalg.norm(guide - blurred(guide, _DETAIL), axis=0)[None], _DENOISING)[0]
         salient, broad, sharp = (edges / (edges.mean() + TINY) for edges in (salient, broad, sharp))
@@ -100,7 +100,7 @@ class Scene:
                 beliefs * beliefs * self._coverage + _MARK_WEIGHT * self._marked
             )
             framing = beliefs[:, self._frame].mean(axis=1)
-        changes = _gradient(blurred(by_color, _DENOISING)) * self.edges + _AGREEING_COST
+        changes = _gradient(blurred(by_color, _DENOISING)) * self._edges + _AGREEING_COST
         cues = self._fixed | {
             "colour": np.log(by_color + _DOUBT),
             "patch colour": self._spread("patch", by_color),
@@ -118,11 +118,7 @@ class Scene:
         scores = np.zeros(self._marked.shape, np.float32)
         for name, cue in cues.items():
             scores += weights[name] * cue
-        return self.with_marks(softmax(scores))
-
-    def with_marks(self, beliefs: Planes) -> Planes:
-        """Give marked cells to their marks, in place."""
-        marked = self.seeds.any(axis=0)
+        beliefs, marked = softmax(scores), self.seeds.any(axis=0)
         beliefs[:, marked] = normalised(self._marked[:, marked] + TINY)
         return beliefs
 

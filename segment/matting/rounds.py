@@ -1,4 +1,4 @@
-"""Cut-outs: a few rounds of weighing cues on a small grid, a review, then enlarging the result along the edges."""
+"""Cut-outs: a few rounds of weighing cues on a small grid, then enlarging the result along the edges."""
 
 import cv2
 import numpy as np
@@ -8,9 +8,8 @@ from segment.base.workers import Workers, spans
 from segment.maps.grid import TINY, softmax
 from segment.maps.reduced import planes_with_slack, reduce_pixels, shape_within
 from segment.maps.voters import Voters
-from segment.matting.cues import Cues, Scene, blurred
+from segment.matting.cues import Scene, blurred
 from segment.matting.marked import Marks
-from segment.matting.review import reviewed
 from segment.pixels.pixels import Pixels
 from segment.pixels.spaces import convert
 from segment.points.planes import Planes, padded
@@ -49,15 +48,13 @@ _FEATHER = np.array([1, 6, 1], np.float32) / 8
 class Matte:
     """Probabilities that are 1 or 0, except along the boundaries between classes."""
 
-    def __init__(
-        self, pixels: Pixels, marks: Marks, space: str, seed: int, workers: Workers, *, review: bool = True
-    ) -> None:
+    def __init__(self, pixels: Pixels, marks: Marks, space: str, seed: int, workers: Workers) -> None:
         self.pixels, self.space, self.classes = pixels, space, marks.classes
         self._marks = marks
-        scene = Scene(pixels, marks, space, seed, workers)
-        cues, beliefs = after_rounds(scene)
-        if review:
-            beliefs = reviewed(scene, cues, beliefs, workers)
+        scene, beliefs = Scene(pixels, marks, space, seed, workers), None
+        for weights in zip(*CUE_WEIGHTS.values(), strict=True):
+            beliefs = scene.beliefs(scene.cues(beliefs), dict(zip(CUE_WEIGHTS, weights, strict=True)))
+        assert beliefs is not None
         self._tolerance = scene.unit * np.float32(_TOLERANCE * scene.mean_gradient)
         self._voters = self._voters_of(scene.colors, _decided(beliefs, scene.seeds))
         cells = beliefs[0].size * _ZOOM**2
@@ -113,16 +110,6 @@ class Matte:
         unanimous = cv2.erode(winners, window, anchor=(0, 0)) == cv2.dilate(winners, window, anchor=(0, 0))
         np.copyto(voters.settled, winners, where=unanimous)
         return voters
-
-
-def after_rounds(scene: Scene) -> tuple[Cues, Planes]:
-    """The last round's cues, and its (classes, h, w) probabilities."""
-    beliefs = None
-    for weights in zip(*CUE_WEIGHTS.values(), strict=True):
-        cues = scene.cues(beliefs)
-        beliefs = scene.beliefs(cues, dict(zip(CUE_WEIGHTS, weights, strict=True)))
-    assert beliefs is not None
-    return cues, beliefs
 
 
 def _decided(beliefs: Planes, seeds: NDArray[np.bool_]) -> Planes:

@@ -92,3 +92,11 @@ def test_a_cup_and_saucer_come_off_a_table_of_their_hue(coffee: np.ndarray) -> N
     marks[20:380, [30, 560]] = 1
     marks[50:360, 290] = marks[220, 110:450] = 2
     assert iou(cut_out(coffee, marks).labels == 1, coffee_parts()["crockery"]) > 0.88
+
+
+def test_the_result_does_not_depend_on_which_class_comes_first(coffee):
+    marks = np.zeros(coffee.shape[:2], np.uint8)
+    marks[20:380, [30, 560]] = 1
+    marks[50:360, 290] = marks[220, 110:450] = 2
+    swapped = np.array([0, 2, 1], np.uint8)[marks]
+    assert (cut_out(coffee, marks).labels == cut_out(coffee, swapped).labels).mean() < 1e-3
