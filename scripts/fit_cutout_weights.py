@@ -1,4 +1,4 @@
-"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/matting/rounds.py.
+"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/matting/matte.py.
 
     python scripts/fit_cutout_weights.py DATA_FOLDER
 
@@ -18,7 +18,7 @@ from evaluation import cutouts, simulated
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.matting.cues import Cues, Scene
+from segment.matting.cues import CueGrid, Cues
 from segment.reading.marks import read_marks
 from segment.reading.sources import load_pixels
 
@@ -30,15 +30,15 @@ DRAWN_TASKS = 40
 RIDGE = 1e-4
 
 
-def scene_of(task: cutouts.Task) -> Scene:
+def grid_of(task: cutouts.Task) -> CueGrid:
     pixels = load_pixels(task.image, Reading(), Workers(1), Journal())
-    return Scene(
+    return CueGrid(
         pixels, read_marks(task.scribbles, pixels, Reading.max_pixels, Journal()), "lab", 0, Workers(1)
     )
 
 
 def sample(
-    task: cutouts.Task, cues: Cues, beliefs: Array | None, random: np.random.Generator
+    task: cutouts.Task, cues: Cues, posteriors: Array | None, random: np.random.Generator
 ) -> tuple[Array, Array]:
     """Some cells' cues for their true class less those for the other, and weights that mimic the IoU."""
     size = cues["colour"].shape[:0:-1]
@@ -49,8 +49,8 @@ def sample(
     scored = inside + outside
     # Most cells are easy, so draw the doubtful and the wrong ones more often.
     odds = scored.copy()
-    if beliefs is not None:
-        odds *= 0.1 + 4 * beliefs.prod(axis=0).ravel() + np.abs(beliefs[0].ravel() - inside)
+    if posteriors is not None:
+        odds *= 0.1 + 4 * posteriors.prod(axis=0).ravel() + np.abs(posteriors[0].ravel() - inside)
     odds /= odds.sum()
     cells = random.choice(len(odds), CELLS_PER_TASK, p=odds)
     signs = np.where(random.random(len(cells)) * scored[cells] < inside[cells], 1, -1)
@@ -70,15 +70,15 @@ def fit(margins: Array, importance: Array) -> Array:
 
 
 def fit_rounds(tasks: list[cutouts.Task], emphasis: list[float]) -> list[dict[str, float]]:
-    scenes, random = [scene_of(task) for task in tasks], np.random.default_rng(0)
-    beliefs, rounds = [None] * len(tasks), []
+    grids, random = [grid_of(task) for task in tasks], np.random.default_rng(0)
+    posteriors, rounds = [None] * len(tasks), []
     for _ in range(ROUNDS):
-        cues = [scene.cues(last) for scene, last in zip(scenes, beliefs, strict=True)]
-        margins, weights = zip(*map(sample, tasks, cues, beliefs, [random] * len(tasks)), strict=True)
+        cues = [grid.cues(last) for grid, last in zip(grids, posteriors, strict=True)]
+        margins, weights = zip(*map(sample, tasks, cues, posteriors, [random] * len(tasks)), strict=True)
         importance = np.concatenate(weights) * np.repeat(emphasis, CELLS_PER_TASK)
         fitted = fit(np.concatenate(margins), importance / importance.sum())
         rounds.append(dict(zip(cues[0], fitted.round(2).tolist(), strict=True)))
-        beliefs = [scene.beliefs(some, rounds[-1]) for scene, some in zip(scenes, cues, strict=True)]
+        posteriors = [grid.posteriors(some, rounds[-1]) for grid, some in zip(grids, cues, strict=True)]
     return rounds
 
 

@@ -9,7 +9,7 @@ from segment.base.workers import Workers
 from segment.classes.evidence import SpatialEvidence
 from segment.classes.examples import model_from_marks
 from segment.classes.model import Segmentation, label_evidence
-from segment.matting.rounds import Matte
+from segment.matting.matte import Matte
 from segment.mixtures.mixture import Mixture
 from segment.pixels.pixels import Pixels
 from segment.points.planes import Bytes, Planes

@@ -1,4 +1,4 @@
-"""What speaks for each marked class in each cell of a small grid: its colours, and the paths to its marks."""
+"""The cues for each marked class on a small grid: colour histograms, and geodesic distances to its marks."""
 
 import math
 from collections.abc import Mapping
@@ -19,35 +19,36 @@ from segment.pixels.pixels import Pixels
 from segment.points.planes import Planes, Points, planes_of
 from segment_kernels.grids import shorten_paths
 
-Cues = dict[str, Planes]  # each (classes, h, w), and like a log-probability: higher speaks for the class
+Cues = dict[str, Planes]  # Each is (classes, h, w), and higher favours the class, like a log-probability.
 
-_CELLS = 36_000
-_CHROMA_WEIGHT = 2.5  # shading changes lightness within one object far more than it changes a* and b*
-_SHADES = 96  # typical colours of the image; a class's colour model is its histogram over them
+# The weights in matte.py are fitted with these constants. `scripts/evaluate.py DATA cutouts` scores a change.
+_CELLS = 36_000  # A finer grid keeps thinner limbs, and takes longer.
+_CHROMA_WEIGHT = 2.5  # Shading changes an object's lightness far more than its a* and b*.
+_SHADES = 96  # A class's colour model is its histogram over a codebook of this many shades.
 _SHADE_SAMPLES = 2048
 _SHADE_ITERATIONS = 3
-_WIDEST_SHADE = 0.4  # in standard deviations of the image's colours
+_WIDEST_SHADE = 0.4  # This is in standard deviations of the image's colours.
 # Each shade comes in six textures, divided at these local means of the gradient, in mean gradients.
 _TEXTURE_STEPS = np.array([0.1, 0.3, 0.65, 1.35, 2.7], np.float32)
 _TEXTURE_LIKENESS = normalised(np.exp(-np.square(np.arange(6)[:, None] - np.arange(6), dtype=np.float32))).T
-_STRAY_SHARE = 0.02  # of a class, expected in shades that it has not shown
-_MARK_WEIGHT = 3  # a marked cell teaches as much as this many that were only inferred
-_FRAME_STEEPNESS = 4  # a class half as far from a cell of the frame has 16 times the claim to it
-_SWEEPS = 3  # down, up, down: a path may double back twice
+_STRAY_SHARE = 0.02  # This share of a class is expected in shades that it has not shown.
+_MARK_WEIGHT = 3  # A marked cell counts as much as this many inferred ones.
+_FRAME_STEEPNESS = 4  # A class half as far from a cell of the frame has 16 times the claim to it.
+_SWEEPS = 3  # Sweeping down, up and down lets a path double back twice.
 # Standard deviations of blurs, in cells.
 _DENOISING, _DETAIL, _GRAIN, _SURROUNDINGS = 0.8, 1.0, 1.5, 4.0
 # How far values spread: the edge, in mean gradients, and the cells over which they fall by a factor e.
 _SPREADS = {"close": (2, 4), "patch": (1, 30), "wide": (4, 60)}
 # Floors. Without them flat ground would be free to cross, and one cue could outweigh all the others.
-_FLAT_COST = 0.05  # for costs whose mean is about 1
-_UNFOCUSED_COST = 0.005  # a background out of focus is all but free
-_AGREEING_COST = 0.003  # for costs made from probabilities
-_OWN_COLOR_COST = 1e-5  # so low that a class can follow a long, thin limb
-_CALM = 0.3  # in mean gradients
-_DOUBT = 0.01
+_FLAT_COST = 0.05  # This is for costs whose mean is about 1.
+_UNFOCUSED_COST = 0.005  # A background out of focus is almost free to cross.
+_AGREEING_COST = 0.003  # This is for costs made from probabilities.
+_OWN_COLOR_COST = 1e-5  # It is low so that a class can follow a long, thin limb.
+_LEAST_CONTRAST = 0.3  # In mean gradients. It keeps noise on flat ground from counting as salient.
+_LEAST_PROBABILITY = 0.01  # It is added before a logarithm is taken.
 
 
-class Scene:
+class CueGrid:
     """An image and its marks on a grid of cells."""
 
     def __init__(self, pixels: Pixels, marks: Marks, space: str, seed: int, workers: Workers) -> None:
@@ -58,12 +59,12 @@ class Scene:
         self.colors = filled(cells.in_space(space), self.counted)
         self.unit = _color_unit(self.colors, space)
         guide = self.colors / self.unit[:, None, None]
-        gradient = _gradient(guide)
+        gradient = gradient_magnitude(guide)
         self.mean_gradient = max(float(gradient.mean()), 1e-6)
         self._edges = gradient / np.float32(self.mean_gradient)
-        shades, self._likeness = _shades(guide, self.counted, seed)
+        shades, self._likeness = _codebook(guide, self.counted, seed)
         textures = np.digitize(blurred(self._edges[None], _GRAIN)[0], _TEXTURE_STEPS)
-        self._looks = textures * len(self._likeness) + shades
+        self._bins = textures * len(self._likeness) + shades
         self._links = {
             name: Links.between(guide / np.float32(edge * self.mean_gradient), self.counted, reach)
             for name, (edge, reach) in _SPREADS.items()
@@ -72,80 +73,84 @@ class Scene:
         self.seeds = self._marked > 0
         self._frame = np.ones(shape, np.bool_)
         self._frame[1:-1, 1:-1] = False
-        self._near_frame = self._nearness(np.square(self._edges) + _FLAT_COST, self._frame[None], _FLAT_COST)
+        self._near_frame = self._geodesic_cue(
+            np.square(self._edges) + _FLAT_COST, self._frame[None], _FLAT_COST
+        )
         self._by_marks = self._color_probabilities(self._marked)
         foreign = np.square(np.float32(1) - self._by_marks) + _OWN_COLOR_COST
-        salient = self._edges / (blurred(self._edges[None], _SURROUNDINGS)[0] + _CALM)
-        broad = _gradient(blurred(guide, _GRAIN))
+        salient = self._edges / (blurred(self._edges[None], _SURROUNDINGS)[0] + _LEAST_CONTRAST)
+        broad = gradient_magnitude(blurred(guide, _GRAIN))
         sharp = blurred(np.linalg.norm(guide - blurred(guide, _DETAIL), axis=0)[None], _DENOISING)[0]
         salient, broad, sharp = (edges / (edges.mean() + TINY) for edges in (salient, broad, sharp))
         self._fixed = {
-            "near": self._nearness(np.ones(shape, np.float32), self.seeds, _FLAT_COST * 4),
-            "no salient edge": self._nearness(
+            "near": self._geodesic_cue(np.ones(shape, np.float32), self.seeds, _FLAT_COST * 4),
+            "no salient edge": self._geodesic_cue(
                 salient * salient * salient + _FLAT_COST, self.seeds, _FLAT_COST
             ),
-            "no broad edge": self._nearness(broad * broad + _FLAT_COST, self.seeds, _FLAT_COST),
-            "no sharp edge": self._nearness(sharp * sharp + _UNFOCUSED_COST, self.seeds, _UNFOCUSED_COST),
-            "marked colours": self._nearness(foreign, self.seeds, _OWN_COLOR_COST * 10),
+            "no broad edge": self._geodesic_cue(broad * broad + _FLAT_COST, self.seeds, _FLAT_COST),
+            "no sharp edge": self._geodesic_cue(sharp * sharp + _UNFOCUSED_COST, self.seeds, _UNFOCUSED_COST),
+            "marked colours": self._geodesic_cue(foreign, self.seeds, _OWN_COLOR_COST * 10),
         }
 
-    def cues(self, beliefs: Planes | None) -> Cues:
+    def cues(self, posteriors: Planes | None) -> Cues:
         """The cues from the marks alone, or from them and the last round's (classes, h, w) probabilities."""
-        if beliefs is None:
+        if posteriors is None:
             by_color = self._by_marks
             # The class whose marks lie nearest most of the frame is probably the background.
             framing = softmax(_FRAME_STEEPNESS * self._fixed["near"][:, self._frame]).mean(axis=1)
         else:
             by_color = self._color_probabilities(
-                beliefs * beliefs * self._coverage + _MARK_WEIGHT * self._marked
+                posteriors * posteriors * self._coverage + _MARK_WEIGHT * self._marked
             )
-            framing = beliefs[:, self._frame].mean(axis=1)
-        changes = _gradient(blurred(by_color, _DENOISING)) * self._edges + _AGREEING_COST
+            framing = posteriors[:, self._frame].mean(axis=1)
+        changes = gradient_magnitude(blurred(by_color, _DENOISING)) * self._edges + _AGREEING_COST
         cues = self._fixed | {
-            "colour": np.log(by_color + _DOUBT),
+            "colour": np.log(by_color + _LEAST_PROBABILITY),
             "patch colour": self._spread("patch", by_color),
             "wide colour": self._spread("wide", by_color),
-            "no colour change": self._nearness(changes, self.seeds, _AGREEING_COST * 3),
+            "no colour change": self._geodesic_cue(changes, self.seeds, _AGREEING_COST * 3),
             "frame": framing[:, None, None] * self._near_frame,
         }
-        if beliefs is not None:
-            cues["neighbours"] = self._spread("close", beliefs, passes=2)
-            cues["size"] = np.broadcast_to(np.log(beliefs.mean(axis=(1, 2), keepdims=True)), beliefs.shape)
+        if posteriors is not None:
+            cues["neighbours"] = self._spread("close", posteriors, passes=2)
+            cues["size"] = np.broadcast_to(
+                np.log(posteriors.mean(axis=(1, 2), keepdims=True)), posteriors.shape
+            )
         return cues
 
-    def beliefs(self, cues: Cues, weights: Mapping[str, float]) -> Planes:
+    def posteriors(self, cues: Cues, weights: Mapping[str, float]) -> Planes:
         """(classes, h, w) probabilities from a weighted sum of cues. Marked cells keep their marks."""
         scores = np.zeros(self._marked.shape, np.float32)
         for name, cue in cues.items():
             scores += weights[name] * cue
-        beliefs, marked = softmax(scores), self.seeds.any(axis=0)
-        beliefs[:, marked] = normalised(self._marked[:, marked] + TINY)
-        return beliefs
+        posteriors, marked = softmax(scores), self.seeds.any(axis=0)
+        posteriors[:, marked] = normalised(self._marked[:, marked] + TINY)
+        return posteriors
 
     def _color_probabilities(self, weights: Planes) -> Planes:
-        """The classes' probabilities from colour and texture, given how much each cell teaches each class."""
-        looks = len(_TEXTURE_LIKENESS) * len(self._likeness)
-        counts = np.array([np.bincount(self._looks.ravel(), plane.ravel(), looks) for plane in weights])
+        """The classes' probabilities from colour and texture, given each cell's weight in each class."""
+        bins = len(_TEXTURE_LIKENESS) * len(self._likeness)
+        counts = np.array([np.bincount(self._bins.ravel(), plane.ravel(), bins) for plane in weights])
         counts = counts.reshape(len(weights), len(_TEXTURE_LIKENESS), -1)
-        shares = (_TEXTURE_LIKENESS.T @ counts @ self._likeness).reshape(-1, looks)
-        shares = shares / shares.sum(axis=1, keepdims=True) + _STRAY_SHARE / looks
-        probabilities: Planes = normalised(shares.astype(np.float32)).take(self._looks, axis=1)
+        shares = (_TEXTURE_LIKENESS.T @ counts @ self._likeness).reshape(-1, bins)
+        shares = shares / shares.sum(axis=1, keepdims=True) + _STRAY_SHARE / bins
+        probabilities: Planes = normalised(shares.astype(np.float32)).take(self._bins, axis=1)
         return probabilities
 
     def _spread(self, name: str, probabilities: Planes, passes: int = 1) -> Planes:
         values = probabilities.copy()
         for _ in range(passes):
             self._links[name].spread(values)
-        logarithms: Planes = np.log(normalised(values) + _DOUBT)
+        logarithms: Planes = np.log(normalised(values) + _LEAST_PROBABILITY)
         return logarithms
 
-    def _nearness(self, costs: NDArray[Any], seeds: NDArray[np.bool_], floor: float) -> Planes:
-        """Minus the logarithm of the cheapest path from each plane of seeds, in tenths of the grid's side.
+    def _geodesic_cue(self, costs: NDArray[Any], seeds: NDArray[np.bool_], floor: float) -> Planes:
+        """Minus the logarithm of the geodesic distance from each plane of seeds, in tenths of the grid's side.
 
         ``floor`` is added first: paths much cheaper than that count alike.
         """
         distances = np.where(seeds, np.float32(0), np.float32(np.inf))
-        unit = np.float32(5 / math.sqrt(self.counted.size))  # a step counts the costs at both its ends
+        unit = np.float32(5 / math.sqrt(self.counted.size))  # A step counts the costs at both its ends.
 
         def measure(label: int) -> None:
             plane = distances[label]
@@ -170,7 +175,7 @@ def blurred(planes: Planes, deviation: float) -> Planes:
     return np.array([cv2.GaussianBlur(plane, (0, 0), deviation) for plane in planes], np.float32)
 
 
-def _gradient(planes: Planes) -> Planes:
+def gradient_magnitude(planes: Planes) -> Planes:
     """(h, w): the length of the central differences of all the planes."""
     squares = np.zeros(planes.shape[1:], np.float32)
     for plane in planes:
@@ -179,7 +184,7 @@ def _gradient(planes: Planes) -> Planes:
     return np.sqrt(squares)
 
 
-def _shades(colors: Planes, counted: NDArray[np.bool_], seed: int) -> tuple[NDArray[np.intp], Planes]:
+def _codebook(colors: Planes, counted: NDArray[np.bool_], seed: int) -> tuple[NDArray[np.intp], Planes]:
     """Each cell's nearest of a few typical colours, and how a count of one is shared with the rest."""
     rows, random = colors.reshape(len(colors), -1).T, np.random.default_rng(seed)
     sample = Points.from_rows(

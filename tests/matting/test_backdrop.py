@@ -90,3 +90,55 @@ def test_commands_take_it_but_not_for_a_stream(cli):
     for command in (["palette"], ["fit", "-o", "model.json"]):
         refusal = cli(*command, "mug.tif", "--drop-background", "--stream-pixels", 9, status=1)
         assert "drop_background needs the whole image" in refusal.stderr
+
+
+@pytest.mark.parametrize("blur", [1.5, 3, 6])
+@pytest.mark.parametrize("base", [150, 20])
+def test_a_grey_subject_out_of_focus_is_no_shadow(blur, base):
+    subject = cv2.circle(np.zeros((SIDE, SIDE), np.uint8), (180, 180), 100, 1, -1) > 0
+    image = np.where(subject, np.where(DOWN[..., 0] > 0.6, base, 150), 235.0)
+    image = cv2.GaussianBlur(image, (0, 0), blur)[..., None] + np.random.default_rng(0).normal(
+        0, 2, (SIDE, SIDE, 3)
+    )
+    assert overlap(kept(image.astype(np.uint8)), subject) > 0.93
+
+
+@pytest.mark.parametrize("widths", [((2, 2), (2, 2)), ((20, 6), (9, 14)), ((8, 0), (8, 0))])
+@pytest.mark.parametrize("skew", [0, 1.5])
+def test_the_dark_rim_of_a_scan_goes_with_the_paper(widths, skew):
+    turn = cv2.getRotationMatrix2D((180, 180), skew, 1)
+    image = np.pad(photograph(mug(), (170, 30, 40)), (*widths, (0, 0)), constant_values=25)
+    image, subject = (
+        cv2.warpAffine(layer, turn, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        for layer in (image, np.pad(mug(), widths).view(np.uint8))
+    )
+    assert overlap(kept(image), subject > 0) > 0.93
+
+
+@pytest.mark.parametrize("margins", [(5, 50), (5, 5)])
+@pytest.mark.parametrize("backdrop", [255, 10])
+def test_a_tightly_cropped_card_is_the_subject_and_not_its_label(margins, backdrop):
+    subject = np.zeros((SIDE, SIDE), bool)
+    subject[margins[0] : -margins[0], margins[1] : -margins[1]] = True
+    image = np.where(subject[..., None], (200, 40, 40), backdrop).astype(np.uint8)
+    image[120:220, 90:270] = 250, 220, 60
+    found = kept(cv2.GaussianBlur(image, (0, 0), 0.6))
+    assert found[subject].mean() > 0.97 and found[~subject].mean() < 0.05
+
+
+def test_a_subject_may_touch_all_four_sides():
+    subject = cv2.circle(np.zeros((SIDE, SIDE), np.uint8), (180, 180), 180, 1, -1) > 0
+    assert overlap(kept(photograph(subject, (170, 30, 40), "shaded")), subject) > 0.95
+
+
+@pytest.mark.parametrize("bits", [8, 10, 12, 14])
+def test_fewer_bits_in_a_16_bit_image_lose_the_same_backdrop(bits):
+    image = photograph(mug(), (225, 200, 160))
+    assert overlap(kept(image.astype(np.uint16) << bits - 8), kept(image)) > 0.98
+
+
+def test_small_seeds_keep_their_area():
+    subject = np.zeros((SIDE, SIDE), np.uint8)
+    for x, y in np.mgrid[40:SIDE:40, 40:SIDE:40].reshape(2, -1).T.tolist():
+        cv2.circle(subject, (x, y), 8, 1, -1)
+    assert overlap(kept(photograph(subject > 0, (170, 30, 40))), subject > 0) > 0.9

@@ -1,4 +1,4 @@
-"""Cut-outs: a few rounds of weighing cues on a small grid, then enlarging the result along the edges."""
+"""Cut-outs: a few rounds of weighing cues on a small grid, then joint bilateral upsampling."""
 
 import cv2
 import numpy as np
@@ -8,7 +8,7 @@ from segment.base.workers import Workers, spans
 from segment.maps.grid import TINY, softmax
 from segment.maps.reduced import planes_with_slack, reduce_pixels, shape_within
 from segment.maps.voters import Voters
-from segment.matting.cues import Scene, blurred
+from segment.matting.cues import CueGrid, blurred
 from segment.matting.marked import Marks
 from segment.pixels.pixels import Pixels
 from segment.pixels.spaces import convert
@@ -32,15 +32,15 @@ CUE_WEIGHTS = {
     "size": (0.0, 1.65, 0.57, 0.6),
 }
 
-_SPECK_SHARE = 5e-4  # of the image
-_STEEPNESS = 6
-_VOTING_SIDE = 4  # reaches past the cells that straddle an edge
-_TOLERANCE = 1.5  # in the grid's mean gradients
-_CUT = 0.3  # a class under this share of the leader's probability gets none
-_ZOOM = 3  # from one grid to the next; in larger steps, boundaries would show the cells
-_ROUNDING = 0.7  # a blur, in cells of the finer grid, that takes the steps and specks out of a boundary
-_LEAST_ROWS = 8  # in a chunk, so that the two more that feathering needs cost little
-_MOST_GRID_VALUES = 1 << 24
+_SPECK_SHARE = 5e-4  # An unmarked patch under this share of the image is dropped.
+_STEEPNESS = 6  # Probabilities are raised to this power before they are enlarged.
+_VOTING_SIDE = 4  # The window reaches past the cells that straddle an edge.
+_TOLERANCE = 1.5  # The upsampling's colour range, in the grid's mean gradients.
+_CUT = 0.3  # A class under this share of the leader's probability gets none.
+_ZOOM = 3  # With larger steps from one grid to the next, boundaries would show the cells.
+_ROUNDING = 0.7  # This blur, in cells of the finer grid, takes the steps and specks out of a boundary.
+_LEAST_ROWS = 8  # Feathering needs two more rows, which would cost much in a shorter chunk.
+_MOST_GRID_VALUES = 1 << 24  # This bounds the memory of the finest grid.
 # Softens a boundary by one pixel. The centre outweighs all its neighbours, so hard shapes keep their labels.
 _FEATHER = np.array([1, 6, 1], np.float32) / 8
 
@@ -51,13 +51,13 @@ class Matte:
     def __init__(self, pixels: Pixels, marks: Marks, space: str, seed: int, workers: Workers) -> None:
         self.pixels, self.space, self.classes = pixels, space, marks.classes
         self._marks = marks
-        scene, beliefs = Scene(pixels, marks, space, seed, workers), None
+        grid, posteriors = CueGrid(pixels, marks, space, seed, workers), None
         for weights in zip(*CUE_WEIGHTS.values(), strict=True):
-            beliefs = scene.beliefs(scene.cues(beliefs), dict(zip(CUE_WEIGHTS, weights, strict=True)))
-        assert beliefs is not None
-        self._tolerance = scene.unit * np.float32(_TOLERANCE * scene.mean_gradient)
-        self._voters = self._voters_of(scene.colors, _decided(beliefs, scene.seeds))
-        cells = beliefs[0].size * _ZOOM**2
+            posteriors = grid.posteriors(grid.cues(posteriors), dict(zip(CUE_WEIGHTS, weights, strict=True)))
+        assert posteriors is not None
+        self._tolerance = grid.unit * np.float32(_TOLERANCE * grid.mean_gradient)
+        self._voters = self._voters_of(grid.colors, _sharpened(posteriors, grid.seeds))
+        cells = posteriors[0].size * _ZOOM**2
         while 2 * cells < pixels.size and cells * (self.classes + pixels.channels) <= _MOST_GRID_VALUES:
             self._refine(shape_within(pixels.shape, cells), workers)
             cells *= _ZOOM**2
@@ -96,14 +96,14 @@ class Matte:
         colors, size = cells.in_space(self.space), cells.coverage.size
         np.copyto(colors, np.nan, where=~cells.counted)
         planes = np.pad(colors.reshape(-1, size), ((0, 0), (0, WIDTH)))
-        beliefs = self._solid(planes, slice(0, size), shape)[:, :size].reshape(-1, *shape)
-        self._voters = self._voters_of(colors, blurred(beliefs, _ROUNDING))
+        posteriors = self._solid(planes, slice(0, size), shape)[:, :size].reshape(-1, *shape)
+        self._voters = self._voters_of(colors, blurred(posteriors, _ROUNDING))
 
-    def _voters_of(self, colors: Planes, beliefs: Planes) -> Voters:
-        voters = Voters(colors, beliefs, self._tolerance, _VOTING_SIDE)
+    def _voters_of(self, colors: Planes, posteriors: Planes) -> Voters:
+        voters = Voters(colors, posteriors, self._tolerance, _VOTING_SIDE)
         # Where all the voters give one class this much, the cut would leave the others nothing.
-        winners = np.full(beliefs.shape[1:], MIXED, np.int16)
-        for label, plane in enumerate(beliefs):
+        winners = np.full(posteriors.shape[1:], MIXED, np.int16)
+        for label, plane in enumerate(posteriors):
             winners[plane > 1 / (1 + _CUT)] = label
         winners = np.pad(winners, _VOTING_SIDE // 2, "edge")
         window = np.ones((_VOTING_SIDE, _VOTING_SIDE), np.uint8)
@@ -112,12 +112,12 @@ class Matte:
         return voters
 
 
-def _decided(beliefs: Planes, seeds: NDArray[np.bool_]) -> Planes:
+def _sharpened(posteriors: Planes, seeds: NDArray[np.bool_]) -> Planes:
     """The probabilities without unmarked specks, and steeper, so that doubt leaves no half-transparent areas."""
-    leading = beliefs.max(axis=0)
-    for plane, marked in zip(beliefs, seeds, strict=True):
+    leading = posteriors.max(axis=0)
+    for plane, marked in zip(posteriors, seeds, strict=True):
         _, patches, statistics, _ = cv2.connectedComponentsWithStats((plane == leading).view(np.uint8))
         is_speck = statistics[:, cv2.CC_STAT_AREA] < _SPECK_SHARE * plane.size
         is_speck[0] = is_speck[patches[marked]] = False
         plane[is_speck.take(patches)] = 0
-    return softmax(_STEEPNESS * np.log(beliefs + TINY * TINY))
+    return softmax(_STEEPNESS * np.log(posteriors + TINY * TINY))

@@ -1,0 +1,56 @@
+"""Dilation, erosion and connected components of boolean grids."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Flags = NDArray[np.bool_]
+
+_WIDEST_KERNEL = 8  # Past this radius a distance transform is faster, as its time does not grow.
+
+
+class Components:
+    """The connected components of some cells. Number 0 is all the other cells, and is never selected."""
+
+    def __init__(self, flags: Flags, connectivity: int = 4) -> None:
+        self._count, ids = cv2.connectedComponents(flags.view(np.uint8), connectivity=connectivity)
+        self._ids, self._flags = ids.astype(np.intp), flags
+        self.sizes = self.count(flags)
+
+    def count(self, flags: Flags) -> NDArray[np.intp]:
+        """How many of those cells each component has."""
+        return np.bincount(self._ids[flags & self._flags], minlength=self._count)
+
+    def select(self, chosen: Flags) -> Flags:
+        """The cells of the components that are flagged."""
+        return chosen[self._ids] & self._flags
+
+    def numbered(self, number: int | np.intp) -> Flags:
+        return self.select(np.arange(self._count) == number)
+
+    def touching(self, flags: Flags) -> Flags:
+        """The cells of the components that have any of those cells."""
+        return self.select(self.count(flags) > 0)
+
+
+def disc(radius: int) -> NDArray[Any]:
+    return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
+
+
+def dilated(flags: Flags, radius: int) -> Flags:
+    if radius > _WIDEST_KERNEL:
+        return np.less_equal(cv2.distanceTransform((~flags).view(np.uint8), cv2.DIST_L2, 5), radius)
+    return cv2.dilate(flags.view(np.uint8), disc(radius)).view(np.bool_)
+
+
+def eroded(flags: Flags, radius: int) -> Flags:
+    return ~dilated(~flags, radius)
+
+
+def inset(shape: tuple[int, ...], depth: int) -> Flags:
+    """The cells that lie at least this far inside the border."""
+    flags = np.zeros(shape, np.bool_)
+    flags[depth:-depth, depth:-depth] = True
+    return flags
