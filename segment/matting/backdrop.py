@@ -5,7 +5,7 @@ import numpy as np
 
 from segment.base.workers import Workers
 from segment.maps.reduced import Reduced, filled, reduce_pixels, shape_within
-from segment.matting.borders import inside_rim
+from segment.matting.borders import inside_clutter, inside_rim
 from segment.matting.marked import Marks
 from segment.matting.matte import Matte
 from segment.matting.morphology import Flags, dilated, eroded
@@ -15,7 +15,6 @@ from segment.points.planes import CHUNK, Planes
 
 _CELLS = 160_000  # A finer grid keeps thinner parts, but takes longer and sees more noise.
 _PEAK_QUANTILE = 0.999  # It passes over hot pixels.
-_CLUTTER = 8  # The edge of a tray or of a scanner's glass reaches this many cells into the picture.
 _BLEND = 0.65  # This many cells of the subject's rim are partly backdrop.
 _THIN = 6  # Parts of a smaller radius, in cells, would lose too much of their area with that rim.
 
@@ -48,7 +47,7 @@ def _trimap_of(pixels: Pixels, bands: bool, workers: Workers) -> Trimap | None:
     rgb = shown_planes(cells.planes, pixels.shown_white) if bands else cells.planes
     lab = filled(Reduced(_full_range(rgb, counted), cells.coverage).in_space("lab"), counted)
     # The sheet comes first, because a rim all round it would pass for a backdrop.
-    for box in (inside_rim(lab[0]), np.s_[:, :], np.s_[_CLUTTER:-_CLUTTER, _CLUTTER:-_CLUTTER]):
+    for box in (inside_rim(lab[0]), np.s_[:, :], inside_clutter(lab[0])):
         if box and (trimap := find_trimap(lab, counted, box)):
             return trimap
     return None

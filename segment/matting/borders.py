@@ -16,6 +16,8 @@ _DARKEST_PAPER = 50.0  # L*. A darker sheet is more likely a tightly cropped sub
 _RIM_CONTRAST, _STEP = 15.0, 3  # From a rim to the paper, L* rises by this much within so many cells.
 _LEAST_STRAIGHT = 0.4  # A skewed sheet shows its rim along only this share of a side.
 _WOBBLE = 2  # A rim's inner edge is blurred and bent by this many cells.
+_CLUTTER = 8  # The edge of a tray or of a scanner's glass reaches this many cells into the picture.
+_PLAINER = 0.7  # A higher ratio would spend a second search on most scenes.
 _MEDIAN_SIDE = 5  # Without a median along the border, padding would stretch noise into lines.
 
 
@@ -42,6 +44,19 @@ def _rim_depth(side: Planes) -> int:
     across, down, column, row = cv2.fitLine(points, cv2.DIST_L1, 0, 0.01, 0.01).ravel()
     on_line = np.abs((points - (column, row)) @ (down, -across)) <= _WOBBLE
     return int(points[on_line, 1].max()) + 1 if on_line.sum() >= _LEAST_STRAIGHT * len(depths) else 0
+
+
+def inside_clutter(lightness: Planes) -> Box | None:
+    """The rows and columns a little way in, if they have a far plainer border than the picture has."""
+    if min(lightness.shape) <= 4 * _CLUTTER:
+        return None
+    outer, inner = (_roughness(lightness[depth:-depth, depth:-depth]) for depth in (1, _CLUTTER))
+    return np.s_[_CLUTTER:-_CLUTTER, _CLUTTER:-_CLUTTER] if inner < _PLAINER * outer else None
+
+
+def _roughness(lightness: Planes) -> float:
+    border = np.concatenate([lightness[0], lightness[-1], lightness[:, 0], lightness[:, -1]])
+    return float(np.median(np.abs(np.diff(border))))
 
 
 def with_margin(planes: Planes, width: int) -> Planes:

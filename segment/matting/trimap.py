@@ -32,6 +32,7 @@ _TINT, _TINT_PER_CHROMA = 5.0, 0.25  # A shadow's a* and b* stray this far, and 
 _GLOW = 6.0  # Light that the subject reflects raises the backdrop's L* by up to this.
 _DARKEST_SHADOW = 0.35  # This is a share of the backdrop's lightness.
 _UNEVEN_LIGHT = 2.0  # A corner may be this many times lighter or darker than the rest of the backdrop.
+_NARROW_CONTACT = 128  # Two patches adjoin in fewer cells than this past the tip of a leaf.
 _LEAST_PLAIN = 0.9  # This share of a patch of backdrop has its colour, lit or shaded.
 _LEAST_LIT = 0.25  # This share of a hole is lit. With less, it may be a grey part of the subject.
 _LEAST_FRAME, _LEAST_OF_A_SIDE = 0.7, 0.15  # The sky above a horizon holds less of the frame.
@@ -109,7 +110,8 @@ def _outer_backdrop(lab: Planes, patches: Components, frame: Flags) -> Flags:
     corners[[0, 0, -1, -1], [0, -1, 0, -1]] = True
     # With only an edge between it and the backdrop, a corner belongs to a grey subject.
     adjoining = dilated(main, 2 * REACH) & ~dilated(~alike, 2 * REACH)
-    return main | patches.select((patches.count(corners & alike) > 0) & (patches.count(adjoining) == 0))
+    is_parted = patches.count(adjoining) < _NARROW_CONTACT
+    return main | patches.select(is_parted & (patches.count(corners & alike) > 0))
 
 
 def _relative_light(lab: Planes, color: Planes, tint: float) -> tuple[Planes, Flags]:

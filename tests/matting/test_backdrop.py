@@ -142,3 +142,9 @@ def test_small_seeds_keep_their_area():
     for x, y in np.mgrid[40:SIDE:40, 40:SIDE:40].reshape(2, -1).T.tolist():
         cv2.circle(subject, (x, y), 8, 1, -1)
     assert overlap(kept(photograph(subject > 0, (170, 30, 40))), subject > 0) > 0.9
+
+
+def test_a_grey_subject_may_cover_a_corner():
+    subject = mug()
+    subject[-50:, -50:] = True
+    assert kept(photograph(subject, (150, 150, 150)))[-45:, -45:].all()
