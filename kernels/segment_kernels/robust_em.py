@@ -19,7 +19,9 @@ STEPS = 4
 ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
 ACROSS = 0.05  # the same in the other directions: JPEG and curved spaces bend the line
 SMALL = 0.03  # added to each weight under a power above 1, which would otherwise starve small components
-_RARE_REIN = 0.1  # or the component of a rare colour would wander off, collecting strays
+_RARE_VARIANCE = (
+    0.1  # of the penalty's. With more, the class of a vivid spot drifts towards the commoner colours.
+)
 
 
 @helper
@@ -49,7 +51,7 @@ def _tie(moments: Any, pairs: Any, mass: float, mixing: Any, means: Any, covaria
 
 
 @helper
-def _rein_in(k: int, variance: float, mixing: Any, covariances: Any, column: Any) -> None:
+def _penalise(k: int, variance: float, mixing: Any, covariances: Any, column: Any) -> None:
     """Multiply component k by exp(-offset ** 2 / (2 variance)), axis by axis, which leaves it a Gaussian."""
     size = covariances.shape[1]
     for axis in range(size if variance > 0 else 0):
@@ -79,15 +81,16 @@ def iterate_robustly(
     covariances: Out3[np.float64],
     objectives: Out1[np.float64],
     room: Out2[np.float32],
-    rein: float,
+    penalty_variance: float,
     power: float,
     rare: int,
     pairs: In2[np.int64],
 ) -> int:
-    """Like ``em.iterate``, with the weights to a ``power`` and a penalty of offset ** 2 / (2 ``rein``), unless 0.
+    """Like ``em.iterate``, with the weights to a ``power`` and a penalty on each point's offset from the mean.
 
-    The last ``rare`` free components are held tighter. ``pairs`` is (P, 2). The parameters that it leaves are those
-    of the last ``moments``, without power or penalty. With no room in ``objectives``, that is all it does.
+    The penalty is offset ** 2 / (2 ``penalty_variance``), or none if that is 0; it is stronger for the last ``rare``
+    free components. ``pairs`` is (P, 2). The parameters that it leaves are those of the last ``moments``,
+    without power or penalty. With no room in ``objectives``, that is all it does.
     """
     components = len(mixing)
     table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
@@ -109,7 +112,8 @@ def iterate_robustly(
             mixing[k] = (
                 (mixing[k] + SMALL) ** power if k < free and power > 1 else mixing[k] / free ** (power - 1)
             )
-            _rein_in(k, rein * _RARE_REIN if free - rare <= k < free else rein, mixing, covariances, scratch)
+            variance = penalty_variance * (_RARE_VARIANCE if free - rare <= k < free else 1.0)
+            _penalise(k, variance, mixing, covariances, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)
         objectives[done] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
         done += 1

@@ -12,21 +12,34 @@ from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.classes.model import ColorModel
 from segment.io.profiles import CLIPPED
-from segment.mixtures.methods import fit_problem, most_components
+from segment.mixtures.auto import mean_log_likelihood
+from segment.mixtures.kmeans import fit_kmeans
+from segment.mixtures.methods import fit_problem, fits_robustly, most_components
+from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import CELLS, Problem, pose
 from segment.optics.mixing import mixer_of
 from segment.pixels.histogram import ExactHistogram, Histogram
 from segment.pixels.pixels import shown_planes
 from segment.pixels.ranges import range_setting
-from segment.pixels.spaces import USUAL_NOISE, convert_rows, default_noise, hex_color, parse_colors
+from segment.pixels.spaces import (
+    SCALE_FREE,
+    USUAL_NOISE,
+    convert_rows,
+    default_noise,
+    hex_color,
+    parse_colors,
+)
 from segment.points.planes import Doubles, moment_count
 from segment.reading.sources import NOTHING_COUNTED
 
 # Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
 # samples for each parameter of a component: 500 in colour.
 _SAMPLES_PER_PARAMETER = 50
-# A just visible difference: the usual noise floor, or this share of the contrast in faint images and in bands.
-_FAINT_UNIT, _BAND_UNIT = 0.25, 0.1
+# A just visible difference is this share of the contrast, but in Lab no more than the usual noise floor.
+_UNIT_PER_CONTRAST = {"lab": 0.25, "chroma": 0.25, "rgb": 0.05, "bands": 0.1}
+# A class has collapsed if it has under this share of the pixels, half that of the rarest colour to get a class,
+_COLLAPSED_SHARE = 0.0005
+_COLLAPSED_RATIO = 0.02  # and under this part of the smallest K-means cluster, which spares true specks.
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -37,6 +50,8 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
     starts = None
     if not isinstance(fitting.init, str):
         starts = convert_rows(parse_colors(fitting.init, fitting.space, histogram.channels), fitting.space)
+    is_exact = isinstance(histogram, ExactHistogram)
+    merged_colors = 0 if isinstance(histogram, ExactHistogram) else histogram.merged_colors
     with journal.timed("histogram"):
         points = histogram.points(fitting.space, workers)
         problem = pose(
@@ -48,12 +63,16 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
             min(histogram.pixels, _SAMPLES_PER_PARAMETER * moment_count(max(3, histogram.channels))),
             workers,
             starts,
-            _cell_count(points.size, fitting),
-            _first_step(histogram),
+            _cell_count(max(points.size, merged_colors), fitting),
+            _first_step(histogram, fitting.space),
+            255.0 if is_exact else None,
         )
-    share = _BAND_UNIT if fitting.space == "bands" else _FAINT_UNIT
-    unit = min(USUAL_NOISE[fitting.space], share * problem.contrast)
-    return replace(problem, unit=max(unit, problem.noise), mix=mixer_of(fitting.space))
+    unit = _UNIT_PER_CONTRAST[fitting.space] * problem.contrast
+    if fitting.space not in SCALE_FREE:
+        unit = min(unit, USUAL_NOISE[fitting.space])
+    return replace(
+        problem, unit=max(unit, problem.noise), mix=mixer_of(fitting.space), merged_colors=merged_colors
+    )
 
 
 def _finds_its_own_k(fitting: Fitting) -> bool:
@@ -66,19 +85,27 @@ def _cell_count(colors: int, fitting: Fitting) -> int:
     return min(CELLS, max(_LEAST_CELLS, colors // _COLORS_PER_CELL))
 
 
-def _first_step(histogram: Histogram) -> float | None:
+def _first_step(histogram: Histogram, space: str) -> float | None:
     """A grid step that spares the search through finer ones: 8-bit colours are never much closer."""
     if not isinstance(histogram, ExactHistogram):
-        return None
+        return histogram.step if space == "rgb" else None  # The coarser cells then hold whole finer ones.
     return 0.25 if len(histogram) < 8 * CELLS else 1.0
 
 
 def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, journal: Journal) -> ColorModel:
     problem = pose_histogram(histogram, fitting, workers, journal)
     mixture = fit_problem(problem, fitting, workers, journal)
+    sums = _class_sums(mixture, problem, histogram, workers, journal)
+    if (
+        fits_robustly(problem, fitting)
+        and (smallest := sums[:, 0].min()) < _COLLAPSED_SHARE * histogram.pixels
+    ):
+        # EM can leave a class that is nowhere the likeliest. K-means cannot, so it has the last word.
+        clusters = fit_kmeans(problem, mixture.class_count, fitting, workers, journal)
+        cluster_sums = _class_sums(clusters, problem, histogram, workers, journal)
+        if smallest < _COLLAPSED_RATIO * cluster_sums[:, 0].min():
+            mixture, sums = _in_place_of(mixture, clusters, problem), cluster_sums
     with journal.timed("labelling"):
-        labels = mixture.with_blends_apart().label_planes(problem.points.planes, problem.points.size, workers)
-        sums = histogram.sums(labels)[: mixture.class_count]
         present = np.flatnonzero(sums[:, 0])
         colors = shown_colors(sums[present, 1:] / sums[present, :1], histogram.white)
         order = np.lexsort(convert_rows(colors, "lab").T[::-1])
@@ -105,6 +132,21 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
         settings_of(fitting, problem.noise, [histogram]),
         tuple(notices),
     )
+
+
+def _class_sums(
+    mixture: Mixture, problem: Problem, histogram: Histogram, workers: Workers, journal: Journal
+) -> Doubles:
+    """(classes, 1 + channels): the number of each class's unblended pixels, and the sums of their stored values."""
+    with journal.timed("labelling"):
+        labels = mixture.with_blends_apart().label_planes(problem.points.planes, problem.points.size, workers)
+        return histogram.sums(labels)[: mixture.class_count]
+
+
+def _in_place_of(collapsed: Mixture, clusters: Mixture, problem: Problem) -> Mixture:
+    """The K-means clusters with the record of a Gaussian mixture, whose history is a likelihood."""
+    details = {**collapsed.details, "objective": "mean log-likelihood of the K-means clusters"}
+    return replace(clusters, history=(mean_log_likelihood(clusters, problem.cells),), details=details)
 
 
 def shown_colors(means: Doubles, white: float) -> Doubles:

@@ -1,4 +1,4 @@
-"""The loop that EM and variational Bayes share: climb on the cells, then finish on every point."""
+"""The loop that EM and variational Bayes share: iterate on the cells, then finish on every point."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ CELL_TOL_SHARE = 0.03  # iterations on the cells cost next to nothing, so they g
 
 
 class Climb(NamedTuple):
-    """Where an ascent stands."""
+    """The parameters and sufficient statistics after some iterations."""
 
     weights: Doubles
     means: Doubles

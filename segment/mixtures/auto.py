@@ -12,7 +12,7 @@ from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, Climb, cluster_momen
 from segment.mixtures.blending import lie_between
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
-from segment.points.planes import Doubles
+from segment.points.planes import Doubles, Points
 
 _PATIENCE = 4  # sizes tried beyond the best so far
 _MOST_SPLITS = 8
@@ -44,12 +44,9 @@ def choose_k(problem: Problem, fitting: Fitting, workers: Workers) -> tuple[Clim
 
 def without_edge_classes(fit: Callable[[int], Mixture], k: int, problem: Problem, covariance: str) -> Mixture:
     """The robust ``fit`` of k classes, or of fewer if blends explain the others: ``choose_k`` knows no blends."""
-    cells = problem.cells
 
     def bic(mixture: Mixture) -> float:
-        likelihoods = mixture.classify(cells.planes, cells.size, soft=True).soft[-1, : cells.size]
-        likelihood = float(np.average(likelihoods, weights=cells.weights[: cells.size]))
-        return _bic(len(mixture.weights), likelihood, problem, covariance)
+        return _bic(len(mixture.weights), mean_log_likelihood(mixture, problem.cells), problem, covariance)
 
     best = fit(k)
     while best.blends is not None and lie_between(best.weights, best.means).any():
@@ -58,6 +55,11 @@ def without_edge_classes(fit: Callable[[int], Mixture], k: int, problem: Problem
             break
         best = fewer
     return best
+
+
+def mean_log_likelihood(mixture: Mixture, cells: Points) -> float:
+    likelihoods = mixture.classify(cells.planes, cells.size, soft=True).soft[-1, : cells.size]
+    return float(np.average(likelihoods, weights=cells.weights[: cells.size]))
 
 
 def _bic(k: int, likelihood: float, problem: Problem, covariance: str) -> float:

@@ -9,7 +9,7 @@ from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, Climb
-from segment.mixtures.gmm import race
+from segment.mixtures.gmm import best_start
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.priors import weak_prior
 from segment.mixtures.problem import Problem
@@ -47,7 +47,7 @@ def pruned_start(
 
     Two components that share a cluster take thousands of iterations to become one, so removal is tried.
     """
-    state, kmeans_iterations = race(problem, k, ascent, fitting, workers, journal, _RESTARTS)
+    state, kmeans_iterations = best_start(problem, k, ascent, fitting, workers, journal, _RESTARTS)
     tol = fitting.tol
     history = state.history
 

@@ -1,4 +1,4 @@
-"""The Gaussian mixture by EM: several K-means starts raced on the cells, the best finished on every point."""
+"""The Gaussian mixture by EM: several starts are tried on the cells, and the best is finished on every point."""
 
 from dataclasses import replace
 
@@ -31,7 +31,7 @@ def ranked_clusterings(problem: Problem, k: int, fitting: Fitting) -> list[kmean
     return [found[error] for error in sorted(found)]
 
 
-def race(
+def best_start(
     problem: Problem,
     k: int,
     ascent: Ascent,
@@ -50,7 +50,7 @@ def race(
         return ascent.climb(cells, moments, fitting.tol, max(1, fitting.max_iter // 2)), len(start.errors)
 
     with journal.timed("em"):
-        return max(problem.workers_for(k, workers).map(run, starts), key=lambda ran: ran[0].history[-1])
+        return max(problem.workers_for(k, workers).map(run, starts), key=lambda fit: fit[0].history[-1])
 
 
 def fit_gmm(
@@ -58,7 +58,7 @@ def fit_gmm(
 ) -> Mixture:
     """``rival`` is one more start, already run on the cells."""
     ascent = Ascent(fitting.covariance, problem.noise)
-    start, kmeans_iterations = race(problem, k, ascent, fitting, workers, journal)
+    start, kmeans_iterations = best_start(problem, k, ascent, fitting, workers, journal)
     if rival is not None and rival.history[-1] > start.history[-1]:
         start = rival
     with journal.timed("em"):

@@ -26,7 +26,8 @@ class Clustering(NamedTuple):
 
 def default_restarts(problem: Problem, k: int, usual: int) -> int:
     """Fewer starts for many classes, whose optima differ little, and for tiny inputs."""
-    return max(2, round(usual * min(1, 10 / k) * min(1, problem.points.size / 12_000)))
+    size = max(problem.points.size, problem.merged_colors)
+    return max(2, round(usual * min(1, 10 / k) * min(1, size / 12_000)))
 
 
 def starting_centres(problem: Problem, k: int, draws: Doubles, spread_out: bool) -> Planes:

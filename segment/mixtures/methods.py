@@ -41,9 +41,13 @@ def most_components(fitting: Fitting) -> int:
     return max(most_classes(fitting), fitting.representatives if fitting.method == "spectral" else 0)
 
 
+def fits_robustly(problem: Problem, fitting: Fitting) -> bool:
+    return fitting.method == "gmm" and fitting.robust and problem.unit > 0
+
+
 def fit_problem(problem: Problem, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
     """Fit by the method that the settings name."""
-    is_robust = fitting.method == "gmm" and fitting.robust and problem.unit > 0
+    is_robust = fits_robustly(problem, fitting)
     fit = fit_robustly if is_robust else _FITS[fitting.method]
     if fit is fit_kmeans and problem.starts is None and fitting.init == "rare" and problem.unit > 0:
         fit = _fit_palette

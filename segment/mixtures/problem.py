@@ -18,7 +18,6 @@ _WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a
 _MOST_SPANS = 64
 _STRAY_SHARE = 0.002  # of the weight
 _TRIMMED_SHARE = 0.5  # of the variance
-_BYTE_MAGNITUDE = 255.0
 _WORK_PER_START = 8192
 
 
@@ -32,6 +31,9 @@ class Problem:
     starts: Doubles | None = None  # (k, D) centres that the user chose
     unit: float = 0.0  # a just visible difference, if the points are colours; only then is a fit robust
     mix: Mixer = mix_evenly
+    merged_colors: int = (
+        0  # how many distinct colours the points stand for, if they are cells and that is known
+    )
 
     def only(self, kept: NDArray[np.bool_]) -> "Problem":
         """With no weight in the other cells."""
@@ -57,12 +59,14 @@ def pose(
     starts: Doubles | None = None,
     cells: int = CELLS,
     step: float | None = None,
+    magnitude: float | None = None,
 ) -> Problem:
     """Summarise points for a fit of up to ``components``, in about ``cells`` cells.
 
-    ``noise`` gives the floor from the contrast. 8-bit colours come with the finest ``step`` that they need.
+    ``noise`` gives the floor from the contrast. The grid's step is ``step``, if given, times a power of two.
+    ``magnitude`` bounds the values, and spares a pass over them.
     """
-    magnitude = _BYTE_MAGNITUDE if step else max(-float(points.planes.min()), float(points.planes.max()))
+    magnitude = magnitude or max(-float(points.planes.min()), float(points.planes.max()))
     limit = max(cells, _CELLS_PER_COMPONENT * components)
     moments = gridded(points, limit, step or finest_step(magnitude), workers).moments()
     summary = cell_points(moments, len(points.axes))

@@ -11,6 +11,7 @@ from segment.mixtures.kmeans import Clustering, descend
 from segment.mixtures.problem import Problem
 from segment.points.planes import Points
 
+# These constants trade the row "vivid spot" of the robustness evaluation against the Lab error on BSDS500.
 _LEAST_SHARE = 0.001
 _COMMON_SHARE = 0.02  # a cluster of this size needs no help
 # Distances in units of the usual noise floor, which is 2 in Lab.

@@ -64,13 +64,13 @@ class DeepPixels(Pixels):
     def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
         if (counted := self._count_on_lattice(workers, noise)) is not None:
             lattice, spacing = counted
+            step = self._finest_step()
+            step *= 2.0 ** math.floor(math.log2(spacing / step))
+            return self._summary(gridded(lattice, cell_limit(self.channels), step, workers), lattice.size)
+        run = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
+        if run > 1:
             return self._summary(
-                gridded(lattice, cell_limit(self.channels), 2.0 ** math.floor(math.log2(spacing)), workers)
-            )
-        step = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
-        if step > 1:
-            return self._summary(
-                gridded(self._sample(step, workers), cell_limit(self.channels), self._finest_step(), workers)
+                gridded(self._sample(run, workers), cell_limit(self.channels), self._finest_step(), workers)
             )
         parts = part_count(self.size, _PIXELS_PER_GRID, MOST_GRIDS)
         return self._summary(
@@ -105,6 +105,9 @@ class DeepPixels(Pixels):
             return None
         levels = 65535 if samples == 1 else 255
         is_exact = self._values.dtype.kind == "u" and high <= levels
+        if self._values.dtype.kind == "u" and not is_exact:
+            # The top 8 of the bits in use. The half level suits both ways of widening 8 bits: shifting and stretching.
+            high = (levels + 0.5) * 2 ** (int(high).bit_length() - 8)
         zoom = 1.0 if is_exact else levels / high
         if not is_exact and noise is not None and noise < _ROUNDING_DEVIATION * self._scale / zoom:
             return None
@@ -143,10 +146,11 @@ class DeepPixels(Pixels):
 
     def _finest_step(self) -> float:
         if self._values.dtype.kind == "u":
-            return 2.0 ** math.floor(math.log2(self._scale))
+            # Cells then end where those of the 8-bit image do. The margin keeps rounding from crossing their edges.
+            return self._scale if self._scale == 1 else self._scale * (1 - 1e-6)
         return finest_step(max(map(abs, self._extent)) * self._scale)
 
-    def _summary(self, grid: CellGrid) -> CellHistogram:
+    def _summary(self, grid: CellGrid, merged_colors: int = 0) -> CellHistogram:
         return CellHistogram(
-            grid.moments(), grid.step, self.channels, self.white, recorded_range(self.levels)
+            grid.moments(), grid.step, self.channels, self.white, recorded_range(self.levels), merged_colors
         )

@@ -138,6 +138,7 @@ class CellHistogram:
     channels: int
     white: float  # the stored value that shows as white
     value_range: ValueRange | None = None
+    merged_colors: int = 0  # how many distinct colours went into the cells, if they were counted
 
     def __len__(self) -> int:
         return len(self.moments)

@@ -12,7 +12,9 @@ from segment_kernels.planes import to_lab
 # The default least standard deviation of a component: about a just visible difference.
 USUAL_NOISE = {"lab": 2.0, "chroma": 2.0, "rgb": 5.0, "bands": np.inf}
 # At low contrast it shrinks to this share of the colours' standard deviation, as if the image were stretched.
-NOISE_PER_CONTRAST = {"lab": 0.1, "chroma": 0.1, "rgb": 0.07, "bands": 0.04}
+NOISE_PER_CONTRAST = {"lab": 0.1, "chroma": 0.1, "rgb": 0.05, "bands": 0.04}
+# These have no fixed scale, since a 16-bit file may use only 12 of its bits. Their floor follows the contrast alone.
+SCALE_FREE = ("rgb", "bands")
 CHANNELS = {"lab": 3, "chroma": 2, "rgb": 3}  # bands have any number
 
 
@@ -20,7 +22,8 @@ def default_noise(space: str, contrast: float) -> float:
     """The noise floor for colours whose root mean square distance from their mean is ``contrast``."""
     if contrast == 0:
         return 1.0 if space == "bands" else USUAL_NOISE[space]
-    return min(USUAL_NOISE[space], NOISE_PER_CONTRAST[space] * contrast)
+    noise = NOISE_PER_CONTRAST[space] * contrast
+    return noise if space in SCALE_FREE else min(USUAL_NOISE[space], noise)
 
 
 def convert(planes: Planes, space: str, span: slice | None = None) -> Planes:

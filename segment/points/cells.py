@@ -19,7 +19,7 @@ def finest_step(magnitude: float) -> float:
 
 
 class CellGrid:
-    """At most ``limit`` cells. ``step``, a power of two, doubles whenever there would be more."""
+    """At most ``limit`` cells. ``step`` doubles whenever there would be more."""
 
     def __init__(self, channels: int, limit: int, step: float) -> None:
         self.axes, self.limit, self.step = tuple(range(channels)), limit, step

@@ -39,7 +39,7 @@ def test_kmeans_leaves_no_class_empty(coffee, k):
 
 
 def test_a_class_that_wins_no_pixel_is_dropped_with_a_notice():
-    result = segment_image(stripes([GREEN], [100], 100, noise=2), 8, noise=30)
+    result = segment_image(stripes([GREEN], [100], 100, noise=2), 8, noise=30, robust=False)
     assert len(result.classes) < 8 and min(found.pixels for found in result.classes) > 0
     assert "won no pixel" in result.notices[0]
 

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from sklearn.metrics import adjusted_rand_score
 
 from evaluation import drawings
 from evaluation.robustness import color_errors, nearest_class
@@ -68,6 +69,34 @@ def test_no_class_collects_the_vivid_things():
     result = segment_image(picture)
     is_far, labels = color_errors(picture, result) > 30, result.labels.ravel()
     assert (np.bincount(labels, is_far) / np.bincount(labels)).max() < 0.2
+
+
+@pytest.mark.parametrize("k", range(2, 7))
+@pytest.mark.parametrize("space", ["lab", "rgb", "bands"])
+def test_one_peak_of_grey_still_gives_k_classes(k, space):
+    picture = np.random.default_rng(k).laplace(120, 4, (200, 200)).clip(0, 255).astype(np.uint8)
+    result = segment_image(picture, k, space=space)
+    assert np.count_nonzero(np.bincount(result.labels.ravel()) > 10) == k and not result.notices
+
+
+def test_kmeans_takes_over_when_a_class_collapses():
+    picture = np.random.default_rng(0).normal(120, 2, (100, 100, 3)).astype(np.uint8)
+    default, textbook, kmeans = (
+        segment_image(picture, 5, noise=30, **options)
+        for options in ({}, {"robust": False}, {"method": "kmeans"})
+    )
+    assert len(textbook.classes) < len(default.classes) == 5
+    assert (default.labels == kmeans.labels).all()
+
+
+@pytest.mark.parametrize("white", [1020, 4080, 4095, 16383])
+@pytest.mark.parametrize(("name", "light"), [("astronaut", 1), ("coffee", 0.8), ("chelsea", 1)])
+def test_unused_bits_do_not_change_the_classes_in_rgb(name, light, white):
+    image = (read_image(ROOT / "images" / f"{name}.png") * light).astype(np.uint8)
+    deep = np.rint(image * (white / 255)).astype(np.uint16)
+    for k in (3, 6):
+        labels = (segment_image(picture, k, space="rgb").labels.ravel()[::11] for picture in (image, deep))
+        assert adjusted_rand_score(*labels) > 0.95
 
 
 def test_blends_follow_their_classes_through_a_file_and_its_edits(tmp_path):
