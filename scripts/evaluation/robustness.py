@@ -5,8 +5,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from sklearn.metrics import adjusted_rand_score
 
-from evaluation import bsds, drawings
+from evaluation import bsds, drawings, shared_fits
 from segment import fit_model, read_image, segment_image
 from segment.pixels.spaces import convert_rows, rgb_of
 
@@ -84,33 +85,82 @@ def photographs(images, truths, options):
     }
 
 
-def beetles(data, options):
-    paths = sorted((data / "measure" / "beetles").glob("*.png"))
-    model, labels, far = fit_model(paths, **options), [], []
-    for path in paths:
-        result = model.segment(path)
+def worst_class(images, k, options):
+    """The largest share, in per cent, of any class of one shared fit that is over 30 Lab from the class's colour."""
+    model, labels, far = fit_model(images, k, **options), [], []
+    for image in images:
+        result = model.segment(image)
         counted = result.labels.ravel() < len(model.names)
         labels.append(result.labels.ravel()[counted])
-        offsets = lab(read_image(path)[..., :3])[counted] - class_colors(result)[labels[-1]]
+        offsets = lab(image[..., :3])[counted] - class_colors(result)[labels[-1]]
         far.append(np.linalg.norm(offsets, axis=1) > 30)
     labels = np.concatenate(labels)
-    worst = (np.bincount(labels, np.concatenate(far)) / np.bincount(labels)).max()
-    return {"beetles: worst class's pixels over 30 Lab off, %": 100 * worst}
+    return 100 * (np.bincount(labels, np.concatenate(far)) / np.bincount(labels)).max()
 
 
-def evaluate(data_folder: Path, split: str = "val") -> None:
+def impure_classes(data, options):
+    beetles, objects = (
+        [read_image(path) for path in sorted(data.glob(pattern))]
+        for pattern in ("measure/beetles/*.png", "grabcut/images/*")
+    )
+    worst = [worst_class([image], 4, options) for image in objects]
+    return {
+        "beetles: worst class's pixels over 30 Lab off, %": worst_class(beetles, 6, options),
+        "GrabCut photographs, k = 4: the same, mean": np.mean(worst),
+    }
+
+
+def missing_classes(data, options):
+    """Images with little colour, on which one class tends to swallow another."""
+    cases = [(path, "lab") for path in sorted(data.glob("jobs/alloy/test/images/*"))]
+    cases += [(data / "measure" / "fat_cells.jpg", "lab"), (data / "measure" / "two_channels.tif", "bands")]
+    short = [
+        len(segment_image(path, k, space=space, **options).classes) < k
+        for path, space in cases
+        for k in range(2, 7)
+    ]
+    return {f"grey images, k = 2 to 6: short of a class, of {len(short)}": sum(short)}
+
+
+def twelve_bits(data, options):
+    def labels(image, k):
+        return segment_image(image, k, space="rgb", **options).labels.ravel()[::7]
+
+    images = map(read_image, sorted(data.glob("kodak/*.png")))
+    agreements = [
+        adjusted_rand_score(labels(image, k), labels(image.astype(np.uint16) << 4, k))
+        for image in images
+        for k in (2, 4, 6)
+    ]
+    return {"Kodak, 12 bits against 8: worst adjusted Rand index": min(agreements)}
+
+
+def parts(data_folder, split):
+    """Functions from a fit's options to its named figures."""
     images, truths = bsds.load(data_folder, split)
     first = 0 if split == "train" else 2000
     seeds = range(first, first + DRAWINGS)
-    print(f"{'':<52}" + "".join(f"{name:>14}" for name in FITS))
-    for part in (
+    return [
         partial(flax, data_folder),
         partial(specks, seeds),
         partial(charts, seeds),
         partial(spots, images),
         partial(photographs, images, truths),
-        partial(beetles, data_folder),
-    ):
-        columns = [part(options) for options in FITS.values()]
-        for name in columns[0]:
-            print(f"{name:<52}" + "".join(f"{column[name]:14.3f}" for column in columns), flush=True)
+        partial(impure_classes, data_folder),
+        partial(missing_classes, data_folder),
+        partial(twelve_bits, data_folder),
+        partial(shared_fits.scores, data_folder),
+    ]
+
+
+def print_table(parts, names, column):
+    """``column(part, name)`` gives a part's figures under that heading."""
+    print(f"{'':<52}" + "".join(f"{name:>14}" for name in names))
+    for part in parts:
+        columns = [column(part, name) for name in names]
+        for row in columns[0]:
+            print(f"{row:<52}" + "".join(f"{figures[row]:14.3f}" for figures in columns), flush=True)
+
+
+def evaluate(data_folder: Path, split: str = "val") -> None:
+    print_table(parts(data_folder, split), FITS, lambda part, name: part(FITS[name]))
