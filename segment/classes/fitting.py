@@ -36,6 +36,7 @@ from segment.reading.sources import NOTHING_COUNTED
 # samples for each parameter of a component: 500 in colour.
 _SAMPLES_PER_PARAMETER = 50
 # A just visible difference is this share of the contrast, but in Lab no more than the usual noise floor.
+# In rgb, more raises the covering, but lets small differences between two copies of an image change the fit.
 _UNIT_PER_CONTRAST = {"lab": 0.25, "chroma": 0.25, "rgb": 0.05, "bands": 0.1}
 # A class has collapsed if it has under this share of the pixels, half that of the rarest colour to get a class,
 _COLLAPSED_SHARE = 0.0005
