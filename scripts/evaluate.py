@@ -13,6 +13,7 @@ PARTS = (
     "jobs",
     "learning",
     "robustness",
+    "ablation",
     "recipes",
     "counting",
     "regions",

@@ -31,7 +31,7 @@ from segment.reading.sources import load_pixels
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, digest
 
-RESULTS_VERSION = 3  # raise it when the same input and options give other results, so that they are redone
+RESULTS_VERSION = 4  # raise it when the same input and options give other results, so that they are redone
 _CHANGED = "the image has changed since it was last segmented, so its results were made anew"
 
 

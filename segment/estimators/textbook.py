@@ -9,7 +9,7 @@ import numpy as np
 from segment.base.workers import Workers, spans
 from segment.estimators.rows import Scaling, drawn_centres, pieces, stages
 from segment.mixtures import kmeans
-from segment.mixtures.ascent import Ascent, Climb, cluster_moments, moments_of
+from segment.mixtures.ascent import Ascent, EmState, cluster_moments, moments_of
 from segment.mixtures.problem import Problem
 from segment.points.planes import CHUNK, Doubles, Points
 
@@ -110,8 +110,8 @@ class TextbookEM:
     def _expected(self, points: Points, moments: Doubles) -> tuple[Doubles, float]:
         """An E step under the Gaussians with those moments: the new moments, and the mean log-likelihood."""
 
-        def step(span: slice) -> Climb:
-            return self._ascent.climb(points, moments, 0.0, 1, span)
+        def step(span: slice) -> EmState:
+            return self._ascent.run(points, moments, 0.0, 1, span)
 
         parts = self._workers.map(step, pieces(self._problem, points, len(moments)))
         return sum((part.moments for part in parts[1:]), parts[0].moments), sum(p.history[0] for p in parts)
@@ -129,8 +129,8 @@ class TextbookEM:
         return moments
 
     def _maximised(self, moments: Doubles) -> Gaussians:
-        climb = self._ascent.climb(self._problem.points, self._regularised(moments), 0.0, 1, slice(0, 0))
-        return Gaussians(*climb[:3]).out_of(self._scaling)
+        state = self._ascent.run(self._problem.points, self._regularised(moments), 0.0, 1, slice(0, 0))
+        return Gaussians(*state[:3]).out_of(self._scaling)
 
     def _random_moments(self, k: int, random: np.random.RandomState) -> Doubles:
         """The moments of components that have random shares of each point."""

@@ -18,7 +18,7 @@ SHAPES = {"full": gaussians.FULL, "diag": gaussians.DIAGONAL, "spherical": gauss
 CELL_TOL_SHARE = 0.03  # iterations on the cells cost next to nothing, so they go further
 
 
-class Climb(NamedTuple):
+class EmState(NamedTuple):
     """The parameters and sufficient statistics after some iterations."""
 
     weights: Doubles
@@ -41,9 +41,9 @@ class Ascent:
     extra: tuple[Any, ...] = ()
     cell_tol_share: float = CELL_TOL_SHARE
 
-    def climb(
+    def run(
         self, points: Points, moments: Doubles, tol: float, max_iter: int, span: slice | None = None
-    ) -> Climb:
+    ) -> EmState:
         """Iterate from ``moments``, on one thread, over a span of the points or all of them."""
         k, channels = len(moments), len(points.axes)
         span = span or slice(0, len(points.weights))
@@ -54,25 +54,25 @@ class Ascent:
         done = self.kernel(
             points.axes, *points[:3], *settings, moments, *parameters, objectives, room, *self.extra
         )
-        return Climb(*parameters, moments, (objectives[:done] / points.mass).tolist())
+        return EmState(*parameters, moments, (objectives[:done] / points.mass).tolist())
 
-    def finish(self, problem: Problem, start: Climb, fitting: Fitting, workers: Workers) -> Mixture:
+    def finish(self, problem: Problem, start: EmState, fitting: Fitting, workers: Workers) -> Mixture:
         state, settled = self.converge(problem, start, fitting, workers)
         return replace(state.mixture(), history=tuple(state.history), converged=settled)
 
     def converge(
-        self, problem: Problem, start: Climb, fitting: Fitting, workers: Workers
-    ) -> tuple[Climb, bool]:
+        self, problem: Problem, start: EmState, fitting: Fitting, workers: Workers
+    ) -> tuple[EmState, bool]:
         """Go on, and say whether it settled. The objective on the cells is a lower bound of that on the points."""
         state, settled = start, False
         history: list[float] = []
         record(history, start.history)
         if (steps := fitting.max_iter * 3 // 4 - len(history)) > 0:
-            state = self.climb(problem.cells, state.moments, fitting.tol * self.cell_tol_share, steps)
+            state = self.run(problem.cells, state.moments, fitting.tol * self.cell_tol_share, steps)
             record(history, state.history)
 
-        def step(span: slice) -> Climb:
-            return self.climb(problem.points, state.moments, 0.0, 1, span)
+        def step(span: slice) -> EmState:
+            return self.run(problem.points, state.moments, 0.0, 1, span)
 
         for iteration in range(fitting.max_iter - len(history)):
             parts = workers.map(step, problem.spans(len(state.moments)))
@@ -99,4 +99,4 @@ def cluster_moments(points: Points, centres: Planes, ascent: Ascent | None = Non
     moments[:, 0], moments[:, 1 : 1 + channels] = 1, centres
     # The products are left at 0, so the floor alone sets the variance.
     floor = max(float(np.abs(points.planes).max()) * 1e-8, 1e-15)
-    return replace(ascent or Ascent("spherical", floor), noise=floor).climb(points, moments, 0.0, 1).moments
+    return replace(ascent or Ascent("spherical", floor), noise=floor).run(points, moments, 0.0, 1).moments

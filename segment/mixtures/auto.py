@@ -8,7 +8,7 @@ import numpy as np
 
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, Climb, cluster_moments, moments_of
+from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, EmState, cluster_moments, moments_of
 from segment.mixtures.blending import lie_between
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
@@ -20,22 +20,22 @@ _TRIAL_ITERATIONS = 12
 _SPLIT_OFFSET = math.sqrt(2 / math.pi)  # the mean of half a Gaussian, in standard deviations
 
 
-def choose_k(problem: Problem, fitting: Fitting, workers: Workers) -> tuple[Climb, dict[str, Any]]:
+def choose_k(problem: Problem, fitting: Fitting, workers: Workers) -> tuple[EmState, dict[str, Any]]:
     """The fit on the cells of the best size, and the curve that shows why."""
     cells = problem.cells
     ascent = Ascent(fitting.covariance, problem.noise)
 
-    def try_out(moments: Doubles) -> Climb:
-        return ascent.climb(cells, moments, fitting.tol, _TRIAL_ITERATIONS)
+    def try_out(moments: Doubles) -> EmState:
+        return ascent.run(cells, moments, fitting.tol, _TRIAL_ITERATIONS)
 
     everything = cluster_moments(cells, np.ascontiguousarray(cells.planes[:, :1].T))
-    fits = [ascent.climb(cells, everything, 0.0, 1)]
+    fits = [ascent.run(cells, everything, 0.0, 1)]
     scores = [_bic(1, fits[0].history[-1], problem, fitting.covariance)]
     while len(fits) < min(fitting.max_k, cells.size) and len(fits) <= np.argmin(scores) + _PATIENCE:
         trials = problem.workers_for(len(fits), workers).map(try_out, _growths(fits[-1], problem))
         grown = max(trials, key=lambda trial: trial.history[-1])
         steps = max(1, fitting.max_iter // 2)
-        fits.append(ascent.climb(cells, grown.moments, fitting.tol * CELL_TOL_SHARE, steps))
+        fits.append(ascent.run(cells, grown.moments, fitting.tol * CELL_TOL_SHARE, steps))
         scores.append(_bic(len(fits), fits[-1].history[-1], problem, fitting.covariance))
     best = int(np.argmin(scores))
     curve = {"criterion": "BIC", "k": list(range(1, len(fits) + 1)), "values": scores, "chosen": best + 1}
@@ -69,7 +69,7 @@ def _bic(k: int, likelihood: float, problem: Problem, covariance: str) -> float:
     return parameters * math.log(samples) - 2 * samples * likelihood
 
 
-def _growths(fit: Climb, problem: Problem) -> list[Doubles]:
+def _growths(fit: EmState, problem: Problem) -> list[Doubles]:
     """Starts with one component more: a large one cut in two, or a new one at the least likely cell."""
     variances, directions = np.linalg.eigh(fit.covariances)
     offsets = directions[:, :, -1] * np.sqrt(variances[:, -1:]) * _SPLIT_OFFSET

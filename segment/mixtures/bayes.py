@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, Climb
+from segment.mixtures.ascent import CELL_TOL_SHARE, Ascent, EmState
 from segment.mixtures.gmm import best_start
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.priors import weak_prior
@@ -42,7 +42,7 @@ def fit_bayes(problem: Problem, k: int, fitting: Fitting, workers: Workers, jour
 
 def pruned_start(
     problem: Problem, k: int, ascent: Ascent, fitting: Fitting, workers: Workers, journal: Journal
-) -> tuple[Climb, int]:
+) -> tuple[EmState, int]:
     """The best start on the cells, less every component whose removal raises the bound.
 
     Two components that share a cluster take thousands of iterations to become one, so removal is tried.
@@ -51,8 +51,8 @@ def pruned_start(
     tol = fitting.tol
     history = state.history
 
-    def without(dropped: NDArray[np.intp]) -> Climb:
-        return ascent.climb(problem.cells, np.delete(state.moments, dropped, axis=0), tol, _TRIAL_ITERATIONS)
+    def without(dropped: NDArray[np.intp]) -> EmState:
+        return ascent.run(problem.cells, np.delete(state.moments, dropped, axis=0), tol, _TRIAL_ITERATIONS)
 
     with journal.timed("em"):
         while len(state.weights) > 1:
@@ -61,7 +61,7 @@ def pruned_start(
                 state = without(faded)
             else:
                 # Settle first, or a trial could win merely by having run for longer.
-                state = ascent.climb(problem.cells, state.moments, tol * CELL_TOL_SHARE, _TRIAL_ITERATIONS)
+                state = ascent.run(problem.cells, state.moments, tol * CELL_TOL_SHARE, _TRIAL_ITERATIONS)
                 trials = (without(dropped) for dropped in np.argsort(state.weights, kind="stable")[:, None])
                 better = next((trial for trial in trials if trial.history[-1] > state.history[-1]), None)
                 if better is None:

@@ -8,7 +8,7 @@ from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.mixtures import kmeans
-from segment.mixtures.ascent import Ascent, Climb, cluster_moments
+from segment.mixtures.ascent import Ascent, EmState, cluster_moments
 from segment.mixtures.mixture import Mixture
 from segment.mixtures.problem import Problem
 
@@ -39,22 +39,27 @@ def best_start(
     workers: Workers,
     journal: Journal,
     usual_restarts: int = _RESTARTS,
-) -> tuple[Climb, int]:
+) -> tuple[EmState, int]:
     """The most promising of several starts, and the K-means iterations behind it."""
     cells = problem.cells
     with journal.timed("kmeans"):
         starts = kmeans_starts(problem, k, fitting, usual_restarts)
 
-    def run(start: kmeans.Clustering) -> tuple[Climb, int]:
+    def run(start: kmeans.Clustering) -> tuple[EmState, int]:
         moments = cluster_moments(cells, start.centres)
-        return ascent.climb(cells, moments, fitting.tol, max(1, fitting.max_iter // 2)), len(start.errors)
+        return ascent.run(cells, moments, fitting.tol, max(1, fitting.max_iter // 2)), len(start.errors)
 
     with journal.timed("em"):
         return max(problem.workers_for(k, workers).map(run, starts), key=lambda fit: fit[0].history[-1])
 
 
 def fit_gmm(
-    problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal, rival: Climb | None = None
+    problem: Problem,
+    k: int,
+    fitting: Fitting,
+    workers: Workers,
+    journal: Journal,
+    rival: EmState | None = None,
 ) -> Mixture:
     """``rival`` is one more start, already run on the cells."""
     ascent = Ascent(fitting.covariance, problem.noise)

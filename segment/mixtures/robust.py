@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from segment.base.journal import Journal
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.mixtures.ascent import Ascent, Climb, cluster_moments
+from segment.mixtures.ascent import Ascent, EmState, cluster_moments
 from segment.mixtures.blending import MOST_BLENDED, NO_PAIRS, Pairs, distant_pairs, lie_between, with_blends
 from segment.mixtures.gmm import ranked_clusterings
 from segment.mixtures.kmeans import Clustering
@@ -71,8 +71,8 @@ class _Objective:
         extra = self.penalty_variance, self.power, self.rare, pairs
         return Ascent(self.covariance, self.floor, iterate_robustly, extra, cell_tol_share=1.0)
 
-    def m_step(self, cells: Points, moments: Doubles) -> Climb:
-        return self.ascent().climb(cells, moments, 0.0, 0)
+    def m_step(self, cells: Points, moments: Doubles) -> EmState:
+        return self.ascent().run(cells, moments, 0.0, 0)
 
 
 class _Candidate(NamedTuple):
@@ -80,7 +80,7 @@ class _Candidate(NamedTuple):
 
     objective: _Objective
     pairs: Pairs
-    state: Climb
+    state: EmState
     floor: float  # the least deviation of a finished class
     blur: float = 0.0  # a deviation that is added to each finished class
 
@@ -139,7 +139,7 @@ def _search_overlapping(
 
     def candidates(objective: _Objective, floor: float, blur: float) -> list[_Candidate]:
         ascent, steps = objective.ascent(), _search_length(fitting)
-        states = workers.map(lambda start: ascent.climb(problem.cells, start, fitting.tol, steps), starts)
+        states = workers.map(lambda start: ascent.run(problem.cells, start, fitting.tol, steps), starts)
         return [_Candidate(objective, NO_PAIRS, state, floor, blur) for state in states]
 
     usual = candidates(objective, problem.noise, _BLUR_PER_ERROR * error)
@@ -176,7 +176,7 @@ def _starts(problem: Problem, clusterings: list[Clustering], fitting: Fitting) -
 
 def _search_distinct(
     problem: Problem, start: Doubles, objective: _Objective, fitting: Fitting
-) -> tuple[Pairs, Climb]:
+) -> tuple[Pairs, EmState]:
     """Add blends to the start. K-means may have spent a cluster on edges, so also try starts without such clusters."""
     cells, k, rest = problem.cells, len(start), problem
     state = objective.m_step(cells, start)
@@ -195,7 +195,7 @@ def _search_distinct(
     if len(fits) == 1:
         return fits[0]
     fits = [
-        (pairs, objective.ascent(pairs).climb(cells, state.moments, fitting.tol, _search_length(fitting)))
+        (pairs, objective.ascent(pairs).run(cells, state.moments, fitting.tol, _search_length(fitting)))
         for pairs, state in fits
     ]
     return max(fits, key=lambda fit: fit[1].history[-1])
@@ -214,7 +214,7 @@ def _impurity(problem: Problem, candidate: _Candidate) -> float:
     return float((np.bincount(labels, weights * is_far) / np.maximum(np.bincount(labels, weights), 1)).max())
 
 
-def _try_blends(cells: Points, state: Climb, objective: _Objective) -> tuple[Pairs, Climb]:
+def _try_blends(cells: Points, state: EmState, objective: _Objective) -> tuple[Pairs, EmState]:
     """The pairs of classes between which blends are found, and the state with their rows of moments."""
     k = len(state.weights)
     pairs = distant_pairs(state.means, state.covariances, _BLEND_GAP) if k <= MOST_BLENDED else NO_PAIRS
@@ -223,7 +223,7 @@ def _try_blends(cells: Points, state: Climb, objective: _Objective) -> tuple[Pai
     moments = np.zeros((k + STEPS * len(pairs), state.moments.shape[1]))
     smaller = state.moments[pairs, 0].min(axis=1)
     moments[:k], moments[k:, 0] = state.moments, np.repeat(_FIRST_BLEND_SHARE / STEPS * smaller, STEPS)
-    trial = objective.ascent(pairs).climb(cells, moments, 0.0, _TRIAL_ITERATIONS)
+    trial = objective.ascent(pairs).run(cells, moments, 0.0, _TRIAL_ITERATIONS)
     # The lightest step decides, because a real edge has every shade along the line.
     kept = STEPS * trial.moments[k:, 0].reshape(-1, STEPS).min(axis=1) > _LEAST_BLEND_SHARE * smaller
     if not kept.any():

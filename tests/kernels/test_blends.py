@@ -55,16 +55,16 @@ def start():
 def test_the_objective_has_its_penalty_and_its_power():
     rows, points, moments = start()
     ascent = Ascent("full", 0.1, iterate_robustly, (3.0, 1.5, 0, NO_PAIRS))
-    weights, means, covariances = ascent.climb(points, moments, 0.0, 0)[:3]
+    weights, means, covariances = ascent.run(points, moments, 0.0, 0)[:3]
     penalties = ((rows[:, None] - means) ** 2).sum(axis=2) / (2 * 3.0)
     expected = logsumexp(scores(rows, (weights + SMALL) ** 1.5, means, covariances) - penalties, 1).mean()
-    assert ascent.climb(points, moments, 0.0, 1).history == pytest.approx([expected], abs=1e-4)
+    assert ascent.run(points, moments, 0.0, 1).history == pytest.approx([expected], abs=1e-4)
 
 
 def test_the_models_blends_are_those_that_were_fitted():
     _, points, moments = start()
     moments = np.vstack([moments, np.ones((STEPS, moments.shape[1]))])
-    fitted = Ascent("full", 0.1, iterate_robustly, (0.0, 1.0, 0, PAIRS[:1])).climb(points, moments, 0.0, 5)
+    fitted = Ascent("full", 0.1, iterate_robustly, (0.0, 1.0, 0, PAIRS[:1])).run(points, moments, 0.0, 5)
     classes = Mixture(*(part[:4] for part in fitted[:3]), np.arange(4))
     blends = with_blends(classes, PAIRS[:1], fitted.weights[4:].sum(keepdims=True), mix_evenly).blends
     assert blends.means == pytest.approx(fitted.means[4:])

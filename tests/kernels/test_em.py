@@ -9,9 +9,9 @@ from segment.points.cells import CellGrid, cell_points
 from segment.points.planes import Points
 
 
-def climb(points, start, steps, shape="full", noise=1e-6):
+def run(points, start, steps, shape="full", noise=1e-6):
     weighted = Points.from_rows(points, np.ones(len(points)))
-    return Ascent(shape, noise).climb(weighted, moments_of(*start), -np.inf, steps + 1)
+    return Ascent(shape, noise).run(weighted, moments_of(*start), -np.inf, steps + 1)
 
 
 def start_at(centres, variance=1.0):
@@ -25,7 +25,7 @@ def start_at(centres, variance=1.0):
 def test_em_matches_numpy(channels, shape, noise):
     points, centres = blobs(3, channels, 1203)
     expected = start_at(centres)
-    found = climb(points, expected, 5, shape, noise)
+    found = run(points, expected, 5, shape, noise)
     for _ in range(5):
         expected = naive.m_step(points, naive.posterior(points, *expected)[0], shape, noise)
     for ours, theirs in zip(found[:3], expected, strict=True):
@@ -42,7 +42,7 @@ def test_em_matches_scikit_learn(shape):
     precisions = {"full": start[2], "diag": np.ones((4, 3)), "spherical": np.ones(4)}[shape]
     peer = GaussianMixture(4, covariance_type=shape, reg_covar=0, tol=0, max_iter=10)
     peer.set_params(weights_init=start[0], means_init=start[1], precisions_init=precisions).fit(points)
-    ours = climb(points, start, 10, shape).mixture()
+    ours = run(points, start, 10, shape).mixture()
     np.testing.assert_allclose(ours.weights, peer.weights_, atol=1e-5)
     np.testing.assert_allclose(ours.means, peer.means_, atol=1e-4)
     variances = ours.covariances.diagonal(axis1=1, axis2=2)
@@ -58,7 +58,7 @@ def test_em_with_a_shrinking_fixed_variance_arrives_at_kmeans():
     means, distances = centres, []
     for variance in (4, 1, 0.1, 1e-6):
         for _ in range(60):
-            means = climb(points, start_at(means - 0.5, variance), 1).means
+            means = run(points, start_at(means - 0.5, variance), 1).means
         distances.append(np.abs(means - naive.lloyd(points, means)).max())
     assert distances[-1] < 1e-5 < 0.02 < distances[0]
 
@@ -70,7 +70,7 @@ def test_cells_keep_the_moments_and_bound_the_likelihood():
     moments = grid.moments()
     assert len(moments) == len(np.unique(np.floor(points / grid.step), axis=0)) <= 500
     assert len(np.unique(np.floor(points / (grid.step / 2)), axis=0)) > 500
-    whole = Ascent("full", 1e-6).climb(cell_points(moments, 3), moments.sum(axis=0, keepdims=True), 0, 2)
+    whole = Ascent("full", 1e-6).run(cell_points(moments, 3), moments.sum(axis=0, keepdims=True), 0, 2)
     np.testing.assert_allclose(whole.covariances[0], np.cov(points.T, bias=True), atol=1e-4)
-    fit = Ascent("full", 1e-6).climb(cell_points(moments, 3), moments_of(*start_at(centres)), 0, 20)
+    fit = Ascent("full", 1e-6).run(cell_points(moments, 3), moments_of(*start_at(centres)), 0, 20)
     assert 0 < naive.posterior(points, *fit[:3])[1].mean() - fit.history[-1] < 0.1
