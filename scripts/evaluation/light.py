@@ -43,7 +43,7 @@ def _print_jobs(data_folder: Path) -> None:
     columns = "images", "advised", "helped", "harmed", "by 10", "unlike", "IoU", "matched"
     print(f"{'':<24}", *(f"{column:>8}" for column in columns))
     totals, swapped = np.zeros((2, 6), int)
-    for job in sorted(path.name for path in (data_folder / "jobs").iterdir() if path.is_dir()):
+    for job in jobs.JOBS:
         train, test = (jobs.load(data_folder, job, split) for split in ("train", "test"))
         for kind, make in MODELS.items():
             counts, ious = _effect_of_matching(make(train), test)

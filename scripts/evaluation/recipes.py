@@ -95,7 +95,7 @@ def masks(data, split):
         figures.append(
             [(table[:, :254].sum() / table.sum(), table.trace() / table[:, :254].sum()) for table in tables]
         )
-    row("Masks: means over the five jobs", "labelled", "right")
+    row("Masks: means over the jobs", "labelled", "right")
     for title, pair in zip(MASKS, np.mean(figures, axis=0), strict=True):
         row(title, *pair)
 

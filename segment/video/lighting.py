@@ -54,6 +54,7 @@ class LightFollower:
         self._disputes = 0  # So many frames in a row have shown a change that not all of the frame shares.
         self._content_gain = np.zeros(3)  # The direction of the last change that proved to be content.
         self._meter_again_at = np.inf  # An exposure, in stops.
+        self._has_varied = False  # In a clip whose light never has, a cut is only other content.
 
     def follow(self, pixels: Pixels, probes: Planes) -> Light:
         """The light of the next frame, against the model's."""
@@ -76,9 +77,10 @@ class LightFollower:
         if self._disputes == 1:
             return self.light  # Something that moves may look unchanged by chance, but seldom twice.
         explained = comparison.share_explained(gain)
+        self._has_varied |= max(map(abs, self.light)) > _JUMP_STOPS
         if is_disputed or explained >= _MEASURABLE:
             self._move_to(gain, key)
-        elif explained < _CUT and max(map(abs, self.light)) > _JUMP_STOPS:
+        elif explained < _CUT and self._has_varied:
             self._meter(pixels, probes)  # The last scene's light says nothing about this one.
         is_stale = explained < _FRESH or overlap < _LEAST_OVERLAP or abs(gain).max() > _KEYFRAME_STOPS
         if is_stale and not 0 < self._disputes < _LASTING:
