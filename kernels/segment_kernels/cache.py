@@ -8,7 +8,6 @@ import hashlib
 import os
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -56,9 +55,12 @@ def _folders() -> Iterator[Path]:
 
 
 def _is_writable(folder: Path) -> bool:
+    # On Windows, tempfile takes a refusal for a clash of names, and tries billions of others.
+    probe = folder / f"{os.urandom(8).hex()}.probe"
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        probe.touch()
+        probe.unlink()
         return True
     return False
 
