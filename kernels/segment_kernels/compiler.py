@@ -3,6 +3,8 @@
 Kernels release the GIL and never allocate, so callers thread them and own all memory.
 """
 
+import logging  # noqa: F401  (see register_at_fork below)
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -16,6 +18,11 @@ from segment_kernels.declarations import Axes, P, R, Routine, element_of
 _lock = threading.RLock()
 _loading_seconds = 0.0
 _awaiting_a_compile: list[Callable[[], None]] = []
+
+if hasattr(os, "register_at_fork"):
+    # A fork waits for the kernel in hand, or the child would inherit locks that no thread can release.
+    # Numba logs as it compiles, so this must run before logging's own hook: hooks run in reverse order.
+    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
 
 
 def loading_seconds() -> float:
