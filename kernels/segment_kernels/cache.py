@@ -1,6 +1,6 @@
-"""Compiled kernels on disk: a file each, named after all that the code depends on.
+"""Compiled kernels on disk: their folder, their names, and the loader's files.
 
-A file that is cut short, or a full disk, loses the entry and not the kernel, so there is no lock.
+Each file has a checksum. One that is cut short is only compiled again, so writers need no lock.
 """
 
 import functools
@@ -13,15 +13,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from segment_kernels import machine
+from segment_kernels.declarations import Variant
 
 _PACKAGE = Path(__file__).parent
 _DIGEST_BYTES = 8
 
 
-def name_of(function_name: str, source: bytes, key: tuple[Any, ...]) -> str:
-    """``source`` is the ``source_digest`` of the function's file."""
-    return "_".join(map(str, (function_name, *key, _digest(_toolchain() + source).hex())))
+def name_of(variant: Variant, host: tuple[Any, ...]) -> str:
+    """A name that changes with all that the code depends on. ``host`` tells the compiler and the processor."""
+    digest = _digest(_toolchain(host) + variant.source_digest).hex()
+    return "_".join(map(str, (variant.function.__name__, *variant.choices.values(), digest)))
 
 
 def read(name: str) -> bytes | None:
@@ -34,14 +35,13 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, code: bytes) -> None:
-    *_, folder = _folders()
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{name}.kernel").write_bytes(_digest(code) + code)
+    if folder := writable_folder():
+        with suppress(OSError):
+            (folder / f"{name}.kernel").write_bytes(_digest(code) + code)
 
 
-def is_writable() -> bool:
-    return any(map(_is_writable, _folders()))
+def writable_folder() -> Path | None:
+    return next(filter(_is_writable, _folders()), None)
 
 
 def _folders() -> Iterator[Path]:
@@ -70,16 +70,16 @@ def _digest(content: bytes) -> bytes:
 
 
 @functools.cache
-def _toolchain() -> bytes:
-    builders = [*sorted((_PACKAGE / "building").glob("*.py")), Path(machine.__file__)]
-    host = machine.description(), sys.implementation.cache_tag, object.__basicsize__
+def _toolchain(host: tuple[Any, ...]) -> bytes:
+    builders = sorted([*_PACKAGE.glob("building/*.py"), *_PACKAGE.glob("loader/*.py")])
+    python = sys.implementation.cache_tag, object.__basicsize__
     debugging = [os.environ.get(f"NUMBA_{name}") for name in ("BOUNDSCHECK", "DEBUGINFO")]
-    return _digest(b"".join(map(Path.read_bytes, builders)) + repr((host, debugging)).encode())
+    return _digest(b"".join(map(Path.read_bytes, builders)) + repr((host, python, debugging)).encode())
 
 
 @functools.cache
 def source_digest(path: Path) -> bytes:
-    """Of a file and all that it imports from this package, since helpers are inlined."""
+    """A digest of the file and of all that it imports from this package, since helpers are inlined."""
     source = path.read_bytes()
     imported = re.findall(r"\nfrom segment_kernels\.(\w+) ", source.decode())
     return _digest(source + b"".join(source_digest(_PACKAGE / f"{name}.py") for name in imported))

@@ -46,6 +46,15 @@ class Routine:
         self.function, self.is_inlined = cast(FunctionType, function), is_inlined
 
 
+class Variant(NamedTuple):
+    """A kernel for one set of argument types."""
+
+    function: Callable[..., Any]
+    hints: list[Any]  # the arguments' annotations
+    choices: dict[int, Any]  # by an argument's place, the length or dtype that its annotation leaves open
+    source_digest: bytes
+
+
 def helper(function: Callable[P, R]) -> Callable[P, R]:
     """A function that only kernels call; it is inlined into them."""
     return cast(Callable[P, R], Routine(function, is_inlined=True))

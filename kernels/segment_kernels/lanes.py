@@ -1,6 +1,6 @@
 """Sixteen float32 or int32 values as one value in a kernel, with the usual operators.
 
-Whether LLVM vectorises a loop depends on its mood and version. Code written on lanes is always vector code:
+LLVM vectorises some loops and not others, and versions differ. Code written on lanes is always SIMD code:
 one AVX-512 register, two AVX2 registers or four NEON ones, summed in the same order on each.
 """
 
@@ -9,7 +9,7 @@ from typing import Any
 from segment_kernels.declarations import Intrinsic
 
 WIDTH = 16
-REGISTERS = 153  # the moments of 16 channels
+REGISTERS = 153  # enough for the moments of 16 channels: 1 + 16 + 16 * 17 / 2
 Lanes = Any
 
 splat = Intrinsic("splat")  # (number): in every lane
@@ -22,7 +22,7 @@ to_ints = Intrinsic("to_ints")  # rounds towards zero
 bits_of = Intrinsic("bits_of")
 from_bits = Intrinsic("from_bits")
 
-# (array, index): along the last axis from there on; float32, or integers of up to 32 bits.
+# (array, index): along the last axis from there on; the array is C-contiguous, of float32 or integers up to 32 bits.
 load = Intrinsic("load")
 # (array, index, lanes): integers are cut to the array's width.
 store = Intrinsic("store")

@@ -1,4 +1,4 @@
-"""Compiling kernels on every core. It takes processes, because Numba compiles one at a time."""
+"""Compiling kernels on every core. This needs processes, because Numba compiles one function at a time."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ _MOST_PROCESSES = 16  # each takes about 250 MB, and compiles the shared helpers
 
 def compile_kernels() -> int:
     """The job of ``segment warm-up``. Returns how many kernels there are."""
-    if not cache.is_writable():
+    if not cache.writable_folder():
         raise SegmentError("there is no writable folder to keep the kernels in; name one in NUMBA_CACHE_DIR")
     variants = usual_variants()
     _compile(variants, _MOST_PROCESSES)
@@ -24,7 +24,7 @@ def compile_kernels() -> int:
 
 def prepare_first_run(tell: Callable[[str], None]) -> None:
     """If the default fit has never run, compile what it needs side by side rather than as it is met."""
-    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[0]) and cache.is_writable():
+    if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[0]) and cache.writable_folder():
         tell(COMPILING)
         _compile(FIRST_RUN, 3)
 

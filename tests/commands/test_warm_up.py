@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 from scenes import ROOT
+from segment_kernels.compiler import uses_plain_numba
 
 WORK = """
 import sys, numpy as np, segment
@@ -37,4 +38,4 @@ def test_after_warming_up_nothing_compiles_or_imports_numba(cli, tmp_path):
     assert "kernels are ready" in cli("warm-up").stdout
     code = WORK.format(photo=str(ROOT / "images" / "coffee.png"), output=str(tmp_path))
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert (done.stdout, done.stderr) == ("set()\nFalse\n", "")
+    assert (done.stdout, done.stderr) == (f"set()\n{uses_plain_numba()}\n", "")

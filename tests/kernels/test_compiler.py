@@ -1,4 +1,5 @@
 import sys
+import threading
 from typing import Any
 from unittest.mock import Mock
 
@@ -6,8 +7,8 @@ import numpy as np
 import pytest
 
 from segment import segment_image
-from segment_kernels.compiler import kernel
-from segment_kernels.declarations import Axes, In1, Out2, Strided2
+from segment_kernels.compiler import kernel, uses_plain_numba
+from segment_kernels.declarations import Axes, In1, Out1, Out2, Strided2
 
 
 @kernel
@@ -20,6 +21,16 @@ def copy(source: Strided2[np.int64], target: Out2[np.int64], step: int) -> None:
 @kernel
 def echo(axes: Axes, values: In1[Any], whole: int, real: float, flag: bool) -> tuple[int, float, float, bool]:
     return whole + axes[-1], real, values[-1] / 2, not flag
+
+
+@kernel
+def wait_for_answer(flags: Out1[np.int64], first: int, second: int) -> bool:
+    """Raise one flag and watch the other. The two places are arguments, so LLVM must read memory each time."""
+    for turn in range(1, 1 << 33):
+        flags[first + (turn & 1)] = turn
+        if flags[second]:
+            return True
+    return False
 
 
 def unaligned(array):
@@ -59,10 +70,11 @@ def test_arrays_of_any_strides_are_read(source):
     ],
 )
 def test_an_array_of_another_kind_is_refused(target):
-    with pytest.raises(TypeError, match="for target"):
+    with pytest.raises(TypeError, match=None if uses_plain_numba() else "for target"):
         copy(square(), target, 1)
 
 
+@pytest.mark.skipif(uses_plain_numba(), reason="Numba's own dispatcher casts numbers")
 @pytest.mark.parametrize("rest", [(), (1, 1), (1.5,), ("1",), (1 << 70,), (0,)])
 def test_wrong_numbers_are_refused(rest):
     with pytest.raises(TypeError):
@@ -73,6 +85,17 @@ def test_numbers_pass_both_ways():
     assert echo((0, 1, 2), np.array([5], np.uint8), -(1 << 40), 0.1, True) == (2 - (1 << 40), 0.1, 2.5, False)
     found = echo((0,), np.array([-3], np.float32), np.uint8(9), 2, np.False_)
     assert found == (9, 2, -1.5, True) and list(map(type, found)) == [int, float, float, bool]
+
+
+def test_python_runs_while_a_kernel_does():
+    flags, answers = np.zeros(3, np.int64), []
+    thread = threading.Thread(target=lambda: answers.append(wait_for_answer(flags, 0, 2)))
+    thread.start()
+    while thread.is_alive() and not flags[0]:
+        thread.join(0.001)
+    flags[2] = 1
+    thread.join()
+    assert answers == [True]
 
 
 def test_calls_leak_no_references():

@@ -6,7 +6,6 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
 
 from segment_kernels.lanes import REGISTERS, WIDTH
 
@@ -36,16 +35,17 @@ def _shuffle(builder: Any, first: Any, second: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INT, len(order)), order))
 
 
-def _operands(context: Any, builder: Any, kinds: Any, values: Any, target: LanesType) -> list[Any]:
-    """The values as vectors, with each scalar copied into every lane."""
-    vectors = []
-    for kind, value in zip(kinds, values, strict=True):
-        if not isinstance(kind, LanesType):
-            blank = context.get_value_type(target)(ir.Undefined)
-            first = builder.insert_element(blank, context.cast(builder, value, kind, target.element), _INT(0))
-            value = _shuffle(builder, first, blank, [0] * WIDTH)
-        vectors.append(value)
-    return vectors
+def _broadcast(builder: Any, value: Any) -> Any:
+    """A vector as it is, or a scalar copied into every lane."""
+    if isinstance(value.type, ir.VectorType):
+        return value
+    blank = ir.VectorType(value.type, WIDTH)(ir.Undefined)
+    return _shuffle(builder, builder.insert_element(blank, value, _INT(0)), blank, [0] * WIDTH)
+
+
+def _operand_types(lanes: LanesType, *kinds: Any) -> list[Any]:
+    """The types to ask for, so that Numba casts each scalar to the lanes' element."""
+    return [kind if kind == lanes else lanes.element for kind in kinds]
 
 
 def _common(*kinds: Any) -> Any:
@@ -59,11 +59,10 @@ def _define(
 ) -> None:
     def typer(left: Any, right: Any) -> Any:
         kind = _common(left, right)
-        return None if kind is None else result or kind
+        return None if kind is None else (result or kind)(*_operand_types(kind, left, right))
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = _common(*signature.args)
-        return emit(builder, kind, *_operands(context, builder, signature.args, arguments, kind))
+        return emit(builder, _common(*signature.args), *(_broadcast(builder, each) for each in arguments))
 
     for operation in operations:
         extending.type_callable(operation)(lambda context: typer)
@@ -108,11 +107,7 @@ for _name, _symbol in [("lt", "<"), ("gt", ">"), ("eq", "==")]:
 @intrinsic
 def splat(typing: Any, value: Any) -> Any:
     kind = FLOATS if isinstance(value, types.Float) else INTS
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _operands(context, builder, signature.args, arguments, kind)[0]
-
-    return kind(value), emit
+    return kind(kind.element), lambda context, builder, signature, arguments: _broadcast(builder, *arguments)
 
 
 @intrinsic
@@ -120,11 +115,9 @@ def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     kind = _common(chosen, otherwise)
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.select(
-            arguments[0], *_operands(context, builder, signature.args[1:], arguments[1:], kind)
-        )
+        return builder.select(*(_broadcast(builder, each) for each in arguments))
 
-    return kind(flags, chosen, otherwise), emit
+    return kind(flags, *_operand_types(kind, chosen, otherwise)), emit
 
 
 def _conversion(instruction: str, source: LanesType, target: LanesType) -> Callable[..., Any]:
@@ -144,9 +137,7 @@ from_bits = _conversion("bitcast", INTS, FLOATS)
 def sqrt(typing: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         shape = ir.FunctionType(arguments[0].type, [arguments[0].type])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, shape, "llvm.sqrt.v16f32"), arguments
-        )
+        return builder.call(builder.module.declare_intrinsic("llvm.sqrt.v16f32", fnty=shape), arguments)
 
     return FLOATS(FLOATS), emit
 
@@ -191,8 +182,7 @@ def add_products(typing: Any, axes: Any, rows: Any, row: Any, weight: Any, value
         products = builder.fmul(
             left, _shuffle(builder, point, point, [b for _, b in pairs]), flags=("contract",)
         )
-        array = context.make_array(rows)(context, builder, array)
-        first = cgutils.get_item_pointer(context, builder, rows, array, [index, index.type(0)])
+        first = _element_pointer(context, builder, rows, array, [index, index.type(0)])
         target = builder.bitcast(first, products.type.as_pointer())
         builder.store(
             builder.fadd(builder.load(target, align=8), products, flags=("contract",)), target, align=8
@@ -201,15 +191,25 @@ def add_products(typing: Any, axes: Any, rows: Any, row: Any, weight: Any, value
     return types.none(axes, rows, types.intp, types.float64, values), emit
 
 
+def _element_pointer(context: Any, builder: Any, kind: Any, value: Any, index: list[Any]) -> Any:
+    if kind.layout != "C" or kind.ndim != len(index):
+        raise TypeError(f"lanes need a C-contiguous array and an index for each axis, not {kind}")
+    array, offset = context.make_array(kind)(context, builder, value), index[0]
+    for axis in range(1, kind.ndim):
+        offset = builder.add(builder.mul(offset, builder.extract_value(array.shape, axis)), index[axis])
+    return builder.gep(array.data, [offset])
+
+
+def _index_type(index: Any) -> Any:
+    return types.UniTuple(types.intp, len(index)) if isinstance(index, types.BaseTuple) else types.intp
+
+
 def _vector_pointer(context: Any, builder: Any, kinds: Any, arguments: Any) -> Any:
-    array = context.make_array(kinds[0])(context, builder, arguments[0])
+    index = [arguments[1]]
     if isinstance(kinds[1], types.BaseTuple):
-        given = zip(cgutils.unpack_tuple(builder, arguments[1]), kinds[1], strict=True)
-        index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
-    else:
-        index = [context.cast(builder, arguments[1], kinds[1], types.intp)]
-    pointer = cgutils.get_item_pointer(context, builder, kinds[0], array, index)
-    return builder.bitcast(pointer, ir.VectorType(context.get_data_type(kinds[0].dtype), WIDTH).as_pointer())
+        index = [builder.extract_value(arguments[1], axis) for axis in range(len(kinds[1]))]
+    pointer = _element_pointer(context, builder, kinds[0], arguments[0], index)
+    return builder.bitcast(pointer, ir.VectorType(context.get_value_type(kinds[0].dtype), WIDTH).as_pointer())
 
 
 @intrinsic
@@ -220,18 +220,18 @@ def load(typing: Any, array: Any, index: Any) -> Any:
         value = builder.load(_vector_pointer(context, builder, signature.args, arguments), align=1)
         return builder.zext(value, context.get_value_type(kind)) if array.dtype.bitwidth < 32 else value
 
-    return kind(array, index), emit
+    return kind(array, _index_type(index)), emit
 
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _vector_pointer(context, builder, signature.args, arguments)
-        stored = ir.VectorType(context.get_data_type(array.dtype), WIDTH)
+        stored = ir.VectorType(context.get_value_type(array.dtype), WIDTH)
         narrow = array.dtype.bitwidth < 32
         builder.store(builder.trunc(arguments[2], stored) if narrow else arguments[2], pointer, align=1)
 
-    return types.none(array, index, value), emit
+    return types.none(array, _index_type(index), value), emit
 
 
 @intrinsic
@@ -245,12 +245,12 @@ def nonzero_bytes(typing: Any, array: Any, index: Any) -> Any:
             builder.icmp_unsigned("!=", builder.load(pointer, align=1), block(None)), ir.IntType(64)
         )
 
-    return types.int64(array, index), emit
+    return types.int64(array, _index_type(index)), emit
 
 
 @intrinsic
 def trailing_zeros(typing: Any, bits: Any) -> Any:
-    return bits(bits), lambda context, builder, sig, args: builder.cttz(args[0], cgutils.false_bit)
+    return bits(bits), lambda context, builder, sig, args: builder.cttz(args[0], ir.IntType(1)(0))
 
 
 @intrinsic
@@ -302,8 +302,11 @@ def _within(kind: Any) -> Callable[..., Any]:
 
 def _registers(typing: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        space = cgutils.alloca_once(builder, ir.ArrayType(context.get_value_type(FLOATS), REGISTERS))
-        return cgutils.gep_inbounds(builder, space, 0, 0)
+        kind = ir.ArrayType(context.get_value_type(FLOATS), REGISTERS)
+        with builder.goto_entry_block():  # LLVM moves only the entry block's allocations into registers
+            space = builder.alloca(kind)
+            builder.store(kind(None), space)
+        return builder.gep(space, [_INT(0), _INT(0)], inbounds=True)
 
     return types.CPointer(FLOATS)(), emit
 

@@ -1,4 +1,4 @@
-"""Numba as a front end: Python to LLVM's language, not yet optimised.
+"""Numba as a front end: Python to LLVM IR, not yet optimised.
 
 Left to itself, Numba would optimise each helper and make machine code of it, and again in every caller.
 """

@@ -11,8 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.np.numpy_support import as_dtype
 
-from segment_kernels.building.translating import CONTEXT
-from segment_kernels.machine import CONSTANTS
+from segment_kernels.loader.machine import CONSTANTS
+from segment_kernels.loader.translating import CONTEXT
 
 _BYTE, _INT, _LONG, _DOUBLE = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.DoubleType()
 _OBJECT = _BYTE.as_pointer()
