@@ -41,8 +41,9 @@ def test_public_calls_run_every_kernel(coffee, tmp_path, monkeypatch):
     learnt = segment.fit_model([photo] * 2, labels=[marks - np.uint8(1)] * 2).segment(photo)
     learnt.objects(1, split=True).table, learnt.zones("2x2").table
     discs = np.zeros((60, 360), np.uint8)
-    for x in (20, 60, 100, 140, 180, 220, 260, 274):  # the last two meet without a neck
+    for x in range(20, 260, 40):
         discs[disk((30, x), 15)] = 255
+    discs[5:50, 280:300] = discs[30:50, 280:325] = 255  # a clump with one notch and no neck
     assert len(segment.segment_image(discs, 2).objects(1, split=True)) >= 7
     list(segment.segment_frames([small, small // 2, small // 3]))
     segment.segment_image(small, 3).save(tmp_path / "small.png")
