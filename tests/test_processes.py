@@ -13,6 +13,9 @@ from scenes import ROOT
 from segment import fit_model, segment_image
 from segment.base.settings import METHODS
 from segment.base.workers import cpu_quota
+from segment_kernels.compiler import uses_plain_numba
+
+loader_only = pytest.mark.skipif(uses_plain_numba(), reason="tests the loader's cache")
 
 
 def fingerprint(image, **options):
@@ -101,6 +104,7 @@ def test_help_imports_nothing_heavy():
         lambda path: (path.unlink(), path.mkdir()),
     ],
 )
+@loader_only
 def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, damage):
     code = "import numpy as np; from segment_kernels.classify import interleave"
     code += "; rows = np.zeros((1, 1), 'f4'); interleave(rows + 7, rows); print(rows)"
@@ -162,6 +166,7 @@ threading.Thread(target=work, args=(254, 1000)).start()
     assert python(code).communicate() == ("2\n2\n", "")
 
 
+@loader_only
 def test_a_cache_that_cannot_be_written_is_still_read(tmp_path):
     code = """
 import numpy as np
@@ -172,7 +177,7 @@ with on_first_compile(lambda: print("compiled")):
 """
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("compiled\n", "")
     # Permissions would not stop root.
-    refusing = "import tempfile\ndef refuse(**_): raise PermissionError\ntempfile.TemporaryFile = refuse\n"
+    refusing = "import pathlib\ndef refuse(*_): raise PermissionError\npathlib.Path.touch = refuse\n"
     assert python(refusing + code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("", "")
 
 
@@ -184,6 +189,7 @@ def test_the_first_default_run_says_once_that_it_compiles(tmp_path):
     assert done.stderr.count("Compiling") == 1 and "class 5" in done.stdout
 
 
+@loader_only
 def test_each_processor_has_code_of_its_own_and_the_same_result(tmp_path):
     code = "import segment; print(segment.fit_points([0, 1, 8, 9], 2).means.round(3).tolist())"
     answers, counts = [], []
