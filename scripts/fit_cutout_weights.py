@@ -1,4 +1,4 @@
-"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/matting/matte.py.
+"""Fit the weights of the cut-out's cues, and print them for ``CUE_WEIGHTS`` in segment/cutout/matte.py.
 
     python scripts/fit_cutout_weights.py DATA_FOLDER
 
@@ -18,9 +18,9 @@ from evaluation import cutouts, simulated
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.matting.cues import CueGrid, Cues
-from segment.reading.marks import read_marks
-from segment.reading.sources import load_pixels
+from segment.cutout.cues import CueGrid, Cues
+from segment.io.annotations.marks import read_marks
+from segment.run.sources.loading import load_pixels
 
 Array = NDArray[np.floating]
 ROUNDS = 4

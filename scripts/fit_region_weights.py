@@ -24,8 +24,8 @@ from evaluation import bsds
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.reading.sources import load_pixels
 from segment.regions.hierarchy import WEIGHTS_FILE, Graph, MergeCost, build_hierarchy, leaves_and_graph
+from segment.run.sources.loading import load_pixels
 from segment_kernels.descriptors import BORDER_RELIEF
 from segment_kernels.merging import (
     CENTRES,
@@ -37,7 +37,7 @@ from segment_kernels.merging import (
     SCALES,
     SMALL_AREA,
 )
-from segment_kernels.runs import unite
+from segment_kernels.run_lengths import unite
 
 Floats = NDArray[np.float32]
 ROUNDS = 4

@@ -16,35 +16,35 @@ if TYPE_CHECKING:
     from segment.api.on_files import segment_files as segment_files
     from segment.api.on_frames import segment_frames as segment_frames
     from segment.base.errors import SegmentError as SegmentError
-    from segment.batch.scheduling import Watcher as Watcher
-    from segment.classes.model import ColorModel as ColorModel
-    from segment.classes.model import Segmentation as Segmentation
-    from segment.classes.model import load_model as load_model
-    from segment.classes.result import ColorClass as ColorClass
-    from segment.classes.scores import Score as Score
     from segment.io.images import read_image as read_image
-    from segment.measures.objects import Objects as Objects
-    from segment.measures.zones import Zones as Zones
-    from segment.mixtures.mixture import Mixture as Mixture
+    from segment.measure.objects import Objects as Objects
+    from segment.measure.zones import Zones as Zones
+    from segment.mixture.mixture import Mixture as Mixture
+    from segment.model.color_model import ColorModel as ColorModel
+    from segment.model.color_model import Segmentation as Segmentation
+    from segment.model.color_model import load_model as load_model
+    from segment.model.scores import Score as Score
+    from segment.model.segmentation import ColorClass as ColorClass
     from segment.regions.finding import Regions as Regions
+    from segment.run.scheduling import Watcher as Watcher
 
 _HOMES = {
-    "ColorClass": "classes.result",
-    "ColorModel": "classes.model",
-    "Mixture": "mixtures.mixture",
-    "Objects": "measures.objects",
+    "ColorClass": "model.segmentation",
+    "ColorModel": "model.color_model",
+    "Mixture": "mixture.mixture",
+    "Objects": "measure.objects",
     "Regions": "regions.finding",
-    "Score": "classes.scores",
+    "Score": "model.scores",
     "SegmentError": "base.errors",
-    "Segmentation": "classes.model",
-    "Watcher": "batch.scheduling",
-    "Zones": "measures.zones",
+    "Segmentation": "model.color_model",
+    "Watcher": "run.scheduling",
+    "Zones": "measure.zones",
     "cut_out": "api.in_memory",
     "find_regions": "api.in_memory",
     "fit_files": "api.on_files",
     "fit_model": "api.in_memory",
     "fit_points": "api.in_memory",
-    "load_model": "classes.model",
+    "load_model": "model.color_model",
     "read_image": "io.images",
     "segment_files": "api.on_files",
     "segment_frames": "api.on_frames",

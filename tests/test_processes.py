@@ -114,7 +114,7 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, damage):
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)).communicate() == ("[[7.]]\n", "")
 
 
-@pytest.mark.parametrize("module", ["click", "numpy", "llvmlite", "segment.commands.run"])
+@pytest.mark.parametrize("module", ["click", "numpy", "llvmlite", "segment.run.commands.segmenting"])
 def test_ctrl_c_during_start_up(module):
     code = f"""
 import os, signal, sys

@@ -8,7 +8,7 @@ import numpy as np
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, In3, Out2, Out3, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, splat, stack_floats, store, total
-from segment_kernels.runs import slot_of
+from segment_kernels.run_lengths import slot_of
 
 COMPONENTS = TEXTONS = 2 * WIDTH
 ENERGIES = 3 * WIDTH

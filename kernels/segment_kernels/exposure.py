@@ -3,11 +3,11 @@
 import numpy as np
 
 from segment_kernels.compiler import kernel
+from segment_kernels.conversions import linear
 from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 from segment_kernels.elementary import exp2, log2
 from segment_kernels.keys import UNCOUNTED_KEY, decode
 from segment_kernels.lanes import WIDTH, Lanes, load, splat, store, where
-from segment_kernels.planes import linear
 
 CLIPPED = 254.5
 # A clipped value was at least white, so darkening takes it only this share of the way.

@@ -154,7 +154,7 @@ def _tick(key: Any, table: Any, spilled: Any, spills: int) -> int:
 
 
 @kernel
-def survey(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
+def measurer(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
     """Set the bits of ``present`` for the keys from ``start`` on that are in any row of ``tables``."""
     for word in range(len(present)):
         bits = 0
@@ -167,7 +167,7 @@ def survey(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
 def collect(
     tables: In2[np.uint8], start: int, present: In1[np.int64], keys: Out1[np.uint32], counts: Out1[np.int64]
 ) -> None:
-    """Write the keys that ``survey`` found, rising, and their counts summed over the tables."""
+    """Write the keys that ``measurer`` found, rising, and their counts summed over the tables."""
     found = np.uint64(0)
     for word in range(len(present)):
         bits = present[word]

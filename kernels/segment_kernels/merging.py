@@ -71,7 +71,7 @@ def _measure(
     large: int,
     border: In1[np.float32],
     regions: In2[np.float32],
-    portraits: In2[np.float32],
+    region_features: In2[np.float32],
     features: Out1[np.float32],
 ) -> float:
     """Write the pair's features, none negative; returns the distance between their mean colours."""
@@ -79,15 +79,15 @@ def _measure(
         store(features, at, load(border, at) / border[LENGTH])
     features[LENGTH] = border[LENGTH]
     for own in range(_OWN):
-        features[LENGTH + 1 + own] = portraits[small, _SUMMARY + own]
-        features[LENGTH + 1 + _OWN + own] = portraits[large, _SUMMARY + own]
+        features[LENGTH + 1 + own] = region_features[small, _SUMMARY + own]
+        features[LENGTH + 1 + _OWN + own] = region_features[large, _SUMMARY + own]
     shared = features[LENGTH + 1 + 2 * _OWN :]
-    first, second = load(portraits, (small, 0)), load(portraits, (large, 0))
-    third, fourth = load(portraits, (small, WIDTH)), load(portraits, (large, WIDTH))
+    first, second = load(region_features, (small, 0)), load(region_features, (large, 0))
+    third, fourth = load(region_features, (small, WIDTH)), load(region_features, (large, WIDTH))
     shared[0] = total((first - second) * (first - second) + (third - fourth) * (third - fourth))
     shared[1] = total(first * second + third * fourth)
     for place, at in ((2, TEXTONS), (3, ENERGIES)):
-        gap = load(portraits, (small, at)) - load(portraits, (large, at))
+        gap = load(region_features, (small, at)) - load(region_features, (large, at))
         shared[place] = total(gap * gap)
     gaps = (
         load(regions, (small, AREA)) / regions[small, AREA]
@@ -157,7 +157,7 @@ def merge(
     size_weight: float,
     least_distinct_area: float,
     scratch: Out2[np.int32],
-    portraits: Out2[np.float32],
+    region_features: Out2[np.float32],
     tree: Out1[np.float32],
     merges: Out2[np.int32],
     costs: Out1[np.float32],
@@ -166,25 +166,25 @@ def merge(
     """Merge until no border is left; returns how many ``merges`` (kept, absorbed) and ``costs`` it wrote.
 
     Border i lies between ``ends[2 * i]`` and ``ends[2 * i + 1]``; these and the sums are used up. ``scratch``
-    (4, enough for ends and regions) holds -1, ``tree`` (a power of two) infinity, and ``portraits`` has one
+    (4, enough for ends and regions) holds -1, ``tree`` (a power of two) infinity, and ``region_features`` has one
     row more than there are regions. While it has room, ``journal`` (N, FEATURES + 3) gets the features of
     each pair that is priced, the two regions, and the number of merges so far.
     """
     heads, following, marks, queue = scratch[0], scratch[1], scratch[2], scratch[3]
-    features, priced_area = portraits[len(regions)], PORTRAIT - 1
+    features, priced_area = region_features[len(regions)], PORTRAIT - 1
     for end in range(len(ends)):
         following[end], heads[ends[end]], queue[end] = heads[ends[end]], end, end
         _add_outline(regions, ends[end], borders[end >> 1], 1)
     for region in range(len(regions)):
-        _portray(regions[region], portraits[region])
-        portraits[region, priced_area] = regions[region, AREA]
+        _portray(regions[region], region_features[region])
+        region_features[region, priced_area] = regions[region, AREA]
     done, noted, waiting = 0, 0, len(borders)
     while True:
         for border in queue[:waiting]:
             small, large = ends[2 * border], ends[2 * border + 1]
             if regions[small, AREA] > regions[large, AREA]:
                 small, large = large, small
-            distance = _measure(small, large, borders[border], regions, portraits, features)
+            distance = _measure(small, large, borders[border], regions, region_features, features)
             if noted < len(journal):
                 for at in range(0, FEATURES, WIDTH):
                     store(journal, (noted, at), load(features, at))
@@ -194,7 +194,7 @@ def merge(
             cost = _log_odds(features, weights) + bias + size_weight * np.log(size)
             variance = _LEAST_SPREAD**2
             for region in (small, large):
-                variance += portraits[region, _SPREAD_L] ** 2 + portraits[region, _SPREAD_AB] ** 2
+                variance += region_features[region, _SPREAD_L] ** 2 + region_features[region, _SPREAD_AB] ** 2
             if distance**2 > _DISTINCT**2 * variance and regions[small, AREA] >= least_distinct_area:
                 cost = max(cost, 0.0) + _DISTINCT_WEIGHT * np.log1p(distance * size)
             _set_cost(tree, border, cost)
@@ -211,10 +211,10 @@ def merge(
         for at in range(0, REGION_SUMS, WIDTH):
             store(regions, (kept, at), load(regions, (kept, at)) + load(regions, (absorbed, at)))
         _add_outline(regions, kept, borders[border], -2)
-        _portray(regions[kept], portraits[kept])
-        has_grown = regions[kept, AREA] > _GROWTH * portraits[kept, priced_area]
+        _portray(regions[kept], region_features[kept])
+        has_grown = regions[kept, AREA] > _GROWTH * region_features[kept, priced_area]
         if has_grown:
-            portraits[kept, priced_area] = regions[kept, AREA]
+            region_features[kept, priced_area] = regions[kept, AREA]
         # Thread both lists of ends into one, dropping dead borders and adding up those to a common neighbour.
         waiting, head = 0, -1
         for region in (kept, absorbed):

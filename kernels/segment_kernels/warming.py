@@ -29,7 +29,7 @@ FIRST_RUN: list[Variant] = [
     *((f"segment_kernels.{name}", (3,)) for name in ("robust_em.iterate_robustly", "classify.classify")),
     *((f"segment_kernels.{name}", (3,)) for name in ("kmeans.lloyd", "kmeans.choose_starts")),
     *((f"segment_kernels.{name}", ()) for name in ("keys.pack", "planes.to_lab")),
-    *((f"segment_kernels.cells.{name}", (3,)) for name in ("add_points", "add_cells", "describe")),
+    *((f"segment_kernels.cell_moments.{name}", (3,)) for name in ("add_points", "add_cells", "describe")),
     *(
         (f"segment_kernels.keys.{name}", ())
         for name in ("count_runs", "unpack", "sum_colors", "paint", "to_rgb")

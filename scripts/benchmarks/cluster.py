@@ -14,8 +14,8 @@ from segment import fit_files, fit_model, segment_files
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.pixels.histogram import HistogramPool
-from segment.reading.sources import load_pixels
+from segment.color.histogram import HistogramPool
+from segment.run.sources.loading import load_pixels
 
 
 def run(data):

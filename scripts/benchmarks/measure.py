@@ -74,7 +74,7 @@ def shown(time):
     return f"{time:.2f} s" if time >= 1 else f"{time * 1000:.1f} ms"
 
 
-def verdict(value, target):
+def prediction(value, target):
     """``target`` is like ">= 300" or "<= 1.25"."""
     if not target:
         return ""
@@ -95,16 +95,18 @@ def _means(*times):
 def faster(case, ours, theirs, target=""):
     """A row for times, or lists of them, of which the geometric mean is taken."""
     ours, theirs = _means(ours, theirs)
-    _row(case, shown(ours), shown(theirs), f"{theirs / ours:,.1f}x faster", verdict(theirs / ours, target))
+    _row(case, shown(ours), shown(theirs), f"{theirs / ours:,.1f}x faster", prediction(theirs / ours, target))
 
 
 def within(case, ours, theirs, target=""):
     ours, theirs = _means(ours, theirs)
-    _row(case, shown(ours), shown(theirs), f"{ours / theirs:.2f}x the time", verdict(ours / theirs, target))
+    _row(
+        case, shown(ours), shown(theirs), f"{ours / theirs:.2f}x the time", prediction(ours / theirs, target)
+    )
 
 
 def figure(case, value, unit, target=""):
-    _row(case, "", "", f"{value:.4g} {unit}", verdict(value, target))
+    _row(case, "", "", f"{value:.4g} {unit}", prediction(value, target))
 
 
 def photographs(data, low=0.0, high=np.inf):

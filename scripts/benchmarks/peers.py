@@ -59,10 +59,10 @@ def distinct_colors(image):
 
 def log_likelihood(colors, counts, weights, means, covariances):
     """Anyone's mixture, scored on every pixel by scikit-learn's code."""
-    judge = GaussianMixture(len(weights))
-    judge.weights_, judge.means_ = weights, means
-    judge.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
-    return np.average(judge.score_samples(colors), weights=counts)
+    predict = GaussianMixture(len(weights))
+    predict.weights_, predict.means_ = weights, means
+    predict.precisions_cholesky_ = np.linalg.inv(np.linalg.cholesky(covariances)).transpose(0, 2, 1)
+    return np.average(predict.score_samples(colors), weights=counts)
 
 
 def measure(image):

@@ -4,8 +4,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from evaluation import robustness
-from segment.classes import fitting
-from segment.mixtures import rare, robust
+from segment.mixture import rare, robust
+from segment.model import fitting
 
 WITHOUT = {
     "nothing": (robust, {"_USUAL_K": robust._USUAL_K}),

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from evaluation import bsds, drawings, shared_fits
 from segment import fit_model, read_image, segment_image
-from segment.pixels.spaces import convert_rows, rgb_of
+from segment.color.spaces import convert_rows, rgb_of
 
 FITS = {
     "default": {},

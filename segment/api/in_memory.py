@@ -27,35 +27,35 @@ from segment.base.settings import (
     Starts,
 )
 from segment.base.workers import Workers
-from segment.classes.making import (
-    IDLE_BESIDE_CLASSES,
-    IDLE_ON_LEARNING,
+from segment.color.histogram import Histogram
+from segment.color.pixels import Pixels
+from segment.mixture.methods import fit_rows
+from segment.mixture.mixture import Mixture
+from segment.model.color_model import (
+    UNUSED_ON_ITS_OWN_FIT,
+    ColorModel,
+    Segmentation,
+    apply_given_model,
+    label_pixels,
+    require_counted,
+)
+from segment.regions.finding import Regions, regions_of
+from segment.run.pooling import (
     ONE_IMAGE,
+    UNUSED_BESIDE_CLASSES,
+    UNUSED_ON_LEARNING,
     make_model,
     model_of_pixels,
     pooled_histogram,
 )
-from segment.classes.model import (
-    IDLE_ON_ITS_OWN_FIT,
-    ColorModel,
-    Segmentation,
-    apply_given_model,
-    apply_model,
-    require_counted,
-)
-from segment.mixtures.methods import fit_rows
-from segment.mixtures.mixture import Mixture
-from segment.pixels.histogram import Histogram
-from segment.pixels.pixels import Pixels
-from segment.reading.sources import ImageSource, idle_on, is_image, load_pixels
-from segment.regions.finding import Regions, regions_of
+from segment.run.sources.loading import ImageSource, is_image, load_pixels, unused_on
 
 
 def _begin(request: Request, image: ImageSource) -> tuple[Pixels, Workers, Journal]:
-    idle = (
-        idle_on(image) | IDLE_ON_ITS_OWN_FIT if request.guides.classes is None else {}
+    unused = (
+        unused_on(image) | UNUSED_ON_ITS_OWN_FIT if request.guides.classes is None else {}
     )  # examples may be arrays
-    workers, journal = Workers(request.running.threads), Journal(request.idle_notices(**idle))
+    workers, journal = Workers(request.running.threads), Journal(request.unused_option_notices(**unused))
     return load_pixels(image, request.reading, workers, journal, request.guides.mask), workers, journal
 
 
@@ -119,7 +119,7 @@ def segment_image(
     request = Request.of(locals())
     pixels, workers, journal = _begin(request, image)
     model = model_of_pixels(request, pixels, workers, journal)
-    apply = apply_model if classes is None else apply_given_model
+    apply = label_pixels if classes is None else apply_given_model
     return require_counted(apply(model, pixels, request.labelling, workers, journal))
 
 
@@ -191,12 +191,12 @@ def fit_model(
     if labels is None:
         model = make_model(request, only_image, histogram, workers, journal)
     else:
-        from segment.learning.course import learn_from_images
+        from segment.model.learning.training_set import learn_from_images
 
         model = learn_from_images(images, request, workers, journal)
-    reasons = idle_on(images) | ({} if labels is None else IDLE_ON_LEARNING)
-    idle = request.idle_notices(**(reasons if classes is None else IDLE_BESIDE_CLASSES))
-    return replace(model, notices=tuple(dict.fromkeys([*idle, *journal.notices, *model.notices])))
+    reasons = unused_on(images) | ({} if labels is None else UNUSED_ON_LEARNING)
+    unused = request.unused_option_notices(**(reasons if classes is None else UNUSED_BESIDE_CLASSES))
+    return replace(model, notices=tuple(dict.fromkeys([*unused, *journal.notices, *model.notices])))
 
 
 @public
@@ -236,10 +236,10 @@ def fit_points(
     request = Request.of(locals())
     mixture = fit_rows(points, weights, request.fitting, Workers(request.running.threads), Journal())
     is_rare = isinstance(init, str) and init == "rare"
-    idle = request.idle_notices(
+    unused = request.unused_option_notices(
         **({"init": "as rare on points, which need not be colours"} if is_rare else {})
     )
-    return replace(mixture, notices=tuple(idle))
+    return replace(mixture, notices=tuple(unused))
 
 
 @public
@@ -328,7 +328,7 @@ def cut_out(
     (400, 600)
     """
     request = Request.of(locals())
-    from segment.cutouts.cutting import cut_out_pixels  # needs OpenCV
+    from segment.cutout.cutting import cut_out_pixels  # needs OpenCV
 
     pixels, workers, journal = _begin(request, image)
     return cut_out_pixels(pixels, request, workers, journal)

@@ -27,16 +27,16 @@ from segment.base.settings import (
     Space,
     Starts,
 )
-from segment.batch.inputs import find_inputs
-from segment.batch.scheduling import Schedule, Watcher
-from segment.classes.making import IDLE_BESIDE_CLASSES, IDLE_ON_LEARNING
-from segment.classes.model import ColorModel
-from segment.commands.checking import checked_request, idle_in_files, known_model
-from segment.commands.fit import pooled_model
-from segment.commands.run import SegmentJob
-from segment.commands.runner import BatchResult, run_command
-from segment.reading.sources import ImageSource
+from segment.model.color_model import ColorModel
 from segment.reports.summary import Summary
+from segment.run.batch import BatchResult, run_command
+from segment.run.checking import checked_request, known_model, unused_in_files
+from segment.run.commands.fit import pooled_model
+from segment.run.commands.segmenting import SegmentJob
+from segment.run.inputs import find_inputs
+from segment.run.pooling import UNUSED_BESIDE_CLASSES, UNUSED_ON_LEARNING
+from segment.run.scheduling import Schedule, Watcher
+from segment.run.sources.loading import ImageSource
 
 
 @public
@@ -189,16 +189,16 @@ def fit_files(
     """
     request = checked_request(locals())
     schedule = Schedule(jobs, executor, watcher or Watcher())
-    reasons = {} if labels is None else IDLE_ON_LEARNING
-    idle = idle_in_files(request, **(reasons if classes is None else IDLE_BESIDE_CLASSES))
-    for notice in idle:
+    reasons = {} if labels is None else UNUSED_ON_LEARNING
+    unused = unused_in_files(request, **(reasons if classes is None else UNUSED_BESIDE_CLASSES))
+    for notice in unused:
         schedule.watcher.notice(notice)
     if labels is None:
         model = known_model(request) or pooled_model(
             find_inputs(inputs, mask), request, schedule, stream_pixels
         )
     else:
-        from segment.commands.labelled_files import learnt_model
+        from segment.run.labelled import learnt_model
 
         model = learnt_model(inputs, request, schedule)
-    return replace(model, notices=(*idle, *model.notices))
+    return replace(model, notices=(*unused, *model.notices))

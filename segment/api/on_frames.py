@@ -22,14 +22,14 @@ from segment.base.settings import (
     Starts,
 )
 from segment.base.workers import Workers
-from segment.classes.model import (
-    IDLE_BESIDE_A_MODEL,
+from segment.io.images import is_picture
+from segment.model.color_model import (
+    UNUSED_BESIDE_A_MODEL,
     ColorModel,
 )
-from segment.commands.checking import given_model, known_model
-from segment.io.images import is_picture
-from segment.io.video import open_clip
-from segment.reading.sources import ImageSource, idle_on
+from segment.run.checking import given_model, known_model
+from segment.run.sources.loading import ImageSource, unused_on
+from segment.video.clips import open_clip
 from segment.video.tracking import Frame, tracked
 
 _MOST_CHANNELS = 4
@@ -90,12 +90,12 @@ def segment_frames(
     [4, 4]
     """
     request = Request.of(locals())
-    idle = idle_on(frames) if request.guides.classes is None else {}
+    unused = unused_on(frames) if request.guides.classes is None else {}
     if model is not None:
-        idle |= IDLE_BESIDE_A_MODEL
+        unused |= UNUSED_BESIDE_A_MODEL
     start = known_model(request) if model is None else given_model(request, model)
     request = request.in_space(start.space, start.value_range) if start else request
-    workers, notices = Workers(request.running.threads), request.idle_notices(**idle)
+    workers, notices = Workers(request.running.threads), request.unused_option_notices(**unused)
 
     def of_file(path: PathLike) -> Iterator[Frame]:
         with open_clip(path, request.reading.max_pixels) as clip:

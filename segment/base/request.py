@@ -83,13 +83,13 @@ class Request:
         """For workers, each of which gets only its own image's labels."""
         return replace(self, learning=Learning(texture=self.learning.texture))
 
-    def idle_notices(self, **reasons: str) -> list[str]:
+    def unused_option_notices(self, **reasons: str) -> list[str]:
         """A notice for each chosen option that has no effect. ``reasons`` has those that only the call knows."""
-        for names, reason in self._idle_options() if self.chosen else ():
+        for names, reason in self._unused_options() if self.chosen else ():
             reasons = dict.fromkeys(names.split(), reason) | reasons
         return [f"{name} has no effect {reasons[name]}" for name in self.chosen if reasons.get(name)]
 
-    def _idle_options(self) -> Iterator[tuple[str, str]]:
+    def _unused_options(self) -> Iterator[tuple[str, str]]:
         fitting, method = self.fitting, self.fitting.method
         if self.measuring.objects is None:
             yield "split min_size", "without objects"

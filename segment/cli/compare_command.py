@@ -55,9 +55,9 @@ def compare(
     """
     with session() as schedule:
         from segment.cli import terminal
-        from segment.commands.checking import checked_request
-        from segment.commands.compare import CompareJob
-        from segment.commands.runner import summaries_of
+        from segment.run.batch import summaries_of
+        from segment.run.checking import checked_request
+        from segment.run.commands.compare import CompareJob
 
         job = CompareJob.asked(checked_request(options), method, k)
         (summary,) = summaries_of(job, [photo], output, schedule, force=True)

@@ -29,13 +29,13 @@ def cutout(photo: str, output: str, force: bool, as_json: bool, **options: Any) 
     """
     with session() as schedule:
         from segment.cli import terminal
-        from segment.commands.checking import checked_request, idle_in_files
-        from segment.commands.cutout import CutoutJob
-        from segment.commands.runner import summaries_of
+        from segment.run.batch import summaries_of
+        from segment.run.checking import checked_request, unused_in_files
+        from segment.run.commands.cutout import CutoutJob
 
         request = checked_request(options)
         (summary,) = summaries_of(
-            CutoutJob(request, tuple(idle_in_files(request))), [photo], output, schedule, force
+            CutoutJob(request, tuple(unused_in_files(request))), [photo], output, schedule, force
         )
         if as_json:
             terminal.print_json([vars(summary)])

@@ -46,8 +46,8 @@ def fit(
         raise click.UsageError("give images to fit, or name the classes with --class")
     with session(jobs, scheduler) as schedule:
         from segment.api.on_files import fit_files
-        from segment.classes.model_file import model_document
         from segment.cli import terminal
+        from segment.model.model_file import model_document
 
         if output != STANDARD:
             _refuse_to_overwrite(output)
@@ -67,7 +67,7 @@ def fit(
 
 def _refuse_to_overwrite(output: str) -> None:
     """A slip of the hand, as in ``-o photos/*.jpg``, must not cost a file."""
-    from segment.classes.model_file import KIND
+    from segment.model.model_file import KIND
 
     with suppress(OSError), Path(output).open("rb") as file:
         if (start := file.read(1024)) and KIND.encode() not in start:

@@ -49,10 +49,10 @@ def palette(
         options |= {"method": "kmeans", "init": options["init"] or "rare"}
     with session(jobs) as schedule:
         from segment.cli import terminal
-        from segment.commands.checking import checked_request
-        from segment.commands.run import SegmentJob
-        from segment.commands.runner import summaries_of
         from segment.reports import palettes
+        from segment.run.batch import summaries_of
+        from segment.run.checking import checked_request
+        from segment.run.commands.segmenting import SegmentJob
 
         with blaming_usage():
             job = SegmentJob.asked(checked_request({**options, "model": model}), model, stream_pixels)

@@ -23,13 +23,13 @@ def regions(
     """
     with session(jobs) as schedule:
         from segment.cli import terminal
-        from segment.commands.checking import checked_request, idle_in_files
-        from segment.commands.regions import RegionsJob
-        from segment.commands.runner import summaries_of
+        from segment.run.batch import summaries_of
+        from segment.run.checking import checked_request, unused_in_files
+        from segment.run.commands.regions import RegionsJob
 
         request = checked_request(options)
         summaries = summaries_of(
-            RegionsJob(request, tuple(idle_in_files(request))), inputs, output, schedule, force
+            RegionsJob(request, tuple(unused_in_files(request))), inputs, output, schedule, force
         )
         if as_json:
             terminal.print_json([vars(summary) for summary in summaries])

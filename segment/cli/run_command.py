@@ -28,8 +28,8 @@ from segment.cli.shell import STANDARD, offering
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
-    from segment.commands.runner import BatchResult
     from segment.reports.summary import Summary
+    from segment.run.batch import BatchResult
 
 _CHOOSE_KERNELS = ("method", "space", "robust", "classes", "scribbles")
 
@@ -105,8 +105,8 @@ def run(
                 **options,
             )
         else:
-            from segment.commands.checking import checked_request
-            from segment.commands.one_file import PictureJob
+            from segment.run.checking import checked_request
+            from segment.run.commands.one_file import PictureJob
 
             request, kinds = checked_request({**options, "model": model}), ",".join(save) or "segmented"
             with blaming_usage():

@@ -40,14 +40,14 @@ def score(
     if options["labels"] is None:
         raise click.UsageError("give the true labels with --labels")
     with session(jobs, scheduler) as schedule:
-        from segment.classes.model import load_model
         from segment.cli import score_text, terminal
-        from segment.commands.checking import checked_request
-        from segment.commands.score import score_folder
+        from segment.model.color_model import load_model
+        from segment.run.checking import checked_request
+        from segment.run.commands.score import score_folder
 
         loaded = load_model(model)
         request = checked_request(options | {"model": loaded})
-        for notice in request.in_space(loaded.space).idle_notices():
+        for notice in request.in_space(loaded.space).unused_option_notices():
             schedule.watcher.notice(notice)
         found = score_folder(inputs, loaded, request, schedule, output, force)
         if as_json:

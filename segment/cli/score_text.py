@@ -2,8 +2,8 @@
 
 import math
 
-from segment.classes.scores import Score
 from segment.cli.terminal import print_table, say
+from segment.model.scores import Score
 from segment.reports.text import percentage
 
 _MOST_IMAGES = 20

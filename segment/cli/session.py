@@ -15,7 +15,7 @@ from segment.cli.shell import STANDARD, is_quiet
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
-    from segment.batch.scheduling import Schedule
+    from segment.run.scheduling import Schedule
 
 
 def _prints_its_answer(ctx: click.Context) -> bool:
@@ -31,9 +31,9 @@ def session(
 
     ``fits`` says that the default fit will run.
     """
-    from segment.batch.scheduling import Schedule
     from segment.cli.terminal import TerminalWatcher
-    from segment.commands.warm_up import COMPILING, prepare_first_run
+    from segment.run.commands.warm_up import COMPILING, prepare_first_run
+    from segment.run.scheduling import Schedule
     from segment_kernels.compiler import on_first_compile
 
     watcher = TerminalWatcher(is_quiet())
@@ -48,7 +48,7 @@ def session(
             stack.enter_context(on_first_compile(lambda: tell(COMPILING)))
             executor = None
             if scheduler:
-                from segment.batch.dask_executor import dask_executor
+                from segment.run.dask_executor import dask_executor
 
                 executor, slots = stack.enter_context(dask_executor(scheduler))
                 jobs = jobs or slots

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from segment.base.limits import VIDEO_SUFFIXES
-from segment.batch.scheduling import Watcher
-from segment.classes.model import ColorModel
 from segment.cli.shell import shows_color
-from segment.pixels.spaces import rgb_of
+from segment.color.spaces import rgb_of
+from segment.model.color_model import ColorModel
 from segment.reports.summary import STAGES, Summary, in_stage_order
 from segment.reports.text import duration, percentage, printable
+from segment.run.scheduling import Watcher
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -17,7 +17,7 @@ def warm_up() -> None:
     started = time.perf_counter()
     with session():
         from segment.cli import terminal
-        from segment.commands.warm_up import compile_kernels
+        from segment.run.commands.warm_up import compile_kernels
 
         count = compile_kernels()
         terminal.say(f"{count} kernels are ready, after {duration(time.perf_counter() - started)}.")

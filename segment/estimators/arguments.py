@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from segment.base.errors import InvalidValue
-from segment.points.planes import Doubles
+from segment.base.planes import Doubles
 
 
 def check_numbers(estimator: Any, kind: type, **least: float) -> None:

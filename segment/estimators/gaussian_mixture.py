@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.planes import Doubles, Planes
 from segment.estimators.arguments import (
     check_choice,
     check_numbers,
@@ -24,8 +25,7 @@ from segment.estimators.arguments import (
 )
 from segment.estimators.rows import Rows, Scaling
 from segment.estimators.textbook import Fitted, Gaussians, TextbookEM
-from segment.mixtures.mixture import Mixture
-from segment.points.planes import Doubles, Planes
+from segment.mixture.mixture import Mixture
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]

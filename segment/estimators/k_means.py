@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.planes import Doubles, Planes, Points
 from segment.base.workers import Workers, spans
 from segment.estimators.arguments import (
     check_choice,
@@ -21,10 +22,9 @@ from segment.estimators.arguments import (
     float_type,
 )
 from segment.estimators.rows import Rows, Scaling, drawn_centres, pieces, stages
-from segment.mixtures.kmeans import Clustering, lloyd_steps
-from segment.mixtures.mixture import Mixture
-from segment.mixtures.problem import Problem
-from segment.points.planes import Doubles, Planes, Points
+from segment.mixture.kmeans import Clustering, lloyd_steps
+from segment.mixture.mixture import Mixture
+from segment.mixture.problem import Problem
 
 _RANDOM_STARTS = 10
 

@@ -11,12 +11,12 @@ from sklearn.utils import assert_all_finite
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_BANDS
+from segment.base.planes import CHUNK, Doubles, Planes, Points, planes_of
 from segment.base.workers import Workers, spans
-from segment.mixtures.kmeans import starting_centres
-from segment.mixtures.problem import CELLS, Problem, pose
-from segment.pixels.pixels import BytePixels
-from segment.points.planes import CHUNK, Doubles, Planes, Points, planes_of
-from segment_kernels.planes import narrow
+from segment.color.pixels import BytePixels
+from segment.mixture.kmeans import starting_centres
+from segment.mixture.problem import CELLS, Problem, pose
+from segment_kernels.conversions import narrow
 
 _FEW_ROWS = 8 * CELLS  # so few are fitted one by one from the start
 _COLOR_CELLS, _COLOR_STEP = 4 * CELLS, 4.0  # fine enough to leave few iterations for the colours

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.planes import CHUNK, Doubles, Points
 from segment.base.workers import Workers, spans
 from segment.estimators.rows import Scaling, drawn_centres, pieces, stages
-from segment.mixtures import kmeans
-from segment.mixtures.ascent import Ascent, EmState, cluster_moments, moments_of
-from segment.mixtures.problem import Problem
-from segment.points.planes import CHUNK, Doubles, Points
+from segment.mixture import kmeans
+from segment.mixture.ascent import Ascent, EmState, cluster_moments, moments_of
+from segment.mixture.problem import Problem
 
 _LEAST_SHARE = 1e-15  # of the weight, so that an empty component still has a mean
 _CELL_TOL_SHARE = 0.5  # iterations on the cells cost next to nothing, so they go further

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
-from segment.points.planes import Doubles
+from segment.base.planes import Doubles
 
 Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue
 

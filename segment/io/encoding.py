@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import TooLargeForFormat
+from segment.base.planes import Bytes
 from segment.base.workers import row_spans
-from segment.points.planes import Bytes
 from segment_kernels.classify import UNCOUNTED
 
 JPEG_SIDE = 65500

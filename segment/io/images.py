@@ -17,13 +17,13 @@ from segment.base.limits import MAX_PIXELS
 from segment.base.placement import Placement
 from segment.base.rules import ValueRange, checked_range
 from segment.base.workers import ONE_THREAD, Workers
+from segment.color.opacity import full_scale
+from segment.color.ranges import find_levels
 from segment.io.decoders import decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
-from segment.pixels.opacity import full_scale
-from segment.pixels.ranges import find_levels
 
 __all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segment.base.workers import Workers, row_spans
+from segment.color.opacity import full_scale
 from segment.io.color_tags import Colorimetry, ColorTags, profile_of
-from segment.pixels.opacity import full_scale
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
@@ -58,7 +58,7 @@ class Conversion:
             and self.space == "rgb"
             and samples[..., 0].size >= _PIXELS_THAT_REPAY_COUNTING
         ):
-            from segment.pixels.painting import recolor
+            from segment.color.painting import recolor
 
             return recolor(samples, partial(self._convert_in_bands, workers=workers), workers)
         return self._convert_in_bands(samples, workers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.placement import Transform
-from segment.points.planes import Doubles
+from segment.base.planes import Doubles
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014  # WGS 84

@@ -11,11 +11,11 @@ from segment.base.errors import SegmentError
 from segment.base.limits import MAX_BANDS
 from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import ONE_THREAD, Workers
+from segment.color.opacity import faintness, full_scale
+from segment.color.ranges import Levels, Part, has_own_white, to_unit
 from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
 from segment.io.profiles import CLIPPED, NOTICED_CLIPPING, Conversion, conversion_from
-from segment.pixels.opacity import faintness, full_scale
-from segment.pixels.ranges import Levels, Part, has_own_white, to_unit
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 Photometric = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]

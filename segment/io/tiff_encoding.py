@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TIFF, TiffPage
 
 from segment.base.errors import SegmentError
+from segment.color.opacity import faintness, full_scale
 from segment.io.samples import Photometric
-from segment.pixels.opacity import faintness, full_scale
 
 _SPACES: dict[int, tuple[Photometric, int]] = {
     PHOTOMETRIC.MINISWHITE: ("inverted grey", 1),

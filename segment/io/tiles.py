@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_PIXELS
 from segment.base.rules import ValueRange
+from segment.color.opacity import faintness, is_faint
+from segment.color.ranges import Levels, Part, find_levels
 from segment.io.formats import identify
 from segment.io.orientation import TURNS
 from segment.io.refusals import naming_failures
 from segment.io.samples import Interpreter, Picture, Window
-from segment.pixels.opacity import faintness, is_faint
-from segment.pixels.ranges import Levels, Part, find_levels
 
 if TYPE_CHECKING:
     from segment.io.tiff import TiffRaster

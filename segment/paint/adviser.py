@@ -10,10 +10,10 @@ import numpy as np
 from segment.api.in_memory import fit_model
 from segment.base.errors import SegmentError
 from segment.base.workers import ONE_THREAD
-from segment.classes.scores import Score
-from segment.paint.photograph import Photograph, Points
-from segment.paint.studio import Heedful, Lesson, Outdated, Studio
-from segment.pixels.pixels import centres
+from segment.color.pixels import centres
+from segment.model.scores import Score
+from segment.paint.photograph import FeatureGrid, Photograph
+from segment.paint.studio import CancellableWorkers, Outdated, Studio, TrainedState
 from segment_kernels.classify import UNCOUNTED
 
 MOST_IMAGES = 500  # that are looked through, spread evenly over the folder
@@ -33,10 +33,10 @@ class Adviser:
         self._waiting = (
             np.random.default_rng(0).permutation(centres(images, min(images, MOST_IMAGES))).tolist()
         )
-        self._points: dict[int, Points] = {}
+        self._points: dict[int, FeatureGrid] = {}
         self._doubts: dict[int, float] = {}
         self._accuracy: Score | None = None
-        self._lesson = studio.lesson
+        self._trained = studio.trained
         self._quiet_at = 0.0
         self.closed = threading.Event()
 
@@ -45,14 +45,14 @@ class Adviser:
         self._quiet_at = time.monotonic() + seconds
 
     def advice(self) -> dict[str, Any]:
-        lesson, accuracy, images = self._studio.lesson, self._accuracy, self._studio.images
+        trained, accuracy, images = self._studio.trained, self._accuracy, self._studio.images
         doubts = {
-            at: doubt for at, doubt in self._doubts.copy().items() if images[at].name not in lesson.painted
+            at: doubt for at, doubt in self._doubts.copy().items() if images[at].name not in trained.painted
         }
         return {
             "accuracy": accuracy and {key: accuracy.as_dict()[key] for key in ("mean_iou", "names", "iou")},
-            "isCurrent": lesson is self._lesson,
-            "leastSure": sorted(doubts, key=doubts.__getitem__, reverse=True)[:2] if lesson.model else [],
+            "isCurrent": trained is self._trained,
+            "leastSure": sorted(doubts, key=doubts.__getitem__, reverse=True)[:2] if trained.model else [],
             "looked": len(self._points),
             "isLooking": bool(self._waiting),
         }
@@ -68,50 +68,53 @@ class Adviser:
         self.hold_back()
         self._studio.resume()
         with suppress(Outdated):
-            self._heed(self._studio.lesson)
+            self._checkpoint(self._studio.trained)
             _load_kernels()
         while not self.closed.is_set():
-            lesson = self._studio.lesson
+            trained = self._studio.trained
             try:
-                self._heed(lesson)
-                if lesson is not self._lesson:
-                    self._judge(lesson)
-                elif self._waiting and lesson.model:
-                    self._look(lesson)
+                self._checkpoint(trained)
+                if trained is not self._trained:
+                    self._judge(trained)
+                elif self._waiting and trained.model:
+                    self._look(trained)
                 else:
                     self.closed.wait(_NAP)
             except Outdated:
                 continue
             except (SegmentError, MemoryError):  # advice can be done without
-                self._lesson = lesson
+                self._trained = trained
 
-    def _heed(self, lesson: Lesson) -> None:
+    def _checkpoint(self, trained: TrainedState) -> None:
         while time.monotonic() < self._quiet_at and not self.closed.wait(_NAP):
             pass
         if self.closed.is_set():
             raise Outdated
-        self._studio.require_current(lesson)
+        self._studio.require_current(trained)
 
-    def _judge(self, lesson: Lesson) -> None:
-        workers, places = Heedful(lambda: self._heed(lesson)), list(self._points) if lesson.model else []
-        accuracy = lesson.course.accuracy(workers) if lesson.course else None
-        doubts = workers.map(lambda place: self._doubt(place, lesson), places)
+    def _judge(self, trained: TrainedState) -> None:
+        workers, places = (
+            CancellableWorkers(lambda: self._checkpoint(trained)),
+            list(self._points) if trained.model else [],
+        )
+        accuracy = trained.training_set.accuracy(workers) if trained.training_set else None
+        doubts = workers.map(lambda place: self._doubt(place, trained), places)
         self._accuracy, self._doubts = accuracy, dict(zip(places, doubts, strict=True))
-        self._studio.keep_accuracy(lesson, accuracy)
-        self._lesson = lesson
+        self._studio.keep_accuracy(trained, accuracy)
+        self._trained = trained
 
-    def _look(self, lesson: Lesson) -> None:
+    def _look(self, trained: TrainedState) -> None:
         """An image that cannot be read is passed over; it shows its reason when it is opened."""
         place = self._waiting[-1]
         try:
             photo = Photograph(self._studio.images[place], ONE_THREAD)
-            self._points[place] = Points(photo, photo.whole.thinned(_POINTS), ONE_THREAD)
-            self._doubts[place] = self._doubt(place, lesson)
+            self._points[place] = FeatureGrid(photo, photo.whole.thinned(_POINTS), ONE_THREAD)
+            self._doubts[place] = self._doubt(place, trained)
         finally:
             self._waiting.pop()
 
-    def _doubt(self, place: int, lesson: Lesson) -> float:
-        assert lesson.model is not None
-        labels, doubts = self._points[place].judged(lesson.model, "doubt", ONE_THREAD)
+    def _doubt(self, place: int, trained: TrainedState) -> float:
+        assert trained.model is not None
+        labels, doubts = self._points[place].predicted(trained.model, "doubt", ONE_THREAD)
         counted = labels != UNCOUNTED
         return float(doubts[counted].sum() / max(1, counted.sum()))

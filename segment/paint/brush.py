@@ -6,25 +6,25 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.points.planes import Bytes, Doubles
+from segment.base.planes import Bytes, Doubles
 
 _FARTHEST = 1 << 20  # OpenCV draws in 32-bit integers
 
 
-class Change(NamedTuple):
+class Edit(NamedTuple):
     places: NDArray[np.intp]  # in row order
     before: Bytes
     after: Bytes
 
-    def only(self, kept: NDArray[np.bool_]) -> "Change":
-        return Change(self.places[kept], self.before[kept], self.after[kept])
+    def only(self, kept: NDArray[np.bool_]) -> "Edit":
+        return Edit(self.places[kept], self.before[kept], self.after[kept])
 
-    def reversed(self, strokes: Bytes) -> "Change":
+    def reversed(self, strokes: Bytes) -> "Edit":
         """The way back, for the pixels that no later stroke, as from another tab, has changed again."""
-        return Change(self.places, self.after, self.before).only(strokes.take(self.places) == self.after)
+        return Edit(self.places, self.after, self.before).only(strokes.take(self.places) == self.after)
 
 
-def stroke(strokes: Bytes, points: Doubles, width: int, label: int) -> Change:
+def stroke(strokes: Bytes, points: Doubles, width: int, label: int) -> Edit:
     """A line of that width through the (N, 2) points, given as x and y from the image's corner."""
     pixels = np.floor(points.clip(-_FARTHEST, _FARTHEST)).astype(np.int32)
     left, top = (pixels.min(axis=0) - width).clip(0)
@@ -36,4 +36,4 @@ def stroke(strokes: Bytes, points: Doubles, width: int, label: int) -> Change:
         cv2.polylines(covered, [line], False, (1,), width)
     ys, xs = np.divmod(np.flatnonzero(covered.view(np.bool_) & (part != label)), max(1, part.shape[1]))
     places = (ys + top) * strokes.shape[1] + xs + left
-    return Change(places, strokes.take(places), np.full(len(places), label, np.uint8))
+    return Edit(places, strokes.take(places), np.full(len(places), label, np.uint8))

@@ -7,13 +7,13 @@ import threading
 from typing import Any
 
 from segment.api.on_files import segment_files
-from segment.batch.jobs import Interrupted
-from segment.batch.scheduling import Watcher, reason
-from segment.classes.model import ColorModel
+from segment.model.color_model import ColorModel
 from segment.paint.adviser import Adviser
 from segment.paint.project import Project
 from segment.reports.summary import Summary
 from segment.reports.text import printable
+from segment.run.jobs import Interrupted
+from segment.run.scheduling import Watcher, reason
 
 
 def command_of(project: Project) -> str:

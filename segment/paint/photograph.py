@@ -10,22 +10,22 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.planes import Bytes, Planes
 from segment.base.settings import Fitting, Labelling, Reading
 from segment.base.workers import Workers, spans
-from segment.batch.inputs import Input
-from segment.classes.evidence import grey_levels
-from segment.classes.model import ColorModel, Segmentation, label_evidence, require_counted
-from segment.classes.texture_evidence import TextureEvidence
-from segment.commands.cutout import cut_layer
+from segment.color.pixels import centres
+from segment.color.spaces import convert
+from segment.io.annotations.label_pictures import read_labels
 from segment.io.encoding import jpeg, plain_png
-from segment.learning.labelled_samples import Samples, sample
-from segment.pixels.pixels import centres
-from segment.pixels.spaces import convert
-from segment.points.planes import Bytes, Planes
-from segment.reading.label_pictures import read_labels
-from segment.reading.sources import load_pixels
-from segment.reports.kinds import class_mask
-from segment.texture.surroundings import Surroundings
+from segment.model.color_model import ColorModel, Segmentation, label_posterior, require_counted
+from segment.model.learning.labelled_samples import Samples, sample
+from segment.model.learning.learnt_model import LearntPosterior
+from segment.model.learning.pyramid import FeaturePyramid
+from segment.model.posterior import grey_levels
+from segment.reports.outputs import class_mask
+from segment.run.commands.cutout import cut_layer
+from segment.run.inputs import Input
+from segment.run.sources.loading import load_pixels
 from segment_kernels.classify import UNCOUNTED
 
 Shade = int | str | None  # what a view shows in grey: a class's probability, "doubt", or nothing
@@ -71,30 +71,28 @@ def shaded(probabilities: Planes, shade: Shade) -> Bytes:
     return grey_levels(np.clip(2 - 2 * probabilities.max(axis=0), 0, 1))
 
 
-class Points:
+class FeatureGrid:
     """The features at a window's points. They depend on no model, so each new one judges them at once."""
 
     def __init__(self, photo: "Photograph", window: ScreenWindow, workers: Workers) -> None:
         ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
-        self.window, surroundings = window, photo.surroundings
+        self.window, pyramid = window, photo.pyramid
 
         def features(span: slice) -> Planes:
             size = span.stop - span.start
             stored = photo.pixels.take(ys[None, span], xs[None, span]).planes(slice(0, size))
-            return np.concatenate(
-                [convert(stored, Fitting.space)[:, :size], surroundings.at(ys[span], xs[span])]
-            )
+            return np.concatenate([convert(stored, Fitting.space)[:, :size], pyramid.at(ys[span], xs[span])])
 
         self._chunks = workers.map(features, spans(len(ys), _POINTS_AT_A_TIME))
 
-    def judged(self, model: ColorModel, shade: Shade, workers: Workers) -> list[Bytes]:
-        def judge(chunk: Planes) -> list[Bytes]:
-            assert model.experts is not None
-            probabilities = np.nan_to_num(model.experts.of_samples(chunk, model.mixture), copy=False)
+    def predicted(self, model: ColorModel, shade: Shade, workers: Workers) -> list[Bytes]:
+        def predict(chunk: Planes) -> list[Bytes]:
+            assert model.ensemble is not None
+            probabilities = np.nan_to_num(model.ensemble.of_samples(chunk, model.mixture), copy=False)
             labels = np.where(np.isnan(chunk[0]), UNCOUNTED, probabilities.argmax(axis=0)).astype(np.uint8)
             return [labels] if shade is None else [labels, shaded(probabilities, shade)]
 
-        return [np.concatenate(parts) for parts in zip(*workers.map(judge, self._chunks), strict=True)]
+        return [np.concatenate(parts) for parts in zip(*workers.map(predict, self._chunks), strict=True)]
 
 
 class Photograph:
@@ -103,21 +101,21 @@ class Photograph:
         self.pixels = load_pixels(image.path, _READING, workers, Journal())
         self.shape = self.pixels.shape
         self.whole = ScreenWindow(0, 0, *self.shape[::-1], *self.shape[::-1])
-        self._drafted: Points | None = None
+        self._drafted: FeatureGrid | None = None
         self._result: Segmentation | None = None
         self._drafting, self._labelling = threading.Lock(), threading.Lock()
 
     @cached_property
-    def surroundings(self) -> Surroundings:
-        return Surroundings(self.pixels, Fitting.space, Workers(self._threads))
+    def pyramid(self) -> FeaturePyramid:
+        return FeaturePyramid(self.pixels, Fitting.space, Workers(self._threads))
 
     @cached_property
     def _rgb(self) -> Bytes:
         return self.pixels.rgb(Workers(self._threads))
 
     @cached_property
-    def _spread(self) -> Points:
-        return Points(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
+    def _spread(self) -> FeatureGrid:
+        return FeatureGrid(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
 
     def window(self, numbers: list[int]) -> ScreenWindow:
         x, y, width, height, columns, rows = window = ScreenWindow(*numbers)
@@ -136,31 +134,29 @@ class Photograph:
 
     def samples(self, strokes: Bytes) -> Samples:
         picture = read_labels(strokes, self.shape, self.name, MOST_PIXELS)
-        return sample(self.name, self.pixels, picture, Fitting.space, self.surroundings)
+        return sample(self.name, self.pixels, picture, Fitting.space, self.pyramid)
 
-    def prepare(self, window: ScreenWindow) -> tuple[Points, Points]:
+    def prepare(self, window: ScreenWindow) -> tuple[FeatureGrid, FeatureGrid]:
         """The points of a draft and of its shares. The page asks while the pen is still down."""
         with self._drafting:
             if self._drafted is None or self._drafted.window != window.thinned(_DRAFT_POINTS):
-                self._drafted = Points(self, window.thinned(_DRAFT_POINTS), Workers(self._threads))
+                self._drafted = FeatureGrid(self, window.thinned(_DRAFT_POINTS), Workers(self._threads))
             return self._drafted, self._spread
 
     def draft(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
         """At a cost that does not grow with the image."""
         points, spread = self.prepare(window)
-        counts = np.bincount(spread.judged(model, None, workers)[0], minlength=256)
-        return View(points.window, points.judged(model, shade, workers), counts)
+        counts = np.bincount(spread.predicted(model, None, workers)[0], minlength=256)
+        return View(points.window, points.predicted(model, shade, workers), counts)
 
     def result(self, model: ColorModel, workers: Workers) -> Segmentation:
         """What ``segment run`` finds."""
         with self._labelling:
             if self._result is None or self._result.model is not model:
-                assert model.experts is not None
-                evidence = TextureEvidence(
-                    self.pixels, model.mixture, model.experts, self.surroundings, workers
-                )
+                assert model.ensemble is not None
+                posterior = LearntPosterior(self.pixels, model.mixture, model.ensemble, self.pyramid, workers)
                 self._result = require_counted(
-                    label_evidence(model, evidence, Labelling(), workers, Journal())
+                    label_posterior(model, posterior, Labelling(), workers, Journal())
                 )
             return self._result
 
@@ -169,7 +165,8 @@ class Photograph:
         planes = [window.of(result.labels)]
         if shade is not None:
             bands = workers.map(
-                lambda band: shaded(result.evidence.sampled(rows[band], columns), shade), spans(len(rows), 16)
+                lambda band: shaded(result.posterior.sampled(rows[band], columns), shade),
+                spans(len(rows), 16),
             )
             planes.append(np.concatenate(bands))
         return View(window, planes, result.counts)

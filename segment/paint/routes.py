@@ -10,14 +10,14 @@ from flask import Blueprint, Response, request, send_from_directory
 
 from segment.base.errors import InvalidValue
 from segment.base.workers import Workers
-from segment.classes.model import ColorModel
-from segment.maps.outlines import distinct_color
+from segment.color.outlines import distinct_color
+from segment.model.color_model import ColorModel
 from segment.paint.adviser import Adviser
 from segment.paint.brush import stroke
 from segment.paint.folder_run import FolderRun, command_of
 from segment.paint.photograph import Photograph, ScreenWindow, Shade, View
 from segment.paint.project import UNPAINTED
-from segment.paint.studio import Heedful, Outdated, Studio
+from segment.paint.studio import CancellableWorkers, Outdated, Studio
 from segment.reports.gallery import PAGE_FILES
 from segment.reports.text import printable
 
@@ -87,16 +87,16 @@ class Routes:
         return [printable(image.name) for image in self._studio.images]
 
     def state(self) -> dict[str, Any]:
-        studio, lesson = self._studio, self._studio.lesson
+        studio, trained = self._studio, self._studio.trained
         return {
-            "version": lesson.version,
+            "version": trained.version,
             "isResumed": studio.resumed.is_set(),
-            "hasModel": lesson.model is not None,
+            "hasModel": trained.model is not None,
             "classes": [
-                {"name": name, "color": distinct_color(label), "isPainted": label in lesson.classes}
+                {"name": name, "color": distinct_color(label), "isPainted": label in trained.classes}
                 for label, name in enumerate(self._project.names)
             ],
-            "painted": [self._places[name] for name in lesson.painted],
+            "painted": [self._places[name] for name in trained.painted],
             "problems": [printable(problem) for problem in studio.problems],
             "advice": self.adviser.advice(),
             "run": self._run and self._run.state(),
@@ -174,7 +174,7 @@ class Routes:
         return self._studio.photograph(place)
 
     def _model(self) -> ColorModel:
-        if (model := self._studio.lesson.model) is None:
+        if (model := self._studio.trained.model) is None:
             raise InvalidValue("paint at least two classes first")
         return model
 
@@ -195,14 +195,16 @@ class Routes:
 
         A change is answered with a draft, and the page asks for the exact view once the pen rests.
         """
-        studio, lesson, view = self._studio, self._studio.lesson, None
-        if lesson.model and change is None:
-            view = photo.exact(lesson.model, window, shade, Heedful(lambda: studio.require_current(lesson)))
-        elif lesson.model:
-            view = photo.draft(lesson.model, window, shade, Workers())
+        studio, trained, view = self._studio, self._studio.trained, None
+        if trained.model and change is None:
+            view = photo.exact(
+                trained.model, window, shade, CancellableWorkers(lambda: studio.require_current(trained))
+            )
+        elif trained.model:
+            view = photo.draft(trained.model, window, shade, Workers())
         header = {
             "state": self.state(),
-            "version": lesson.version,
+            "version": trained.version,
             "change": change,
             "window": window,
             "found": view and {"window": view.window, "shares": _shares(view, len(self._project.names))},

@@ -13,12 +13,12 @@ from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from segment.base.errors import SegmentError
-from segment.batch.inputs import find_inputs
-from segment.batch.scheduling import reason
 from segment.paint.project import Project
 from segment.paint.routes import Routes
 from segment.paint.studio import Studio
 from segment.reports.text import printable
+from segment.run.inputs import find_inputs
+from segment.run.scheduling import reason
 
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES = 1 << 20  # of a request: a stroke of some 60,000 points

@@ -10,18 +10,18 @@ from functools import lru_cache
 from itertools import count
 
 from segment.base.errors import InvalidValue, SegmentError
+from segment.base.planes import Bytes
 from segment.base.settings import Fitting
 from segment.base.workers import Item, Outcome, Workers
-from segment.batch.inputs import Input
-from segment.batch.scheduling import reason
-from segment.classes.model import ColorModel
-from segment.classes.scores import Score
-from segment.learning.course import Course
-from segment.learning.labelled_samples import Samples
-from segment.paint.brush import Change
+from segment.model.color_model import ColorModel
+from segment.model.learning.labelled_samples import Samples
+from segment.model.learning.training_set import TrainingSet
+from segment.model.scores import Score
+from segment.paint.brush import Edit
 from segment.paint.photograph import Photograph, ScreenWindow
 from segment.paint.project import UNPAINTED, Project
-from segment.points.planes import Bytes
+from segment.run.inputs import Input
+from segment.run.scheduling import reason
 
 _OPEN_IMAGES = 2
 _PIXELS_OF_UNDO = 30_000_000
@@ -31,41 +31,41 @@ class Outdated(Exception):
     """A newer model has made this work useless."""
 
 
-class Heedful(Workers):
-    """Workers that call ``heed`` before each item, so that it can hold them up or end their work."""
+class CancellableWorkers(Workers):
+    """Workers that call ``checkpoint`` before each item, so that it can hold them up or end their work."""
 
-    def __init__(self, heed: Callable[[], None], threads: int | None = None) -> None:
+    def __init__(self, checkpoint: Callable[[], None], threads: int | None = None) -> None:
         super().__init__(threads)
-        self._heed = heed
+        self._checkpoint = checkpoint
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
-        def heedfully(item: Item) -> Outcome:
-            self._heed()
+        def checked(item: Item) -> Outcome:
+            self._checkpoint()
             return function(item)
 
-        return super().map(heedfully, items)
+        return super().map(checked, items)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainedState:
     """What has been learnt from the strokes so far."""
 
     version: int = 0
     painted: tuple[str, ...] = ()
     classes: frozenset[int] = frozenset()  # that have strokes
-    course: Course | None = None
+    training_set: TrainingSet | None = None
     model: ColorModel | None = None
 
 
 class Studio:
     def __init__(self, project: Project, images: list[Input]) -> None:
         self.project, self.images = project, images
-        self.lesson = Lesson()
+        self.trained = TrainedState()
         self.problems: list[str] = []  # with earlier strokes
         self.resumed = threading.Event()
         self.lock = threading.RLock()  # for the strokes and all that is made of them
         self._samples: dict[str, Samples] = {}
-        self._changes: OrderedDict[int, tuple[str, Change]] = OrderedDict()
+        self._changes: OrderedDict[int, tuple[str, Edit]] = OrderedDict()
         self._numbers = count(1)
         self._opening = threading.Lock()
         self._open = lru_cache(_OPEN_IMAGES)(lambda place: Photograph(images[place], Workers()))
@@ -91,7 +91,7 @@ class Studio:
         with self.lock:
             return window.of(self.project.strokes(photo.name, photo.shape))
 
-    def change(self, photo: Photograph, make: Callable[[Bytes], Change]) -> int:
+    def change(self, photo: Photograph, make: Callable[[Bytes], Edit]) -> int:
         """Change the strokes, learn from them and save both. Returns a number by which to take it back."""
         self.resumed.wait()
         with self.lock:
@@ -112,7 +112,7 @@ class Studio:
     def take_back(self, photo: Photograph, number: int) -> int:
         """Taking back the number that this returns is redoing."""
 
-        def reverse(strokes: Bytes) -> Change:
+        def reverse(strokes: Bytes) -> Edit:
             name, change = self._changes.pop(number, ("", None))
             if change is None or name != photo.name:
                 raise InvalidValue("that stroke is too old to undo; use the eraser")
@@ -135,23 +135,23 @@ class Studio:
             else:
                 names[label] = name
             self.project.rename(names)
-            self.lesson = self._learnt(self._samples)
-            self.project.save_model(self.lesson.model)
+            self.trained = self._learnt(self._samples)
+            self.project.save_model(self.trained.model)
 
-    def keep_accuracy(self, lesson: Lesson, accuracy: Score | None) -> None:
+    def keep_accuracy(self, trained: TrainedState, accuracy: Score | None) -> None:
         with self.lock:
-            if lesson is self.lesson and lesson.model and accuracy:
-                self.project.save_model(replace(lesson.model, accuracy=accuracy))
+            if trained is self.trained and trained.model and accuracy:
+                self.project.save_model(replace(trained.model, accuracy=accuracy))
 
-    def require_current(self, lesson: Lesson) -> None:
-        if lesson is not self.lesson:
+    def require_current(self, trained: TrainedState) -> None:
+        if trained is not self.trained:
             raise Outdated
 
     def _remove_class(self, label: int) -> None:
         if len(self.project.names) <= 2:
             raise InvalidValue("there must be at least two classes")
         self.project.remove_class(label)
-        if label <= max(self.lesson.classes, default=-1):
+        if label <= max(self.trained.classes, default=-1):
             self._samples = {}
         self._changes.clear()  # they hold the old ids
         self._learn_saved_strokes()
@@ -167,32 +167,32 @@ class Studio:
             except Exception as error:
                 self.problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
         with self.lock:
-            self.lesson = self._learnt(self._samples)
+            self.trained = self._learnt(self._samples)
             if not self.problems:
-                self.project.save_model(self.lesson.model)
+                self.project.save_model(self.trained.model)
 
-    def _apply(self, photo: Photograph, strokes: Bytes, change: Change) -> None:
+    def _apply(self, photo: Photograph, strokes: Bytes, change: Edit) -> None:
         """The strokes are written while the model is fitted. If either fails, both stay as they were."""
         strokes.put(change.places, change.after)
         try:
             with ThreadPoolExecutor(1) as saver:
                 saved = saver.submit(self.project.save_strokes, photo.name, strokes)
                 samples = self._samples | {photo.name: photo.samples(strokes)}
-                lesson = self._learnt(samples)
+                trained = self._learnt(samples)
             saved.result()
         except Exception:
             strokes.put(change.places, change.before)
             if not saved.exception():
                 self.project.save_strokes(photo.name, strokes)
             raise
-        self._samples, self.lesson = samples, lesson
-        self.project.save_model(lesson.model)
+        self._samples, self.trained = samples, trained
+        self.project.save_model(trained.model)
 
-    def _learnt(self, samples: dict[str, Samples]) -> Lesson:
+    def _learnt(self, samples: dict[str, Samples]) -> TrainedState:
         held = {name: {value.number for value in some.values} - {UNPAINTED} for name, some in samples.items()}
         painted = tuple(sorted(name for name, classes in held.items() if classes))
-        lesson = Lesson(self.lesson.version + 1, painted, frozenset().union(*held.values()))
-        if len(lesson.classes) < 2:
-            return lesson
-        course = Course([samples[name] for name in painted], self.project.names, Fitting())
-        return replace(lesson, course=course, model=course.model(Workers()))
+        trained = TrainedState(self.trained.version + 1, painted, frozenset().union(*held.values()))
+        if len(trained.classes) < 2:
+            return trained
+        training_set = TrainingSet([samples[name] for name in painted], self.project.names, Fitting())
+        return replace(trained, training_set=training_set, model=training_set.model(Workers()))

@@ -11,13 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.journal import Journal
+from segment.base.planes import Planes, Points, planes_of
 from segment.base.settings import Fitting
 from segment.base.workers import ONE_THREAD, Workers, row_spans
-from segment.maps.reduced import Reduced, filled
-from segment.mixtures.gmm import fit_gmm
-from segment.mixtures.problem import contrast_of, pose
-from segment.pixels.pixels import centres
-from segment.points.planes import Planes, Points, planes_of
+from segment.color.pixels import centres
+from segment.mixture.gmm import fit_gmm
+from segment.mixture.problem import contrast_of, pose
+from segment.model.grid.reduced import Reduced, filled
 from segment_kernels.descriptors import COMPONENTS, DESCRIPTOR, color_slopes, describe
 
 GRID_PIXELS = 481 * 321  # the size of the photographs that the merge cost was fitted on

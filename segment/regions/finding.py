@@ -6,16 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from segment.base.journal import Journal
+from segment.base.planes import Bytes
 from segment.base.settings import Merging
 from segment.base.workers import Workers
-from segment.maps.measuring import Region, measure_regions
-from segment.maps.outlines import draw_outlines
-from segment.maps.polygons import Polygon, trace_polygons
-from segment.maps.runs import Runs
-from segment.pixels.painting import paint_colors
-from segment.pixels.pixels import Pixels
-from segment.pixels.spaces import rgb_of
-from segment.points.planes import Bytes
+from segment.color.outlines import draw_outlines
+from segment.color.painting import paint_colors
+from segment.color.pixels import Pixels
+from segment.color.spaces import rgb_of
+from segment.measure.polygons import Polygon, trace_polygons
+from segment.measure.region_properties import Region, measure_regions
+from segment.measure.runs import Runs
 
 OUTLINE_COLOR = "#ffff00"
 

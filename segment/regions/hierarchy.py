@@ -10,14 +10,14 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.planes import NO_COLUMNS, Planes
 from segment.base.workers import Workers
-from segment.maps.reduced import reduce_pixels
-from segment.maps.runs import Ints, Neighbours, Places, Runs
-from segment.pixels.pixels import Pixels
-from segment.points.planes import NO_COLUMNS, Planes
-from segment.reading.sources import NOTHING_COUNTED
+from segment.color.pixels import Pixels
+from segment.measure.runs import Ints, Neighbours, Places, Runs
+from segment.model.grid.reduced import reduce_pixels
 from segment.regions.descriptors import Cues, describe_image, grid_shape
 from segment.regions.leaves import flat_patches, patch_colors, watershed_leaves
+from segment.run.sources.loading import NOTHING_COUNTED
 from segment_kernels import descriptors as sums
 from segment_kernels.merging import PORTRAIT, merge
 
@@ -123,8 +123,10 @@ def build_hierarchy(graph: Graph, cost: MergeCost, priced: Planes = NO_COLUMNS) 
     leaves, ends = len(graph.regions), graph.pairs.flatten()
     merges, costs = np.empty((leaves, 2), np.int32), np.empty(leaves, np.float32)
     scratch = np.full((4, max(leaves, len(ends))), -1, np.int32)
-    portraits = np.empty((leaves + 1, PORTRAIT), np.float32)
+    region_features = np.empty((leaves + 1, PORTRAIT), np.float32)
     tree = np.full(2 << len(graph.pairs).bit_length(), np.inf, np.float32)
     summed = (graph.regions.copy(), graph.borders.copy(), ends)
-    done = merge(*summed, *cost, graph.least_distinct_area, scratch, portraits, tree, merges, costs, priced)
+    done = merge(
+        *summed, *cost, graph.least_distinct_area, scratch, region_features, tree, merges, costs, priced
+    )
     return Hierarchy(merges[:done], np.maximum.accumulate(costs[:done]))

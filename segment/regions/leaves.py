@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
+from segment.base.planes import Planes
 from segment.base.workers import Workers, row_spans, spans
-from segment.maps.reduced import Reduced, planes_with_slack
-from segment.maps.runs import Ints, Places, Runs, connected, encoded
-from segment.pixels.pixels import Pixels, centres
-from segment.pixels.spaces import convert
-from segment.points.planes import Planes
+from segment.color.pixels import Pixels, centres
+from segment.color.spaces import convert
+from segment.measure.runs import Ints, Places, Runs, connected, encoded
+from segment.model.grid.reduced import Reduced, planes_with_slack
 from segment.regions.descriptors import Cues, resized
 from segment_kernels.lanes import WIDTH
 from segment_kernels.watershed import descend, snap

@@ -13,7 +13,7 @@ from string import Template
 from typing import IO, NamedTuple
 from urllib.parse import quote
 
-from segment.maps.outlines import distinct_color
+from segment.color.outlines import distinct_color
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.reports.text import duration, percentage, printable, stops

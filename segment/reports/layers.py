@@ -4,10 +4,10 @@ from collections.abc import Callable, Collection, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
+from segment.base.planes import Bytes
 from segment.base.workers import Workers, spans
-from segment.classes.model import Segmentation
-from segment.points.planes import Bytes
-from segment.reports.kinds import OUTPUTS, MapKind
+from segment.model.color_model import Segmentation
+from segment.reports.outputs import OUTPUTS, MapKind
 
 _GROUP_BYTES = 96 << 20  # of one kind's maps held at once
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from segment.points.planes import Bytes
+from segment.base.planes import Bytes
 from segment.reports.text import printable
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont

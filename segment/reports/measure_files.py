@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from segment.base.planes import Bytes, Doubles, counted_up
 from segment.base.workers import Workers, spans
+from segment.color.outlines import distinct_palette, draw_outlines
+from segment.color.pixels import Pixels, centres
+from segment.io.annotations.areas import LEFT, OWNER, RIGHT, ROW
 from segment.io.encoding import jpeg
-from segment.maps.outlines import distinct_palette, draw_outlines
-from segment.maps.runs import Ints
-from segment.measures.objects import Objects
-from segment.measures.survey import Measures
-from segment.measures.zones import Table, Zones
-from segment.pixels.pixels import Pixels, centres
-from segment.points.planes import Bytes, Doubles, counted_up
-from segment.reading.areas import LEFT, OWNER, RIGHT, ROW
-from segment.reports.features import feature_collection
+from segment.measure.features import feature_collection
+from segment.measure.measurer import Measures
+from segment.measure.objects import Objects
+from segment.measure.runs import Ints
+from segment.measure.zones import Table, Zones
 from segment.reports.tables import table_bytes
 from segment.reports.text import printable
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from PIL import ImageColor
 
-from segment.pixels.spaces import convert_rows, rgb_of
-from segment.points.planes import Doubles
+from segment.base.planes import Doubles
+from segment.color.spaces import convert_rows, rgb_of
 from segment.reports.summary import Summary
 from segment.reports.text import percentage, printable
 from segment_kernels.classify import UNSURE

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from segment.base.planes import Bytes
 from segment.base.workers import ONE_THREAD
-from segment.classes.evidence import grey_levels
-from segment.classes.model import Segmentation
-from segment.classes.result import overlay_of, palette_of
-from segment.pixels.painting import paint_colors
-from segment.pixels.pixels import centres
-from segment.points.planes import Bytes
+from segment.color.painting import paint_colors
+from segment.color.pixels import centres
+from segment.model.color_model import Segmentation
+from segment.model.posterior import grey_levels
+from segment.model.segmentation import overlay_of, palette_of
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted
@@ -28,7 +28,7 @@ class Preview:
         self._result, shape = result, result.labels.shape
         self._rows, self._columns = map(centres, shape, fitted(shape, width, height))
         self.labels = result.labels.take(self._rows, axis=0).take(self._columns, axis=1)
-        self.pixels = result.evidence.pixels.take(self._rows[:, None], self._columns)
+        self.pixels = result.posterior.pixels.take(self._rows[:, None], self._columns)
 
     def views(self) -> list[Bytes]:
         """The photograph, its pixels in their classes' colours, and the classes outlined on it."""
@@ -48,7 +48,7 @@ class Preview:
 
     def probability_maps(self, count: int) -> Bytes:
         """(count, height, width) for the first classes."""
-        return grey_levels(self._result.evidence.sampled(self._rows, self._columns)[:count])
+        return grey_levels(self._result.posterior.sampled(self._rows, self._columns)[:count])
 
 
 def thumbnail(result: Segmentation) -> Bytes:
@@ -57,7 +57,7 @@ def thumbnail(result: Segmentation) -> Bytes:
 
 def large_preview(result: Segmentation, is_streamed: bool) -> Bytes:
     """The photograph for the gallery. Browsers cannot show a streamed image's maps, so it gets all its views."""
-    pixels = result.evidence.pixels
+    pixels = result.posterior.pixels
     side = min(_LARGE_SIDE, max(pixels.shape))
     if is_streamed:
         return np.hstack(Preview(result, side, side).views())

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from segment.classes.model import Segmentation
-from segment.classes.result import UNSURE_COLOR
-from segment.classes.scores import Score
-from segment.pixels.pixels import centres
-from segment.pixels.spaces import hex_color, rgb_of
-from segment.points.planes import Bytes
+from segment.base.planes import Bytes
+from segment.color.pixels import centres
+from segment.color.spaces import hex_color, rgb_of
+from segment.model.color_model import Segmentation
+from segment.model.scores import Score
+from segment.model.segmentation import UNSURE_COLOR
 from segment.reports.preview import BACKDROP, Preview
 from segment.reports.sheet import FAINT, MARK, Box, Sheet
 from segment.reports.text import percentage

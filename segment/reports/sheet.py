@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
+from segment.base.planes import Bytes
 from segment.base.workers import ONE_THREAD
-from segment.pixels.painting import paint_colors
-from segment.points.planes import Bytes
+from segment.color.painting import paint_colors
 from segment.reports.lettering import lettered, stamp
 
 INK, FAINT, RULE, ACCENT, MARK = "#222222", "#6b6b6b", "#d4d4d4", "#3f6fb5", "#c8401f"

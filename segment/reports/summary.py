@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from segment.base.class_names import ids_by_name
 from segment.base.errors import InvalidValue
 from segment.base.settings import Labelling
-from segment.classes.model import ColorModel, Segmentation
-from segment.classes.model_file import model_document
-from segment.classes.result import tally
+from segment.model.color_model import ColorModel, Segmentation
+from segment.model.model_file import model_document
+from segment.model.segmentation import tally
 from segment.reports.text import percentage, stops
 from segment_kernels.classify import UNCOUNTED, UNSURE
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segment.base.planes import Planes, padded
 from segment.base.workers import Workers, spans
-from segment.pixels.pixels import BytePixels
-from segment.points.planes import Planes, padded
+from segment.color.pixels import BytePixels
 from segment.video.probes import quantile, run_means
 from segment_kernels.holding import hold
 from segment_kernels.lanes import WIDTH

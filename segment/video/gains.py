@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.pixels.relighting import brightened
-from segment.points.planes import Doubles, Planes
+from segment.base.planes import Doubles, Planes
+from segment.light.relighting import brightened
 from segment.video.probes import PROBES, quantile, run_means
 from segment_kernels.exposure import to_stops
 from segment_kernels.lanes import WIDTH

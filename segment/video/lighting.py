@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.classes.definition import ClassSet
-from segment.classes.light import SAME_LIGHT, Light, LightMeter
-from segment.pixels.pixels import Pixels
-from segment.pixels.relighting import brightened
-from segment.pixels.spaces import convert
-from segment.points.planes import Bytes, Doubles, Planes
+from segment.base.planes import Bytes, Doubles, Planes
+from segment.color.pixels import Pixels
+from segment.color.spaces import convert
+from segment.light.meter import SAME_LIGHT, Light, LightMeter
+from segment.light.relighting import brightened
+from segment.model.definition import ClassSet
 from segment.video.gains import LEAST_RUNS, LEAST_STOPS, Comparison
 from segment.video.phase_correlation import Thumbnail
 from segment.video.probes import PROBES, quantile, run_means, shifted_probes

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.pixels.pixels import Pixels, centres
+from segment.color.pixels import Pixels, centres
 
 _SIDE = 128  # Smaller is faster, but at 64 the shift is too coarse to align fine texture.
 _WINDOW = np.outer(np.hanning(_SIDE), np.hanning(_SIDE)).astype(np.float32)

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.pixels.pixels import Pixels
-from segment.pixels.sampling import even_places
-from segment.points.planes import Planes
+from segment.base.planes import Planes
+from segment.color.pixels import Pixels
+from segment.light.sampling import even_places
 from segment_kernels.lanes import WIDTH
 
 PROBES = 512  # More runs would notice smaller parts of a frame, and cost time in every frame.

@@ -8,20 +8,20 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
+from segment.base.planes import CHUNK, NO_COLUMNS, Bytes, Planes
 from segment.base.request import Request
 from segment.base.settings import Labelling
 from segment.base.workers import Workers, spans
-from segment.classes.light import LightMeter
-from segment.classes.making import model_of_pixels
-from segment.classes.model import ColorModel, Segmentation, apply_model
-from segment.classes.result import overlay_of
+from segment.color.pixels import BytePixels, Pixels
+from segment.color.spaces import USUAL_NOISE
+from segment.io.annotations.masks import read_mask
 from segment.io.images import is_picture
-from segment.pixels.pixels import BytePixels, Pixels
-from segment.pixels.relighting import brightened, relit
-from segment.pixels.spaces import USUAL_NOISE
-from segment.points.planes import CHUNK, NO_COLUMNS, Bytes, Planes
-from segment.reading.masks import read_mask
-from segment.reading.sources import load_pixels
+from segment.light.meter import LightMeter
+from segment.light.relighting import brightened, relit
+from segment.model.color_model import ColorModel, Segmentation, label_pixels
+from segment.model.segmentation import overlay_of
+from segment.run.pooling import model_of_pixels
+from segment.run.sources.loading import load_pixels
 from segment.video.denoising import ROUNDING, denoised, noise_limits
 from segment.video.lighting import LightFollower
 from segment.video.probes import probes_of
@@ -124,7 +124,7 @@ class _Tracker:
         with journal.timed("labelling"):
             pixels = self._nothing() if seen is None else self._prepared(seen)
         model = self._model
-        frame = Frame(apply_model(model, pixels, self._labelling, self._workers, journal))
+        frame = Frame(label_pixels(model, pixels, self._labelling, self._workers, journal))
         frame.meter, frame.seen = LightMeter(model, NO_COLUMNS, True, self._lighting.light), seen
         return frame
 

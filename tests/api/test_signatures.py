@@ -94,7 +94,7 @@ def test_mypy_rejects_misspelt_options_and_choices(tmp_path):
         ),
     ],
 )
-def test_an_option_without_effect_gets_a_notice(tmp_path, options, idle):
+def test_an_option_without_effect_gets_a_notice(tmp_path, options, unused):
     photo = save(tmp_path / "a.png", IMAGE)
     for outcome in (
         segment_image(IMAGE, **options),
@@ -102,7 +102,7 @@ def test_an_option_without_effect_gets_a_notice(tmp_path, options, idle):
         fit_files(photo, **options),
         segment_files(photo, tmp_path / "out", save="none", **options),
     ):
-        assert [notice.split()[0] for notice in outcome.notices if "no effect" in notice] == idle
+        assert [notice.split()[0] for notice in outcome.notices if "no effect" in notice] == unused
 
 
 def test_other_calls_name_their_idle_options_too(cli):

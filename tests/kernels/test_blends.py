@@ -6,10 +6,10 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal
 
 from scenes import blobs
-from segment.mixtures.ascent import Ascent, cluster_moments
-from segment.mixtures.blending import NO_PAIRS, mix_evenly, with_blends
-from segment.mixtures.mixture import Mixture
-from segment.points.planes import Points
+from segment.base.planes import Points
+from segment.mixture.ascent import Ascent, cluster_moments
+from segment.mixture.blending import NO_PAIRS, mix_evenly, with_blends
+from segment.mixture.mixture import Mixture
 from segment_kernels.robust_em import SMALL, STEPS, iterate_robustly
 
 PAIRS = np.array([[0, 1], [1, 2], [0, 3]])

@@ -4,9 +4,9 @@ from sklearn.mixture import GaussianMixture
 
 import naive
 from scenes import blobs
-from segment.mixtures.ascent import Ascent, moments_of
-from segment.points.cells import CellGrid, cell_points
-from segment.points.planes import Points
+from segment.base.planes import Points
+from segment.mixture.ascent import Ascent, moments_of
+from segment.mixture.cells import CellGrid, cell_points
 
 
 def run(points, start, steps, shape="full", noise=1e-6):

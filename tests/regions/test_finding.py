@@ -17,12 +17,12 @@ from segment import SegmentError, find_regions, read_image
 from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
-from segment.maps.polygons import trace_polygons
-from segment.maps.runs import connected, encoded
-from segment.pixels.pixels import centres
-from segment.reading.sources import load_pixels
+from segment.color.pixels import centres
+from segment.measure.polygons import trace_polygons
+from segment.measure.runs import connected, encoded
 from segment.regions.hierarchy import build_hierarchy, fitted_cost, leaves_and_graph
-from segment.reports.region_files import geojson_bytes, svg_text
+from segment.regions.region_files import geojson_bytes, svg_text
+from segment.run.sources.loading import load_pixels
 from segment_kernels import merging
 from segment_kernels.descriptors import AREA, LENGTH
 from segment_kernels.lanes import WIDTH

@@ -1,1 +1,0 @@
-"""Many files at once: finding them, sharing out the work, and keeping an output folder in order."""

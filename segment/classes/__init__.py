@@ -1,1 +1,0 @@
-"""Models, how they come about, their evidence and their results."""

@@ -1,0 +1,1 @@
+"""Pixels, their colour spaces and their histograms."""

@@ -1,0 +1,156 @@
+"""16-bit, float and many-band pixels: kept at full depth for labelling, and summarised in cells for the fit."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import CHUNK, NO_COLUMNS, Planes, Points, padded, planes_of
+from segment.base.workers import Workers, part_count, spans
+from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, cell_limit
+from segment.color.pixels import BytePixels, Pixels
+from segment.color.ranges import recorded_range
+from segment.mixture.cells import MOST_GRIDS, CellGrid, finest_step, gridded, merged
+from segment_kernels.conversions import deinterleave
+from segment_kernels.keys import UNCOUNTED_KEY
+
+_PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
+# With many bands a pixel's moments cost several times its label, and far fewer pixels than all settle the cells'.
+_ENOUGH_SAMPLES, _MOST_PIXELS_PER_SAMPLE = 500_000, 16
+_LEAST_PIXELS_FOR_LATTICE = 1 << 16
+# Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
+_RICH_LATTICE = 4096
+_ROUNDING_DEVIATION = 12**-0.5  # in steps of the lattice
+
+
+class DeepPixels(Pixels):
+    """(H, W, C) ``values`` of uint8, uint16 or float32, within ``extent``; times ``scale`` they are stored values."""
+
+    def __init__(
+        self, values: NDArray[Any], channels: int, scale: float, white: float, extent: tuple[float, float]
+    ) -> None:
+        super().__init__((values.shape[0], values.shape[1]), channels, white)
+        self._values, self._scale, self._extent = values.reshape(self.size, -1), scale, extent
+        self._hidden = np.zeros(self.size, np.bool_)
+
+    def planes(self, span: slice) -> Planes:
+        values = self._values[span]
+        planes = np.empty((self.channels, padded(len(values))), np.float32)
+        planes[:, len(values) :] = 0
+        deinterleave(tuple(range(values.shape[1])), values.reshape(-1), self._scale, planes)
+        if values.shape[1] < self.channels:
+            planes[1:] = planes[0]
+        if self.has_uncounted:
+            np.copyto(planes[:, : len(values)], np.nan, where=self._hidden[span])
+        return planes
+
+    def hide(self, counted: NDArray[Any], workers: Workers) -> None:
+        self._hidden.reshape(self.shape)[:] |= counted == 0
+        self.has_uncounted = True
+
+    def counted(self) -> NDArray[np.bool_]:
+        return ~self._hidden.reshape(self.shape)
+
+    def take(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> "DeepPixels":
+        flat = rows * self.shape[1] + columns
+        taken = DeepPixels(
+            self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._extent
+        )
+        taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
+        taken.shown_white, taken.levels = self.shown_white, self.levels
+        return taken
+
+    def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
+        if (counted := self._count_on_lattice(workers, noise)) is not None:
+            lattice, spacing = counted
+            step = self._finest_step()
+            step *= 2.0 ** math.floor(math.log2(spacing / step))
+            return self._summary(gridded(lattice, cell_limit(self.channels), step, workers), lattice.size)
+        run = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
+        if run > 1:
+            return self._summary(
+                gridded(self._sample(run, workers), cell_limit(self.channels), self._finest_step(), workers)
+            )
+        parts = part_count(self.size, _PIXELS_PER_GRID, MOST_GRIDS)
+        return self._summary(
+            merged(workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))))
+        )
+
+    def _sample(self, step: int, workers: Workers) -> Points:
+        """One pixel at random from each run of ``step`` counted ones, weighing as much as its run."""
+        counted = np.flatnonzero(~self._hidden) if self.has_uncounted else None
+        size = self.size if counted is None else len(counted)
+        places = np.arange(0, size, step)
+        weights = planes_of(np.minimum(step, size - places)[:, None])[0]
+        places = np.minimum(
+            places + np.random.default_rng(0).integers(step, size=len(places), dtype=np.uint8), size - 1
+        )
+        planes = np.zeros((self.channels, len(weights)), np.float32)
+
+        def fill(span: slice) -> None:
+            values = self._values.take(places[span] if counted is None else counted[places[span]], axis=0)
+            planes[:, span] = values.T * np.float32(self._scale)
+
+        workers.map(fill, spans(len(places), CHUNK))
+        return Points(planes, weights, NO_COLUMNS, len(places), size)
+
+    def _count_on_lattice(self, workers: Workers, noise: float | None) -> tuple[Points, float] | None:
+        """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells.
+
+        Returns the points and their spacing.
+        """
+        (low, high), samples = self._extent, self._values.shape[1]
+        if samples not in (1, 3) or low < 0 or high < 1e-20 or self.size < _LEAST_PIXELS_FOR_LATTICE:
+            return None
+        levels = 65535 if samples == 1 else 255
+        is_exact = self._values.dtype.kind == "u" and high <= levels
+        if self._values.dtype.kind == "u" and not is_exact:
+            # The top 8 of the bits in use. The half level suits both ways of widening 8 bits: shifting and stretching.
+            high = (levels + 0.5) * 2 ** (int(high).bit_length() - 8)
+        zoom = 1.0 if is_exact else levels / high
+        if not is_exact and noise is not None and noise < _ROUNDING_DEVIATION * self._scale / zoom:
+            return None
+        lattice = self._grey_lattice(zoom, workers) if samples == 1 else self._color_lattice(zoom, workers)
+        if lattice.size < _RICH_LATTICE and not is_exact:
+            return None
+        return lattice._replace(planes=lattice.planes * np.float32(self._scale / zoom)), self._scale / zoom
+
+    def _color_lattice(self, zoom: float, workers: Workers) -> Points:
+        rounded = BytePixels.rounded(self._values.reshape(*self.shape, 3), zoom, workers, lossless=False)
+        assert rounded is not None
+        if self.has_uncounted:
+            rounded.hide(self.counted(), workers)
+        return rounded.histogram(workers).points("rgb", workers)
+
+    def _grey_lattice(self, zoom: float, workers: Workers) -> Points:
+        keys = np.empty(self.size, np.uint32)
+
+        def fill(span: slice) -> None:
+            keys[span] = self._values[span, 0] * np.float32(zoom) + np.float32(0.5)
+            np.copyto(keys[span], UNCOUNTED_KEY, where=self._hidden[span])
+
+        workers.map(fill, spans(self.size, 4 * CHUNK))
+        levels = ExactHistogram.of_keys(keys, 1, workers)
+        return Points.from_rows(
+            np.repeat(levels.keys[: len(levels), None], self.channels, axis=1), levels.counts
+        )
+
+    def _count_in_cells(self, span: slice) -> CellGrid:
+        grid = CellGrid(self.channels, cell_limit(self.channels), self._finest_step())
+        ones = np.ones(CHUNK, np.float32)
+        for start in range(span.start, span.stop, CHUNK):
+            stop = min(start + CHUNK, span.stop)
+            grid.add_points(self.planes(slice(start, stop)), ones[: stop - start])
+        return grid
+
+    def _finest_step(self) -> float:
+        if self._values.dtype.kind == "u":
+            # Cells then end where those of the 8-bit image do. The margin keeps rounding from crossing their edges.
+            return self._scale if self._scale == 1 else self._scale * (1 - 1e-6)
+        return finest_step(max(map(abs, self._extent)) * self._scale)
+
+    def _summary(self, grid: CellGrid, merged_colors: int = 0) -> CellHistogram:
+        return CellHistogram(
+            grid.moments(), grid.step, self.channels, self.white, recorded_range(self.levels), merged_colors
+        )

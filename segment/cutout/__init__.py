@@ -1,0 +1,1 @@
+"""Cut-outs from scribbles, and the backdrop that is found without any."""

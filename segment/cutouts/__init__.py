@@ -1,1 +1,0 @@
-"""Cut-outs from a few scribbles."""

@@ -1,0 +1,1 @@
+"""What users draw over their images: masks, scribbles, label pictures and vectors."""

@@ -1,0 +1,111 @@
+"""Pictures whose values name things instead of showing them: masks, marks, labels and zones."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.planes import Bytes
+from segment.color.opacity import full_scale
+from segment.io.images import is_picture, read_picture
+from segment.io.samples import Picture
+
+# What compression and premultiplied alpha do to one paint, in levels of the channel that changes most.
+SAME_PAINT = 24
+_WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
+
+
+class Ids(NamedTuple):
+    """A picture as it is stored, upright and without colour management."""
+
+    stored: NDArray[Any]  # (H, W, 1) numbers or palette indices, or (H, W, 3) colours
+    alpha: NDArray[Any] | None = None  # (H, W), if any pixel is less than opaque
+    has_data: NDArray[np.bool_] | None = None
+    palette: Bytes | None = None  # (entries, 3)
+    has_one_inverted_bit: bool = False  # stored as 1 where it shows black
+
+    @property
+    def are_colors(self) -> bool:
+        """Numbers that an editor saved as RGB are still numbers."""
+        stored = self.stored
+        return any((stored[..., 0] != stored[..., other]).any() for other in range(1, stored.shape[2]))
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """(H, W): the numbers or palette indices, or each colour as 0xRRGGBB."""
+        if not self.are_colors:
+            return self.stored[..., 0]
+        red, green, blue = (as_bytes(self.stored[..., channel]).astype(np.int32) for channel in range(3))
+        return np.asarray(red << 16 | green << 8 | blue)
+
+    @property
+    def given(self) -> NDArray[np.bool_] | None:
+        """(H, W): False where a pixel is more than half transparent or has no data; None if none is."""
+        if self.alpha is None:
+            return self.has_data
+        opaque: NDArray[np.bool_] = np.greater(self.alpha, self.alpha.max() / 2)
+        return opaque if self.has_data is None else opaque & self.has_data
+
+    @property
+    def shown(self) -> NDArray[Any]:
+        """``stored``, with palette indices replaced by their colours."""
+        return self.stored if self.palette is None else self.palette.take(self.stored[..., 0], 0, mode="clip")
+
+
+def read_ids(source: Any, max_pixels: int) -> Ids:
+    """From a path, a PIL image, or an array of (H, W) numbers or (H, W, 1 to 4) channels."""
+    if is_picture(source):
+        return ids_of(read_picture(source, max_pixels=max_pixels, bands=True))
+    try:
+        array = np.asarray(source)
+    except ValueError:
+        raise InvalidValue("the array's rows differ in length") from None
+    if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4:
+        raise InvalidValue(
+            "expected a picture file, a PIL image, an (H, W) integer array or an RGB or RGBA array, "
+            f"not {array.dtype} values of shape {array.shape}"
+        )
+    array = np.atleast_3d(array.view(np.uint8) if array.dtype.kind == "b" else array)
+    if array.shape[2] in (2, 4):
+        return Ids(array[..., :-1], _unless_opaque(array[..., -1]))
+    return Ids(array)
+
+
+def ids_of(picture: Picture) -> Ids:
+    """From a picture, or a window of one, that was read as bands."""
+    assert picture.stored is not None
+    samples, encoding = picture.stored
+    stored, palette = samples[..., : encoding.channels], encoding.palette
+    alpha = None if encoding.alpha is None else samples[..., encoding.alpha]
+    if encoding.space not in ("grey", "inverted grey", "palette", "rgb") and encoding.channels not in (1, 3):
+        raise InvalidValue(
+            f"a picture of ids is grey, indexed or RGB, but this has {encoding.channels} bands"
+        )
+    if encoding.space in ("YCbCr", "LAB"):
+        raise InvalidValue(f"a picture of ids is grey, indexed or RGB, not {encoding.space}")
+    if palette is not None:
+        alpha = palette[:, 3].take(stored[..., 0], mode="clip") if palette.shape[1] == 4 else alpha
+        palette = palette[:, :3]
+        # ImageJ's inverting table only changes how the numbers are shown.
+        if not palette.any() or (len(palette) == 256 and (palette == _WHITE_TO_BLACK).all()):
+            palette = None
+    elif encoding.transparent_colour is not None and picture.counted is not None:
+        alpha = picture.counted * np.uint8(255)
+    alpha = None if alpha is None else _unless_opaque(alpha)
+    is_inverted_bit = encoding.space == "inverted grey" and encoding.bits == 1
+    return Ids(stored, alpha, picture.counted, palette, is_inverted_bit)
+
+
+def as_bytes(values: NDArray[Any]) -> Bytes:
+    """Colours or opacities of any depth as 0 to 255."""
+    if values.dtype == np.uint8:
+        return values
+    scale = np.float32(255 / full_scale(values) if values.dtype == np.uint16 or values.max() <= 1 else 1)
+    return np.asarray(np.rint(np.nan_to_num(values) * scale).clip(0, 255), np.uint8)
+
+
+def _unless_opaque(alpha: NDArray[Any]) -> NDArray[Any] | None:
+    return (
+        None if alpha.min() >= min(full_scale(alpha), 65535 if alpha.dtype == np.uint16 else 255) else alpha
+    )

@@ -1,0 +1,130 @@
+"""Label pictures as their tools save them. Which class a value means is for the ``Legend`` of the whole set."""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.limits import MAX_CLASSES
+from segment.io.annotations.ids import SAME_PAINT, Ids, as_bytes, read_ids
+from segment.io.images import is_picture
+
+Numbers = NDArray[np.int64]
+
+NONE = -1
+GREY = 0x010101
+_MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
+_SHORT_RUN = 2.5
+_LEAST_SOLID_SHARE = 1e-3
+
+
+class Value(NamedTuple):
+    """What some pixels hold: a number, a colour as 0xRRGGBB or, in a palette picture, both."""
+
+    number: int
+    color: int
+    is_exact: bool = True  # else it is the commonest shade of a paint
+
+
+class LabelPicture(NamedTuple):
+    """Runs of pixels in row order."""
+
+    values: list[Value]
+    codes: Numbers  # each run's place in ``values``, or NONE where it is transparent or a blend
+    lengths: Numbers
+
+    def spread(self, table: NDArray[Any]) -> NDArray[Any]:
+        """Each pixel's entry in a table that has one for each value, and lastly one for NONE."""
+        return np.repeat(table[self.codes], self.lengths)
+
+
+def name_of(source: Any, place: int, kind: str = "image") -> str:
+    """What messages and tables call the picture at that place in a list."""
+    return Path(source).name if isinstance(source, str | os.PathLike) else f"{kind} {place}"
+
+
+def color_gap(first: Any, second: Any) -> Any:
+    """The largest difference in any channel between colours written as 0xRRGGBB."""
+    return np.max([np.abs((first >> shift & 255) - (second >> shift & 255)) for shift in (0, 8, 16)], axis=0)
+
+
+def read_labels(source: Any, shape: tuple[int, int], image: str, max_pixels: int) -> LabelPicture:
+    """The labels of the ``image`` of that shape. Errors name the file."""
+    which = f"the labels {name_of(source, 0)}" if isinstance(source, str | os.PathLike) else "the labels"
+    try:
+        ids = read_ids(source, max_pixels)
+        if (given := ids.stored.shape[:2]) != shape:
+            raise InvalidValue(
+                f"they are {given[1]} x {given[0]} pixels, but the image is {shape[1]} x {shape[0]}"
+            )
+        return _from_ids(ids, is_picture(source))
+    except InvalidValue as error:
+        raise InvalidValue(f"cannot use {which} of {image}: {error}") from error
+
+
+def _from_ids(ids: Ids, may_have_suffered: bool) -> LabelPicture:
+    are_colors = ids.are_colors
+    is_paint = are_colors and ids.alpha is not None
+    held, lengths = _painted_runs(ids) if is_paint else _runs(ids.values, ids.given)
+    distinct, codes = np.unique(held, return_inverse=True)
+    is_soft = False
+    if ids.palette is None and (are_colors or (may_have_suffered and ids.stored.dtype == np.uint8)):
+        areas = np.bincount(codes, lengths)
+        is_blend = areas < _SHORT_RUN * np.bincount(codes)
+        if is_soft := len(distinct) > _MOST_HARD_VALUES and is_blend.mean() > 0.5:
+            paints = _solid_paints(distinct, 1 if are_colors else GREY, areas, is_blend)
+            distinct, codes = np.unique(paints[codes], return_inverse=True)
+    if distinct[0] == NONE:
+        distinct, codes = distinct[1:], codes - 1
+    if len(distinct) > MAX_CLASSES + 1:
+        raise InvalidValue(f"they hold {len(distinct):,} values, and the limit is {MAX_CLASSES} classes")
+    if are_colors:
+        values = [Value(NONE, color, not (is_soft or is_paint)) for color in distinct.tolist()]
+    elif ids.palette is None:
+        values = [Value(number, NONE, not is_soft) for number in distinct.tolist()]
+    else:
+        colors = ids.palette.take(distinct, axis=0, mode="clip").astype(np.int64) @ [1 << 16, 1 << 8, 1]
+        values = list(map(Value, distinct.tolist(), colors.tolist()))
+    return LabelPicture(values, codes, lengths)
+
+
+def _runs(values: NDArray[Any], given: NDArray[np.bool_] | None) -> tuple[Numbers, Numbers]:
+    """Each run's value, or NONE, and its length. Negative numbers and NaN are not labelled."""
+    flat = values.reshape(-1)
+    if flat.dtype.kind == "f":
+        flat = np.where(np.isnan(flat), NONE, flat)
+    begins = np.ones(len(flat), np.bool_)
+    np.not_equal(flat[1:], flat[:-1], out=begins[1:])
+    if given is not None:
+        begins[1:] |= given.reshape(-1)[1:] != given.reshape(-1)[:-1]
+    starts = np.flatnonzero(begins)
+    held = flat[starts] if given is None else np.where(given.take(starts), flat[starts], np.float64(NONE))
+    if held.dtype.kind == "f" and not ((held == np.floor(held)) & (np.abs(held) < 2**31)).all():
+        raise InvalidValue("they must be whole numbers or colours")
+    return np.maximum(held.astype(np.int64), NONE), np.diff(starts, append=len(flat))
+
+
+def _painted_runs(ids: Ids) -> tuple[Numbers, Numbers]:
+    from segment.io.annotations.strokes import painted_marks
+
+    assert ids.alpha is not None
+    places, paints = painted_marks(np.dstack([as_bytes(ids.stored), as_bytes(ids.alpha)]))
+    colors = np.full(ids.alpha.size, NONE, np.int32)
+    colors[places] = paints & 0xFFFFFF
+    return _runs(colors, None)
+
+
+def _solid_paints(distinct: Numbers, to_color: int, areas: NDArray[Any], is_blend: NDArray[Any]) -> Numbers:
+    """For each value of a smoothed or compressed mask, the solid one that it is a shade of, or NONE."""
+    paints, is_open = np.full(len(distinct), NONE), distinct != NONE
+    solid = np.flatnonzero(~is_blend & (areas >= _LEAST_SOLID_SHARE * areas[is_open].sum()))
+    for leader in solid[np.argsort(-areas[solid], kind="stable")]:
+        if is_open[leader]:
+            shades = is_open & (color_gap(distinct * to_color, distinct[leader] * to_color) <= SAME_PAINT)
+            paints[shades], is_open[shades] = distinct[leader], False
+    if 2 * areas[is_open].sum() > areas[distinct != NONE].sum():
+        raise InvalidValue("they look like a photograph, not like areas of a few flat colours")
+    return paints

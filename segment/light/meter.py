@@ -1,0 +1,155 @@
+"""An image's light against that of the images from which a model was made."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from segment.base.planes import Doubles, Planes
+from segment.base.workers import Workers
+from segment.color.pixels import Pixels
+from segment.color.spaces import convert, convert_rows, rgb_of
+from segment.light.relighting import brightened, relit
+from segment.light.sampling import sample_of
+from segment.mixture.mixture import Mixture
+from segment.model.definition import ClassSet
+from segment_kernels.classify import UNSURE
+
+_LUMINANCE = np.array([0.2126729, 0.7151521, 0.0721750])
+# A model in chroma has lightness only in its classes' colours, and only as far as those are still the fitted ones.
+_LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
+# Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
+_MOVED, _LEAST_CLASS = 0.1, 0.03
+_NOTICEABLE_STOPS = 0.2  # smaller differences get no notice
+# The stops that a learnt model's training allows for: in any channel, and between two.
+_LEARNT_STOPS, _LEARNT_CAST = 1.25, 0.45
+
+
+class Light(NamedTuple):
+    """How much more red, green and blue light an image has than its model, in stops."""
+
+    red: float = 0.0
+    green: float = 0.0
+    blue: float = 0.0
+
+    @property
+    def exposure(self) -> float:
+        """The change in the luminance of grey, in stops."""
+        return math.log2(float(_LUMINANCE @ np.exp2(self))) if any(self) else 0.0
+
+    @property
+    def undoing(self) -> Doubles:
+        """The stops by which to brighten the image."""
+        return -np.array(self)
+
+    def in_words(self) -> list[str]:
+        """The differences that are large enough for a notice."""
+        warmth, tint = self.red - self.blue, self.green - (self.red + self.blue) / 2
+        amount = f"{abs(self.exposure):.1f} stops"
+        differences = [
+            (self.exposure, f"{amount} brighter", f"{amount} darker"),
+            (warmth, "warmer", "cooler"),
+            (tint, "greener", "more magenta"),
+        ]
+        return [
+            more if stops > 0 else less
+            for stops, more, less in differences
+            if abs(stops) >= _NOTICEABLE_STOPS
+        ]
+
+
+SAME_LIGHT = Light()
+
+
+class LightMeter:
+    """Measures when it is first asked, so that a loop over frames pays only for what it reads.
+
+    ``source`` is the image or its sample, and ``is_matched`` says whether its light is undone before labelling.
+    ``start`` is the light of the frame before: a change that has begun is followed without further evidence.
+    """
+
+    def __init__(
+        self, model: ClassSet, source: Pixels | Planes, is_matched: bool, start: Light = SAME_LIGHT
+    ) -> None:
+        self._model, self._source, self._is_matched, self._start = model, source, is_matched, start
+
+    @cached_property
+    def light(self) -> Light:
+        """The model's own, unless other light explains the image."""
+        from segment.light.check import is_explained
+
+        likeliest = self._likeliest
+        if any(self._start) or not any(likeliest):
+            return likeliest
+        return likeliest if is_explained(self._sample, *self._mixture, likeliest.undoing) else SAME_LIGHT
+
+    def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
+        """The image, or a tile of it, in light that the model knows."""
+        return relit(pixels, self._correction(self.light), workers)
+
+    def notices(self) -> list[str]:
+        """One, if the image differs from the model's in a way that matters and that matching has not undone."""
+        if not self._sample.size or (self._is_matched and any(self.light)):
+            return []
+        words = " and ".join(self._likeliest.in_words())
+        if not words or not (effect := self._effect(self._likeliest)):
+            return []
+        if not any(self.light):
+            return ["the image is unlike the model's"]
+        return [f"the light is {words} than {effect}; match_light undoes it"]
+
+    def _correction(self, light: Light) -> Doubles:
+        """The stops by which matching brightens the image."""
+        if self._model.ensemble is None:
+            return light.undoing
+        # A learnt model was trained under varied light, so only the excess is undone.
+        excess = max(max(map(abs, light)) / _LEARNT_STOPS, float(np.ptp(light)) / _LEARNT_CAST, 1)
+        return light.undoing * (1 - 1 / excess)
+
+    def _effect(self, light: Light) -> str | None:
+        """The notice's words for what that light does to the labels; None if it does little."""
+        model, sample, stops = self._model, self._sample, self._correction(light)
+        if model.ensemble is not None:  # the networks label, so the mixture's labels say nothing
+            return "the model learnt to allow for" if np.abs(stops).max() >= _NOTICEABLE_STOPS else None
+        before, after = (
+            model.mixture.classify(convert(planes, model.space), sample.shape[1])
+            for planes in (sample.copy(), brightened(sample, stops))
+        )
+        seen, meant = (np.where(each.unfamiliar, UNSURE, each.labels) for each in (before, after))
+        moved = np.bincount(np.concatenate([seen[seen != meant], meant[seen != meant]]), minlength=256)
+        sizes = np.maximum(np.bincount(meant, minlength=256), _LEAST_CLASS * len(meant))
+        if (moved < _MOVED * sizes)[:UNSURE].all():
+            return None
+        if (changed := np.mean(before.labels != after.labels)) < 0.01:
+            return "the model's, which makes colours unfamiliar"
+        return f"the model's, which changes about {changed:.0%} of the labels"
+
+    @cached_property
+    def _likeliest(self) -> Light:
+        """The light that suits the model best, be the cause light or content. Bands need not be light at all."""
+        from segment.light.search import likeliest_stops
+
+        if self._model.space == "bands" or not self._sample.size:
+            return self._start
+        return Light(*(0 - likeliest_stops(self._sample, *self._mixture, self._start.undoing)).tolist())
+
+    @cached_property
+    def _mixture(self) -> tuple[Mixture, str]:
+        """The model's mixture in a space that has lightness, and that space."""
+        model = self._model
+        return (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
+
+    @cached_property
+    def _sample(self) -> Planes:
+        return sample_of(self._source) if isinstance(self._source, Pixels) else self._source
+
+
+def _with_lightness(model: ClassSet) -> Mixture:
+    """A mixture in chroma as one in Lab."""
+    mixture, colors = model.mixture, convert_rows(np.array(list(map(rgb_of, model.colors))), "lab")
+    is_fitted = (np.linalg.norm(colors[:, 1:] - mixture.class_means, axis=1) < _EDITED_CHROMA)[mixture.owners]
+    lightness = np.where(is_fitted, colors[mixture.owners, 0], _OPEN_LIGHTNESS[0])
+    covariances = np.pad(mixture.covariances, ((0, 0), (1, 0), (1, 0)))
+    covariances[:, 0, 0] = np.where(is_fitted, _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS[1]) ** 2
+    return Mixture(mixture.weights, np.column_stack([lightness, mixture.means]), covariances, mixture.owners)

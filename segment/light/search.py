@@ -1,0 +1,163 @@
+"""The gains in linear RGB under which a mixture finds a sample of colours likeliest.
+
+The classes' weights are fitted to the sample as well, so that more of a dark class is not taken for less light.
+Whether light is really the cause is for ``light_check`` to say. The constants were tuned on the training photographs
+of BSDS500, and ``scripts/evaluate.py DATA light`` shows their effect.
+"""
+
+import math
+from copy import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from segment.base.planes import Doubles, Planes
+from segment.color.spaces import USUAL_NOISE
+from segment.mixture.mixture import Mixture
+from segment_kernels.light_likelihood import WORK_ROWS, climb, place
+
+_FEW, _MORE = 256, 1024  # pixels of the sample, for the coarse search and for the fine one
+_CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
+_STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
+_BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
+_OUTLIER_SHARE = 0.05  # the share of colours that the model need not explain
+# A Gaussian prior on the light. These are its standard deviations in exposure, warmth and tint, in stops.
+_PRIOR_DEVIATIONS = np.array([[4.0], [1.5], [0.4]])
+_CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _PRIOR_DEVIATIONS
+_PRIOR = _CHANGES.T @ _CHANGES
+_LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
+_NO_CAST = 1e4 * (np.eye(3) - 1 / 3)
+# What other light must gain, in nats a pixel: more if the classes' shares diverge from the model's.
+# Lower values find smaller changes, and call more images unlike the model's.
+_LEAST_GAIN, _GAIN_PER_DIVERGENCE, _CLEAR_GAIN = 0.18, 0.4, 0.45
+# What a colour cast must gain over a change of exposure alone. Less mistakes a swatch's error for a cast.
+_CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
+_MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4
+_WIDTHS = (0.2, 1.0)  # the range of the factor on all covariances
+_WIDTH_NUDGE, _WIDTH_ROUNDS = 0.02, 3
+
+
+class _Geometry(NamedTuple):
+    curves: Doubles  # for ``place``
+    volume: float  # of all colours
+
+
+class _Peak(NamedTuple):
+    value: float
+    stops: Doubles
+
+
+_GEOMETRY = {
+    "lab": _Geometry(
+        np.array([[1 / 116, a, b, 4 / 29, 6 / 29, -2] for a, b in [(1 / 500, 0), (0, 0), (0, -1 / 200)]]), 1e6
+    ),
+    "rgb": _Geometry(np.array([[*row, 0.055 * 255, 0.095 * 255, -1.4] for row in np.eye(3)]), 256.0**3),
+}
+
+
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles) -> Doubles:
+    """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
+
+    If the ``start`` is 0, so are they, unless they raise the likelihood clearly.
+    """
+    blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
+    blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
+    rough, fine = (
+        _Likelihood(sample[:, :_FEW], blurred, space),
+        _Likelihood(sample[:, :_MORE], mixture, space),
+    )
+    origins = list(dict.fromkeys([tuple(start), tuple(rough.best(_STARTS).stops)]))  # one, in the same light
+    peaks = [rough.climb(origin, tolerance=1e-2).stops for origin in origins]
+    stops = fine.climb([start, *peaks], tolerance=3e-3).stops
+    if not start.any() and not (stops.any() and _is_clear(fine, stops)):
+        return start
+    # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
+    starts = np.array([stops, *peaks, *origins])
+    free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
+    stops = whole.best([free.climb(each, tolerance=3e-3).stops for each in starts]).stops
+    for _ in range(_WIDTH_ROUNDS):
+        whole = whole.narrowed(stops)
+        stops = whole.climb(stops, _LAST_TOLERANCE).stops
+    return stops if start.any() else _without_doubtful_cast(whole, stops)
+
+
+def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
+    """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
+    uncast = copy(likelihood)
+    uncast.prior = likelihood.prior + _NO_CAST
+    exposure = uncast.climb(np.full(3, sorted(stops)[1]), _LAST_TOLERANCE).stops
+    gain = likelihood.at(stops) - likelihood.at(exposure)
+    is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
+    return exposure if is_doubtful else stops
+
+
+def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
+    """Whether those stops explain the sample so much better than none that they are worth refining."""
+    none = np.zeros(3)
+    same, (other, divergence) = likelihood.at(none), likelihood.with_divergence(stops)
+    least = min(_LEAST_GAIN + _GAIN_PER_DIVERGENCE * divergence, _CLEAR_GAIN)
+    if other - same <= least:
+        return False
+    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (none, stops))
+    return other - same > least
+
+
+class _Likelihood:
+    """The mean log-likelihood of a sample, with the prior, against the (3,) stops by which it is brightened."""
+
+    def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
+        self.prior, self._mixture, self._width = prior, mixture, 1.0
+        self._weights: Doubles = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
+        self._is_grey = bool((sample[0] == sample[1:]).all())
+        size, (curves, volume) = sample.shape[1], _GEOMETRY[space]
+        work = np.empty((WORK_ROWS + len(self._weights), size), np.float32)
+        self._shares, self._scratch = (
+            np.empty_like(self._weights),
+            (work, np.empty(size, np.uint8), mixture.room()),
+        )
+        # Without the Jacobian, the best light would squeeze every colour into the tightest component.
+        sample, is_lab = np.ascontiguousarray(sample), space == "lab"
+        place(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
+        stretching = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
+        self._seen = (
+            sample,
+            is_lab,
+            curves,
+            math.log2(volume / _OUTLIER_SHARE) - stretching * work[3],
+            stretching,
+        )
+
+    def climb(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Peak:
+        """By Newton's steps from the best of one or more starts."""
+        stops, (mixing, means, covariances, owners) = np.empty(3), self._mixture.gaussians
+        widened, components = covariances * self._width, len(self._mixture.weights)
+        mixture = mixing, means, widened, owners, components, self._weights
+        search = np.array(starts, ndmin=2), steps, tolerance
+        arguments: Any = *self._seen, self.prior, *mixture, *search, stops, self._shares, *self._scratch
+        value = climb(*arguments)
+        return _Peak(value, stops)
+
+    def best(self, trials: ArrayLike) -> _Peak:
+        return self.climb(trials, 0, steps=0)
+
+    def at(self, stops: Doubles) -> float:
+        return self.best(stops).value
+
+    def with_divergence(self, stops: Doubles) -> tuple[float, float]:
+        """The value ``at`` those stops, and how far the classes' shares are from the mixture's there, in nats."""
+        value = self.at(stops)
+        return value, float(self._shares @ np.log(self._shares / self._weights))
+
+    def narrowed(self, stops: Doubles) -> "_Likelihood":
+        """With components as wide as the sample's colours under those stops, by one step of EM.
+
+        Many are wider, for a noise floor or to allow for shade, and the Jacobian would brighten an image to fill them.
+        """
+        if self._is_grey:  # then the width along two axes is the noise floor's, and says nothing
+            return self
+        other = copy(self)
+        other._width *= 1 + _WIDTH_NUDGE
+        slope = (other.at(stops) - self.at(stops)) / _WIDTH_NUDGE
+        other._width = min(max(self._width * (1 + slope * 2 / 3), _WIDTHS[0]), _WIDTHS[1])
+        return other

@@ -1,1 +1,0 @@
-"""Label maps and small grids: runs, specks, polygons and votes."""

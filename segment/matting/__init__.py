@@ -1,1 +1,0 @@
-"""Dividing pixels among marks, by place as well as colour; and the marks that a backdrop implies."""

@@ -1,0 +1,1 @@
+"""Runs of labels, and the objects, zones and units that are measured on them."""

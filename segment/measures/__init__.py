@@ -1,1 +1,0 @@
-"""Objects, zones and real units, from plain labels, names and pixels."""

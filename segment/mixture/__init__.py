@@ -1,0 +1,1 @@
+"""Points in, Mixture out. Nothing here knows of images."""

@@ -1,1 +1,0 @@
-"""Points in, a Mixture out, by each method. Nothing here knows of images."""

@@ -1,0 +1,169 @@
+"""PosteriorMap from each pixel's colour alone, which large 8-bit images need only once for each colour."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple, TypeGuard
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
+from segment.base.settings import Labelling
+from segment.base.workers import ONE_THREAD, Workers, spans
+from segment.color.histogram import ExactHistogram, key_planes
+from segment.color.pixels import BytePixels, Pixels
+from segment.color.spaces import convert
+from segment.mixture.mixture import Mixture, Prediction
+from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels, label_spans
+from segment_kernels import memoization
+from segment_kernels.classify import UNCOUNTED, interleave
+from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_rows
+from segment_kernels.lanes import WIDTH
+
+_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
+_PAINT_SPAN = 1 << 19
+_LEAST_WORK_TO_REMEMBER = 18_000_000  # pixels times components: from here on, looking colours up is quicker
+_LEAST_REPEATS, _MOST_TABLE_VALUES = 8, 1 << 24  # for a table of each colour's probabilities
+_MOST_MEMORIES = 8  # of 16 MB each
+
+
+class ColorTable(NamedTuple):
+    """The labels of a histogram's colours, indexed by key, and the number of its unfamiliar pixels."""
+
+    labels: Bytes
+    unfamiliar: int
+
+    @classmethod
+    def of(
+        cls, histogram: ExactHistogram, mixture: Mixture, space: str, labelling: Labelling, workers: Workers
+    ) -> "ColorTable":
+        table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+        table[UNCOUNTED_KEY] = UNCOUNTED
+
+        def predict(span: slice, min_confidence: float) -> Prediction:
+            planes = convert(histogram.stored_planes(span), space)
+            return mixture.classify(planes, span.stop - span.start, min_confidence=min_confidence)
+
+        def keep(span: slice, labels: Bytes) -> None:
+            table[histogram.keys[span].astype(np.intp)] = labels
+
+        pieces = mixture.spans(len(histogram))
+        return cls(table, label_spans(predict, keep, pieces, labelling, workers, histogram.counts))
+
+
+class ColorPosterior(PosteriorMap):
+    """A ``table`` that is given is that of a larger image, whose owner counts the unfamiliar pixels."""
+
+    def __init__(self, pixels: Pixels, mixture: Mixture, space: str, table: ColorTable | None = None) -> None:
+        super().__init__(pixels, mixture.class_count)
+        self.mixture, self.space = mixture, space
+        self._table = table and table._replace(unfamiliar=0)
+
+    def probabilities(self, span: slice) -> Planes:
+        return self._soften(self.pixels.planes(span), span)
+
+    def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
+        taken = self.pixels.take(rows[:, None], columns)
+        span = slice(0, taken.size)
+        return self._soften(taken.planes(span), span)[:, span].reshape(-1, *taken.shape)
+
+    def predict(self, span: slice, min_confidence: float) -> Prediction:
+        planes = convert(self.pixels.planes(span), self.space)
+        return self.mixture.classify(planes, span.stop - span.start, min_confidence=min_confidence)
+
+    def label(self, labelling: Labelling, workers: Workers) -> tuple[Bytes, int]:
+        pixels, table = self.pixels, self._table
+        blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
+        work = len(self.mixture.weights) + blends // 2  # blends are often passed over
+        can_remember = self.classes <= memoization.MOST_CLASSES
+        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_remember):
+            table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
+        if table and isinstance(pixels, BytePixels):
+            return _paint_table(pixels, table.labels, workers), table.unfamiliar
+        if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_REMEMBER:
+            return super().label(labelling, workers)
+        labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
+
+        def label_part(part: slice) -> int:  # with a memory of its own: sharing one would stall the caches
+            predict = self._memoized_predictor(pixels)
+            return label_spans(predict, labels.__setitem__, pieces[part], labelling, ONE_THREAD)
+
+        parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_MEMORIES)))
+        return labels.reshape(pixels.shape), sum(workers.map(label_part, parts))
+
+    def _memoized_predictor(self, pixels: BytePixels) -> Callable[[slice, float], Prediction]:
+        """Judge only the colours not met before."""
+        remembered = np.zeros(UNCOUNTED_KEY + 1, np.uint8)
+
+        def predict(span: slice, min_confidence: float) -> Prediction:
+            keys, size = pixels.keys[span.start : padded(span.stop)], span.stop - span.start
+            predictions, (places, new) = (
+                np.empty((2, len(keys)), np.uint8),
+                np.empty((2, len(keys) + 1), np.uint32),
+            )
+            missed, distinct = memoization.recall(keys, remembered, predictions, places, new)
+            new[distinct : padded(distinct)] = 0
+            for some in spans(distinct, CHUNK):
+                planes = convert(key_planes(new, some, pixels.channels), self.space)
+                prediction = self.mixture.classify(
+                    planes, some.stop - some.start, min_confidence=min_confidence
+                )
+                memoization.remember(new[some], prediction.labels, prediction.unfamiliar, remembered)
+            memoization.recall_at(keys, remembered, places[:missed], predictions)
+            return Prediction(predictions[0, :size], predictions[1, :size], NO_COLUMNS)
+
+        return predict
+
+    def label_chunks(self) -> list[slice]:
+        return spans(self.pixels.size, 2 * CHUNK)  # no probabilities are kept, so more fits the cache
+
+    def row_filler(self, workers: Workers) -> RowFiller:
+        pixels = self.pixels
+        if not _suits_table(pixels) or (histogram := pixels.known_histogram) is None:
+            return super().row_filler(workers)
+        count = len(histogram)
+        is_small = count * _LEAST_REPEATS <= pixels.size and count * self.classes <= _MOST_TABLE_VALUES
+        if not is_small or pixels.size * self.classes < _LEAST_WORK_TO_REMEMBER:
+            return super().row_filler(workers)
+        table = np.zeros((count + 1 + WIDTH, self.classes), np.float32)  # row ``count`` is for the uncounted
+        workers.map(
+            lambda span: interleave(self._soften(histogram.stored_planes(span), span), table[span]),
+            spans(count, self.chunk),
+        )
+        places = np.empty(UNCOUNTED_KEY + 1, np.uint32)
+        places[histogram.keys[:count].astype(np.intp)], places[UNCOUNTED_KEY] = np.arange(count), count
+        return lambda span, rows: paint_rows(pixels.keys[span], places, table.ravel(), rows.ravel())
+
+    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
+        pixels = self.pixels
+        if not _suits_table(pixels):
+            return super().grey_maps(class_ids, workers)
+        histogram = pixels.histogram(workers)
+
+        def levels_of_colors(span: slice) -> Bytes:
+            soft = self._soften(histogram.stored_planes(span), span)
+            return grey_levels(soft[list(class_ids), : span.stop - span.start])
+
+        levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
+        keys = histogram.keys[: len(histogram)].astype(np.intp)
+
+        def painted(row: Bytes) -> Bytes:  # only when it is wanted, so that the maps take turns in one memory
+            table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+            table[keys], table[UNCOUNTED_KEY] = row, 0
+            return _paint_table(pixels, table, ONE_THREAD)
+
+        return [partial(painted, row) for row in levels]
+
+    def _soften(self, stored: Planes, span: slice) -> Planes:
+        return self.mixture.classify(convert(stored, self.space), span.stop - span.start, soft=True).soft[:-1]
+
+
+def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
+    return isinstance(pixels, BytePixels) and pixels.size >= _LEAST_PIXELS_FOR_TABLE
+
+
+def _paint_table(pixels: BytePixels, table: Bytes, workers: Workers) -> Bytes:
+    """(H, W): each pixel's entry in a table indexed by key."""
+    painted = np.empty(pixels.size, np.uint8)
+    workers.map(lambda span: paint(pixels.keys[span], table, painted[span]), spans(pixels.size, _PAINT_SPAN))
+    return painted.reshape(pixels.shape)

@@ -1,0 +1,1 @@
+"""Learning colour and texture from labelled images."""

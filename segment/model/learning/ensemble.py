@@ -1,0 +1,115 @@
+"""The two networks of a learnt model, whose scores add: one for the surroundings of each square of 4 x 4 pixels,
+and one for the colour of each pixel, beside the colour nearby. Where colour plainly settles a pixel, the mixture
+overrules them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import Planes, padded, planes_of
+from segment.base.workers import Workers, spans
+from segment.mixture.mixture import Mixture, Prediction
+from segment.model.learning.network import Network, blank_inputs
+from segment.model.learning.plain_colors import PlainColors
+from segment.model.learning.pyramid import ALIGNMENT, LEVELS, REACH, SQUARE, FeaturePyramid, enlarge, kinds_of
+from segment_kernels.networks import heed_plain_colors, to_probabilities
+
+NEARBY = 2  # the level of the colour against which thin things stand out
+_SQUARES_AT_A_TIME = 4000
+# The ratio of longer sides beyond which an image is unlike the ones that were learnt from.
+_OTHER_RESOLUTION = 2.0
+
+
+def rows_seen(channels: int) -> tuple[list[int], list[int]]:
+    """Which rows of a sample, its colour and then its surroundings, the squares' and the pixels' networks take."""
+    kinds = kinds_of(channels)
+    colors = [channels + row for row, kind in enumerate(kinds) if kind == "color"]
+    nearby = colors[LEVELS.index(NEARBY) * channels :][:channels]
+    return list(range(channels, channels + len(kinds))), [*range(channels), *nearby]
+
+
+class Ensemble(NamedTuple):
+    """``owners`` gives each output's class: classes that were merged have several."""
+
+    of_squares: Network
+    of_pixels: Network
+    owners: NDArray[np.int64]
+    sides: tuple[int, int]  # the least and the greatest longer side of the training images
+    plain: PlainColors | None = None
+
+    @property
+    def reach(self) -> int:
+        """How far away a pixel can still change a probability."""
+        return REACH
+
+    @property
+    def alignment(self) -> int:
+        """A part of an image must start at a multiple of this to get the whole's probabilities."""
+        return ALIGNMENT
+
+    def square_scores(self, pyramid: FeaturePyramid, workers: Workers) -> Planes:
+        """(outputs, h, w) for a whole image."""
+        height, width = pyramid.levels[LEVELS[0]].shape[1:]
+        scores = np.empty((len(self.owners), height * width), np.float32)
+
+        def fill(span: slice) -> None:
+            size = span.stop - span.start
+            inputs = blank_inputs(self.of_squares.first.shape[1] - 1, size)
+            pyramid.fill(span, inputs)
+            scores[:, span] = self.of_squares.scores(inputs)[:, :size]
+
+        workers.map(fill, spans(height * width, _SQUARES_AT_A_TIME))
+        return scores.reshape(-1, height, width)
+
+    def prediction(self, mixture: Mixture, colors: Planes, size: int) -> Prediction:
+        """What the model's mixture makes of the colours, as far as the experts need to know."""
+        if self.plain:
+            return self.plain.by_output(mixture).classify(colors, size, soft=True)
+        return mixture.classify(colors, size)
+
+    def probabilities(
+        self, colors: Planes, span: slice, width: int, nearby: Planes, square_scores: Planes, soft: Planes
+    ) -> Planes:
+        """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``.
+
+        ``soft`` is that of their ``prediction``.
+        """
+        size, channels = span.stop - span.start, len(colors)
+        inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
+        inputs[:channels, :size] = colors[:, :size]
+        enlarge(nearby, 1 << NEARBY, width, span, inputs[channels:])
+        scores = self.of_pixels.scores(inputs)
+        around = np.empty_like(scores)
+        enlarge(square_scores, SQUARE, width, span, around)
+        around[:, size:] = 0
+        return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)], soft)
+
+    def of_samples(self, samples: Planes, mixture: Mixture) -> Planes:
+        """(classes, N) probabilities for (rows, N) samples."""
+        size, channels = samples.shape[1], mixture.means.shape[1]
+        scores = np.zeros((len(self.owners), padded(size)), np.float32)
+        for network, rows in zip((self.of_squares, self.of_pixels), rows_seen(channels), strict=True):
+            scores[:, :size] += network.scores_of(samples[rows])
+        soft = self.prediction(mixture, planes_of(samples[:channels].T), size).soft
+        return self._softened(np.zeros(padded(size), np.float32), scores, soft)[:, :size]
+
+    def resolution_notices(self, shape: tuple[int, int]) -> list[str]:
+        least, most = self.sides
+        if least / _OTHER_RESOLUTION < max(shape) < most * _OTHER_RESOLUTION:
+            return []
+        learnt = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        return [
+            f"the image is {max(shape):,} pixels long, but the model learnt texture at a resolution of {learnt}; "
+            "that is fine if things are as many pixels across in both, and otherwise resize the image"
+        ]
+
+    def _softened(self, colors: Planes, scores: Planes, soft: Planes) -> Planes:
+        to_probabilities(colors, scores)
+        if self.plain:
+            heed_plain_colors(soft, self.plain.level, scores)
+        classes = int(self.owners.max()) + 1
+        if classes < len(scores):
+            scores = np.stack([scores[self.owners == label].sum(axis=0) for label in range(classes)])
+        return scores

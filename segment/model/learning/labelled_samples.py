@@ -1,0 +1,105 @@
+"""The step for each image: samples of the features under its labels. They can be kept until its labels change."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import Doubles, Planes
+from segment.base.request import Request
+from segment.base.rules import ValueRange
+from segment.base.workers import Workers
+from segment.color.pixels import Pixels
+from segment.color.ranges import recorded_range
+from segment.color.spaces import convert
+from segment.io.annotations.label_pictures import LabelPicture, Numbers, Value, read_labels
+from segment.model.learning.pyramid import FeaturePyramid
+
+_FOR_EACH_VALUE = 1500  # so that a small class is well known
+_BY_AREA = 8000  # so that a large one's rare looks are
+_GOLDEN = 0.6180339887498949
+
+
+class Samples(NamedTuple):
+    """One image's samples, grouped by value. The first few of any group are spread as evenly as all of it."""
+
+    image: str
+    shape: tuple[int, int]
+    white: float
+    values: list[Value]
+    areas: Numbers  # of each value, in counted pixels
+    counts: Numbers  # of its samples
+    rows: Planes  # (colour and then surroundings, N)
+    channels: int  # of the colour
+    stored_means: Doubles  # (values, stored channels)
+    value_range: ValueRange | None
+
+    def thinned(self, share: float) -> "Samples":
+        counts = np.ceil(self.counts * share).astype(np.int64)
+        ranks = np.arange(self.rows.shape[1]) - np.repeat(self.counts.cumsum() - self.counts, self.counts)
+        return self._replace(counts=counts, rows=self.rows[:, ranks < np.repeat(counts, self.counts)])
+
+
+def sample_image(image: str, pixels: Pixels, labels: Any, request: Request, workers: Workers) -> Samples:
+    """``labels`` is a label picture's path, a PIL image or an array."""
+    picture, space = (
+        read_labels(labels, pixels.shape, image, request.reading.max_pixels),
+        request.fitting.space,
+    )
+    pyramid = FeaturePyramid(pixels, space, workers) if request.learning.texture else None
+    return sample(image, pixels, picture, space, pyramid)
+
+
+def sample(
+    image: str, pixels: Pixels, labels: LabelPicture, space: str, pyramid: FeaturePyramid | None
+) -> Samples:
+    """The cost follows the number of runs in the labels. Without ``pyramid``, only colours are taken."""
+    lengths, codes = labels.lengths, labels.codes
+    if pixels.has_uncounted:
+        lengths, codes = _counted_runs(labels, pixels.counted().reshape(-1))
+    ends = lengths.cumsum()
+    areas = np.bincount(codes + 1, lengths, len(labels.values) + 1)[1:].astype(np.int64)
+    present = np.flatnonzero(areas)
+    areas = areas[present]
+    counts = np.minimum(areas, _FOR_EACH_VALUE + _BY_AREA * areas // max(1, areas.sum()))
+    places = [np.empty(0, np.int64)]
+    for code, area, count in zip(present, areas, counts, strict=True):
+        runs = np.flatnonzero(codes == code)
+        passed, ranks = lengths[runs].cumsum(), _spread_ranks(area, count)
+        within = np.searchsorted(passed, ranks, side="right")
+        places.append(ends[runs[within]] - (passed[within] - ranks))
+    ys, xs = np.divmod(np.concatenate(places), pixels.shape[1])
+    stored = pixels.take(ys[None], xs[None]).planes(slice(0, len(ys)))
+    starts = counts.cumsum() - counts
+    means = (np.add.reduceat(stored[:, : len(ys)], starts, axis=1, dtype=np.float64) / counts).T
+    colors = convert(stored, space)[:, : len(ys)]
+    rows = colors if pyramid is None else np.concatenate([colors, pyramid.at(ys, xs)])
+    values = [labels.values[code] for code in present]
+    return Samples(
+        image,
+        pixels.shape,
+        pixels.white,
+        values,
+        areas,
+        counts,
+        rows,
+        len(colors),
+        means,
+        recorded_range(pixels.levels),
+    )
+
+
+def _spread_ranks(area: int, count: int) -> Numbers:
+    """One of each of ``count`` equal parts of the area, in an order that spreads every beginning evenly."""
+    turns = np.arange(count) * _GOLDEN % 1
+    bounds = np.arange(count + 1) * area // count
+    ranks: Numbers = bounds[:-1] + (np.diff(bounds) * turns).astype(np.int64)
+    return ranks[np.argsort(np.arange(count) * 2**0.5 % 1)]
+
+
+def _counted_runs(labels: LabelPicture, counted: NDArray[np.bool_]) -> tuple[Numbers, Numbers]:
+    """The runs' lengths and codes, once the pixels that are not counted have lost their labels."""
+    ends = labels.lengths.cumsum()
+    starts = np.union1d(ends - labels.lengths, np.flatnonzero(counted[1:] != counted[:-1]) + 1)
+    codes = labels.codes[np.searchsorted(ends, starts, side="right")]
+    return np.diff(starts, append=len(counted)), np.where(counted[starts], codes, -1)

@@ -1,0 +1,87 @@
+"""A network of one hidden layer: features in, a score for each class out."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import Planes, padded
+from segment_kernels.lanes import WIDTH
+from segment_kernels.networks import BLOCK, ROWS, forward, train
+
+BATCH = 4 * BLOCK
+_RATE, _DECAY, _WARM_UP = 0.02, 0.3, 20
+
+
+def blank_inputs(features: int, size: int) -> Planes:
+    """Planes for that many samples' features, with room to spare, and then a row of ones."""
+    blocks = (size + WIDTH) // BLOCK + 1 | 1  # an odd number, or the rows would share one set of the cache
+    inputs = np.empty((features + 1, blocks * BLOCK), np.float32)
+    inputs[:, size:], inputs[-1] = 0, 1
+    return inputs
+
+
+def _in_fours(rows: Planes) -> Planes:
+    return np.concatenate([rows, np.zeros((-len(rows) % ROWS, rows.shape[1]), np.float32)])
+
+
+class Network(NamedTuple):
+    """The scores are ``second @ maximum(first @ [*features, 1], 0)``. The units come in fours."""
+
+    first: Planes  # (units, features + 1)
+    second: Planes  # (outputs, units)
+
+    @classmethod
+    def trained(
+        cls, features: Planes, targets: Planes, units: int, steps: int, random: np.random.Generator
+    ) -> "Network":
+        """From standardised (F, N) features and (classes, N) probabilities, shuffled, in whole BATCHes."""
+        count, classes = len(features), len(targets)
+        batches = np.zeros((features.shape[1] // BATCH, padded(count + 1), BATCH), np.float32)
+        batches[:, :count], batches[:, count] = features.reshape(count, -1, BATCH).swapaxes(0, 1), 1
+        first = random.standard_normal((units, batches.shape[1]), np.float32) * np.float32(0.5 / count**0.5)
+        second = _in_fours(random.standard_normal((classes, units), np.float32) * np.float32(0.1))
+        done = np.arange(steps)
+        train(
+            batches,
+            np.ascontiguousarray(targets.reshape(classes, -1, BATCH).swapaxes(0, 1)),
+            done % len(batches),
+            _RATE * np.minimum((done + 1) / _WARM_UP, 1) * (1 - done / steps),
+            _DECAY,
+            first,
+            second,
+            np.zeros((3, *first.shape), np.float32),
+            np.zeros((3, *second.shape), np.float32),
+            np.empty((units, BATCH), np.float32),
+            np.empty((len(second), BATCH), np.float32),
+        )
+        first = first[:, : count + 1].copy()
+        first[-1, :-1], first[-1, -1] = 0, 1
+        return cls(first, second[:classes])
+
+    @classmethod
+    def mean_of(cls, networks: Sequence["Network"]) -> "Network":
+        """One network whose scores are the mean of theirs."""
+        firsts, seconds = zip(*networks, strict=True)
+        return cls(np.vstack(firsts), np.hstack(seconds)).times(1 / len(networks))
+
+    def times(self, factor: float) -> "Network":
+        return self._replace(second=self.second * np.float32(factor))
+
+    def after(self, change: NDArray[Any]) -> "Network":
+        """The network for features that the (F + 1, any) matrix turns into this one's."""
+        return self._replace(first=np.einsum("uf,fg->ug", self.first, change).astype(np.float32))
+
+    def scores(self, inputs: Planes) -> Planes:
+        """(outputs, N) for the ``blank_inputs``, once they are filled."""
+        second = _in_fours(self.second)
+        scores = np.empty((len(second), inputs.shape[1]), np.float32)
+        forward(inputs, self.first, second, np.empty((len(self.first), BLOCK), np.float32), scores)
+        return scores[: len(self.second)]
+
+    def scores_of(self, features: Planes) -> Planes:
+        """(outputs, N) for (F, N) features."""
+        inputs = blank_inputs(*features.shape)
+        inputs[:-1, : features.shape[1]] = features
+        return self.scores(inputs)[:, : features.shape[1]]

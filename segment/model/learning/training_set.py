@@ -1,0 +1,242 @@
+"""From the samples of labelled images to a model, and its accuracy on each image when that is left out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import starmap
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.errors import InvalidValue
+from segment.base.journal import Journal
+from segment.base.planes import Doubles, Planes, planes_of
+from segment.base.request import Request
+from segment.base.settings import Fitting
+from segment.base.workers import ONE_THREAD, Workers
+from segment.color.ranges import agreed_range, range_setting
+from segment.color.spaces import default_noise, hex_color
+from segment.io.annotations.legend import Legend, legend_of
+from segment.mixture.methods import fit_rows
+from segment.mixture.mixture import Mixture
+from segment.model.color_model import ColorModel
+from segment.model.fitting import shown_colors
+from segment.model.learning.ensemble import Ensemble
+from segment.model.learning.labelled_samples import Samples, sample_image
+from segment.model.learning.plain_colors import PlainColors
+from segment.model.learning.training import DRAWS, augment_light, train_ensemble
+from segment.model.scores import Counts, Score
+from segment.model.scoring import listed_names, names_for, paired
+from segment.run.sources.loading import load_pixels
+
+_MOST_SAMPLES = 400_000  # of all images together
+_PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
+_COMPONENTS = 4  # of each class
+_DRAWS_PER_MIXTURE = 2048
+_SHADES, _LEAST_COLOR_GAP = np.array([0, 50, -50, 100, -100]), 20  # in levels of RGB
+_LEAST_GROUND = 0.85  # the share of a label picture that strokes leave unpainted
+_NEVER = 1e-30  # the weight of a class that nothing is labelled as
+
+
+class _Pool(NamedTuple):
+    """The labelled samples of some images."""
+
+    rows: Planes
+    labels: NDArray[np.int64]
+    weights: Doubles  # the pixels that each stands for
+
+    @classmethod
+    def of(cls, samples: Samples, legend: Legend) -> "_Pool":
+        labels = np.repeat(np.array(legend.table(samples.values), np.int64), samples.counts)
+        weights, kept = np.repeat(samples.areas / samples.counts, samples.counts), labels >= 0
+        return cls(samples.rows.compress(kept, axis=1), labels[kept], weights[kept])
+
+
+def bounded(each: Iterable[Samples]) -> list[Samples]:
+    """The images' samples, thinned alike so that any number of images fit in memory."""
+    kept: list[Samples] = []
+    share, total = 1.0, 0
+    for samples in each:
+        kept.append(samples.thinned(share) if share < 1 else samples)
+        total += kept[-1].rows.shape[1]
+        if total > _MOST_SAMPLES + 2 * len(kept) * len(samples.values):
+            kept, share = [earlier.thinned(0.5) for earlier in kept], share / 2
+            total = sum(earlier.rows.shape[1] for earlier in kept)
+    return kept
+
+
+class TrainingSet:
+    """What there is to learn from. The same samples and options always give the same model."""
+
+    def __init__(self, each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting) -> None:
+        given, self._fitting = bounded(each), fitting
+        if not given:
+            raise InvalidValue("there is no image to learn from")
+        values = (value for samples in given for value in samples.values)
+        self._legend = legend = legend_of(values, None if names is None else len(names))
+        self._names = names_for(legend, names)
+        pools = [_Pool.of(samples, legend) for samples in given]
+        self._images = [samples for samples, pool in zip(given, pools, strict=True) if len(pool.labels)]
+        self._notices = [
+            *legend.notices,
+            *(
+                f"no pixel of {samples.image} is labelled"
+                for samples, pool in zip(given, pools, strict=True)
+                if not len(pool.labels)
+            ),
+        ]
+        if len({(samples.channels, samples.white) for samples in given}) > 1:
+            raise InvalidValue("the images differ in their bands or depth, and bands are compared as stored")
+        self._channels, self._range = (
+            given[0].channels,
+            agreed_range(samples.value_range for samples in given),
+        )
+        self._pools = [pool for pool in pools if len(pool.labels)]
+        self._all = _Pool(*(np.concatenate(parts, axis=-1) for parts in zip(*pools, strict=True)))
+        self._sources = np.repeat(np.arange(len(self._pools)), [len(pool.labels) for pool in self._pools])
+        areas = self._areas(self._all.weights)
+        if np.count_nonzero(areas) < 2:
+            raise InvalidValue("the labels hold only one class; label at least two, such as plant and soil")
+        self._notices += [
+            f"no pixel is labelled as {name}, so it will never be found"
+            for name, area in zip(self._names, areas, strict=True)
+            if not area
+        ]
+        self._notices += _unpainted_notices(areas, legend, self._images)
+        self._has_texture = len(self._all.rows) > self._channels
+
+    def model(self, workers: Workers) -> ColorModel:
+        """The model of all the images, as yet without its accuracy."""
+        weights, fitting = self._all.weights, self._fitting
+        settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
+        settings |= range_setting([self._range])
+        settings |= {"images": len(self._images), "pixels": round(weights.sum())}
+        mixture = self._mixture(weights, workers)
+        return ColorModel(
+            mixture,
+            fitting.space,
+            self._names,
+            self._colors(),
+            settings | ({"white": self._images[0].white} if fitting.space == "bands" else {}),
+            tuple(self._notices),
+            ensemble=self._ensemble(weights, mixture, self._images, workers) if self._has_texture else None,
+            label_keys=self._legend.keys,
+        )
+
+    def accuracy(self, workers: Workers) -> Score | None:
+        """Each image's samples, judged by a model of the other images."""
+        if len(self._images) < 2:
+            return None
+        tables = np.array(workers.map(self._left_out, range(len(self._images))))
+        images = tuple(samples.image for samples in self._images)
+        return Score(self._names, images, tables, tuple(range(len(self._names))))
+
+    def _left_out(self, image: int) -> Counts:
+        weights, pool, classes = (
+            self._all.weights * (self._sources != image),
+            self._pools[image],
+            len(self._names),
+        )
+        mixture = self._mixture(weights, ONE_THREAD)
+        if self._has_texture:
+            others = self._images[:image] + self._images[image + 1 :]
+            ensemble = self._ensemble(weights, mixture, others, ONE_THREAD)
+            found = ensemble.of_samples(pool.rows, mixture).argmax(axis=0)
+        else:
+            found = mixture.classify(planes_of(pool.rows.T), len(pool.labels)).labels
+        table = np.bincount(pool.labels * (classes + 1) + found, pool.weights, classes * (classes + 1))
+        # Rounding the running sums keeps each class's pixels exact.
+        running = np.rint(table.reshape(classes, -1).cumsum(axis=1)).astype(np.int64)
+        return np.asarray(np.diff(running, prepend=0))
+
+    def _areas(self, weights: Doubles) -> Doubles:
+        return np.bincount(self._all.labels, weights, len(self._names)).astype(np.float64)
+
+    def _priors(self, weights: Doubles) -> Doubles:
+        priors = self._areas(weights) ** _PRIOR_POWER
+        return np.asarray(priors / priors.sum())
+
+    def _draw(self, chances: Doubles, count: int, random: np.random.Generator) -> NDArray[np.intp]:
+        """That many samples, each as often as its chance says, in random order."""
+        running = chances.cumsum()
+        drawn = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
+        return random.permutation(drawn)
+
+    def _ensemble(
+        self, weights: Doubles, mixture: Mixture, images: list[Samples], workers: Workers
+    ) -> Ensemble:
+        labels, fitting, random = self._all.labels, self._fitting, np.random.default_rng(self._fitting.seed)
+        chances = weights * (self._priors(weights) / np.maximum(self._areas(weights), 1))[labels]
+        drawn = self._draw(chances, DRAWS, random)
+        rows = self._all.rows.take(drawn, axis=1)
+        targets = (labels[drawn] == np.arange(len(self._names))[:, None]).astype(np.float32)
+        shapes, areas = [samples.shape for samples in images], self._areas(weights)
+        ensemble = train_ensemble(rows, targets, self._channels, areas, shapes, fitting, workers)
+        return ensemble._replace(plain=PlainColors.of(mixture, fitting.space, int(np.count_nonzero(areas))))
+
+    def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
+        """Of the colours. Where it does the labelling itself, it is fitted under changed light too."""
+        colors, fitting, priors = self._all.rows[: self._channels], self._fitting, self._priors(weights)
+        contrast = float(np.sqrt(colors[:, weights > 0].var(axis=1, dtype=np.float64).sum()))
+        noise = default_noise(fitting.space, contrast) if fitting.noise is None else fitting.noise
+        options = replace(
+            fitting, k=_COMPONENTS, method="gmm", noise=noise, init="kmeans++", restarts=1, robust=False
+        )
+
+        def fit(label: int) -> Mixture:
+            if not priors[label]:
+                return Mixture.of_spheres(np.full((1, self._channels), colors.mean()), max(noise, 1e-6) ** 2)
+            random = np.random.default_rng([fitting.seed, label])
+            rows = colors[:, self._draw(weights * (self._all.labels == label), _DRAWS_PER_MIXTURE, random)]
+            rows = rows if self._has_texture else augment_light(rows, self._channels, fitting.space, random)
+            return fit_rows(rows.T, None, options, ONE_THREAD, Journal())
+
+        parts = workers.map(fit, range(len(priors)))
+        return Mixture.of_parts(parts, [prior or _NEVER for prior in priors], range(len(parts)))
+
+    def _colors(self) -> tuple[str, ...]:
+        """Each class's mean colour, unless an earlier class has taken it."""
+        sums = np.zeros((len(self._names) + 1, self._images[0].stored_means.shape[1]))
+        for samples in self._images:
+            np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
+        means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
+        return tuple(map(hex_color, _told_apart(shown_colors(means, self._images[0].white))))
+
+
+def _unpainted_notices(areas: Doubles, legend: Legend, images: list[Samples]) -> list[str]:
+    """Strokes on a ground of 0 look like full masks with a large first class, so only the user can tell."""
+    pixels, ground = sum(samples.areas.sum() for samples in images), legend.keys[0][0]
+    is_full = round(areas.sum()) == pixels and np.count_nonzero(areas) > 2
+    if not is_full or ground not in (0, "#000000") or areas[0] < _LEAST_GROUND * pixels:
+        return []
+    return [
+        f"{ground} covers {areas[0] / pixels:.0%} of the labels and was learnt as a class; "
+        'if it means "not labelled", as in ilastik and napari, change it to 255 or make it transparent'
+    ]
+
+
+def _told_apart(colors: Doubles) -> Doubles:
+    """Classes that differ only in texture get lighter or darker shades, or their pictures would show nothing."""
+    for label in range(1, len(colors)):
+        shades = (colors[label] + _SHADES[:, None]).clip(0, 255)
+        gaps = np.abs(shades[:, None] - colors[:label]).max(axis=2).min(axis=1)
+        colors[label] = shades[np.minimum(gaps, _LEAST_COLOR_GAP).argmax()]
+    return colors
+
+
+def learn(
+    each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting, workers: Workers
+) -> ColorModel:
+    course = TrainingSet(each, names, fitting)
+    return replace(course.model(workers), accuracy=course.accuracy(workers))
+
+
+def learn_from_images(images: Any, request: Request, workers: Workers, journal: Journal) -> ColorModel:
+    """The images are read one at a time, each with its picture in the request's ``labels``."""
+
+    def samples(name: str, image: Any, labels: Any) -> Samples:
+        pixels = load_pixels(image, request.reading, workers, journal, request.guides.mask)
+        return sample_image(name, pixels, labels, request, workers)
+
+    names, pairs = listed_names(request.learning.names), paired(images, request.learning.labels)
+    return learn(starmap(samples, pairs), names, request.fitting, workers)

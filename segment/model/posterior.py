@@ -1,0 +1,136 @@
+"""Class probabilities for an image's pixels, worked out when they are asked for."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.planes import CHUNK, Bytes, Planes, padded
+from segment.base.settings import Labelling
+from segment.base.workers import Workers, spans
+from segment.color.pixels import Pixels
+from segment.color.spaces import convert
+from segment.mixture.mixture import Mixture, Prediction
+from segment.model.grid.reduced import planes_with_slack
+from segment_kernels.classify import UNSURE, interleave
+from segment_kernels.enlarge import most_probable
+
+RowFiller = Callable[[slice, Planes], None]
+Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that uses them
+
+
+def grey_levels(probabilities: Planes) -> Bytes:
+    """0 to 1 as 0 to 255."""
+    levels = probabilities * np.float32(255)
+    levels += np.float32(0.5)
+    return levels.astype(np.uint8)
+
+
+def label_spans(
+    predict: Callable[[slice, float], Prediction],
+    keep: Callable[[slice, Bytes], None],
+    pieces: list[slice],
+    labelling: Labelling,
+    workers: Workers,
+    counts: NDArray[np.int64] | None = None,
+) -> int:
+    """Judge each piece and keep its labels. Returns the unfamiliar pixels; a point is ``counts`` of them, or one."""
+
+    def label(span: slice) -> int:
+        labels, unfamiliar, _ = predict(span, labelling.min_confidence)
+        is_unfamiliar = unfamiliar.view(np.bool_)
+        if labelling.reject_unfamiliar:
+            np.copyto(labels, UNSURE, where=is_unfamiliar)
+        keep(span, labels)
+        return int(np.count_nonzero(unfamiliar) if counts is None else counts[span][is_unfamiliar].sum())
+
+    return sum(workers.map(label, pieces))
+
+
+class PosteriorMap(ABC):
+    """Probabilities that sum to 1 at each counted pixel, and are 0 elsewhere."""
+
+    def __init__(self, pixels: Pixels, classes: int) -> None:
+        self.pixels, self.classes = pixels, classes
+        self.chunk = padded(CHUNK * 16 // max(16, classes))
+
+    @abstractmethod
+    def probabilities(self, span: slice) -> Planes:
+        """(classes, at least the span's length) for a span of pixels in row order. Thread-safe."""
+
+    @abstractmethod
+    def predict(self, span: slice, min_confidence: float) -> Prediction:
+        """A span's labels, and which of its pixels are unfamiliar. Thread-safe."""
+
+    def label(self, labelling: Labelling, workers: Workers) -> tuple[Bytes, int]:
+        """The (H, W) labels, and the number of unfamiliar pixels."""
+        labels = np.empty(self.pixels.size, np.uint8)
+        unfamiliar = label_spans(self.predict, labels.__setitem__, self.label_chunks(), labelling, workers)
+        return labels.reshape(self.pixels.shape), unfamiliar
+
+    def label_chunks(self) -> list[slice]:
+        return self.chunks()
+
+    def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
+        """(classes, rows, columns): the probabilities on a grid of pixels."""
+        width = self.pixels.shape[1]
+        lines = (self.probabilities(slice(row * width, (row + 1) * width)) for row in rows.tolist())
+        return np.stack([line.take(columns, axis=1) for line in lines], axis=1)
+
+    def chunks(self) -> list[slice]:
+        """Spans that cover the image, each small enough for the cache."""
+        return spans(self.pixels.size, self.chunk)
+
+    def row_filler(self, workers: Workers) -> RowFiller:
+        """A thread-safe function that writes a span's probabilities to (its length, classes) rows."""
+        return lambda span, rows: interleave(self.probabilities(span), rows)
+
+    def grey_maps(self, class_ids: Sequence[int], workers: Workers) -> Maps:
+        """Those classes' probabilities from 0 to 255."""
+        maps = np.empty((len(class_ids), self.pixels.size), np.uint8)
+
+        def fill(span: slice) -> None:
+            maps[:, span] = grey_levels(self.probabilities(span)[list(class_ids), : span.stop - span.start])
+
+        workers.map(fill, self.chunks())
+        return [values.view for values in maps.reshape(-1, *self.pixels.shape)]
+
+    def grey_confidence(self, workers: Workers) -> Bytes:
+        """(H, W): the largest probability, from 0 to 255."""
+        return self.reduced(lambda planes: grey_levels(planes.max(axis=0)), np.uint8, workers)
+
+    def reduced(
+        self, reduce: Callable[[Planes], NDArray[Any]], dtype: type, workers: Workers
+    ) -> NDArray[Any]:
+        """(H, W): one value for each pixel, which ``reduce`` makes of the (classes, N) probabilities."""
+        values: NDArray[Any] = np.empty(self.pixels.size, dtype)
+
+        def fill(span: slice) -> None:
+            values[span] = reduce(self.probabilities(span)[:, : span.stop - span.start])
+
+        workers.map(fill, self.chunks())
+        return values.reshape(self.pixels.shape)
+
+
+class SpatialPosterior(PosteriorMap):
+    """Probabilities that depend on where a pixel lies as well as on its colour."""
+
+    def __init__(self, pixels: Pixels, mixture: Mixture, space: str) -> None:
+        super().__init__(pixels, mixture.class_count)
+        self.mixture, self.space = mixture, space
+
+    def colors(self, span: slice) -> Planes:
+        """A span's colours in the space, with slack."""
+        return convert(planes_with_slack(self.pixels, span), self.space)
+
+    @abstractmethod
+    def weigh(self, span: slice) -> tuple[Planes, Bytes]:
+        """A span's probabilities, in whole vectors, and 1 for each of its pixels that is unfamiliar."""
+
+    def predict(self, span: slice, min_confidence: float) -> Prediction:
+        probabilities, unfamiliar = self.weigh(span)
+        labels = np.empty(padded(len(unfamiliar)), np.uint8)
+        most_probable(probabilities, min_confidence, labels)
+        return Prediction(labels[: len(unfamiliar)], unfamiliar, probabilities)

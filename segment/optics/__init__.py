@@ -1,1 +1,0 @@
-"""How light and edges change the colours that a mixture describes."""

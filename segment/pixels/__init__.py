@@ -1,1 +1,0 @@
-"""Pixels in memory: their spaces, their histograms, and painting them."""

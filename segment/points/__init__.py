@@ -1,1 +1,0 @@
-"""Weighted points, and their summary in cells."""

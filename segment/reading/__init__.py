@@ -1,1 +1,0 @@
-"""From what users pass (images, masks and marks) to pixels."""

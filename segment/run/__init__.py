@@ -1,0 +1,1 @@
+"""The runner: a source goes through a model to its outputs, for one image or for many."""

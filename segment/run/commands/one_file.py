@@ -1,0 +1,174 @@
+"""``segment run -o FILE``: one picture or video, to a file or a pipe, in place of an output folder."""
+
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
+
+from segment.base.errors import SegmentError, UsageError, blaming_usage
+from segment.base.planes import Bytes
+from segment.base.settings import PathLike
+from segment.base.workers import Workers
+from segment.color.spaces import rgb_of
+from segment.io.atomic import naming_write_failures, replacing
+from segment.io.encoding import JPEG_SIDE
+from segment.model.color_model import Segmentation
+from segment.model.segmentation import UNSURE_COLOR
+from segment.reports.summary import Summary
+from segment.run.batch import summaries_of
+from segment.run.commands.measured import add_measures
+from segment.run.commands.segmenting import SegmentJob
+from segment.run.inputs import find_inputs
+from segment.run.jobs import Task
+from segment.run.scheduling import Schedule
+from segment.video.clips import is_clip
+from segment_kernels.classify import UNCOUNTED
+
+_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+_VIDEO = ".mp4"
+_MARK = b"made by segment run"
+_MARK_REACH = 2048  # bytes from either end of a file
+_PALETTE_END = bytes(rgb_of(UNSURE_COLOR)) + bytes(3)  # the colours of the last two labels
+
+
+def _overview(result: Segmentation, summary: Summary, workers: Workers) -> Bytes:
+    from segment.reports.overview import overview
+
+    return overview(result, summary)
+
+
+_PICTURES: dict[str, Callable[[Segmentation, Summary, Workers], Bytes]] = {
+    "segmented": lambda result, summary, workers: result.render(),
+    "overlay": lambda result, summary, workers: result.overlay(),
+    "labels": lambda result, summary, workers: result.labels,
+    "confidence": lambda result, summary, workers: result.posterior.grey_confidence(workers),
+    "overview": _overview,
+}
+
+
+@dataclass(frozen=True)
+class PictureJob(SegmentJob):
+    target: Path | Callable[[bytes], object] = Path()
+
+    def produce(self, task: Task) -> Summary:
+        task.journal.add("startup", self.startup_seconds)
+        if self._suffix == _VIDEO:
+            return self._video(task)
+        result, summary, measures = self._in_memory(task)
+        if measures is not None:
+            add_measures(summary, measures)
+        with task.journal.timed("write"):
+            data = _encoded(result, summary, self.kinds[0], _FORMATS[self._suffix], task.workers)
+            if isinstance(self.target, Path):
+                with replacing(self.target) as path:
+                    path.write_bytes(data)
+            else:
+                with naming_write_failures("standard output"):
+                    self.target(data)
+        self._note_model(result.model, summary)
+        return summary
+
+    def _video(self, task: Task) -> Summary:
+        from segment.run.sources.frames import ClipRun
+
+        assert isinstance(self.target, Path)
+        files = {self.kinds[0]: partial(_marked_video, self.target)}
+        first, summary = ClipRun(task, self.request, self.exclude, files).run(self.model)
+        self._note_model(first.model, summary)
+        return summary
+
+    @property
+    def _suffix(self) -> str:
+        return self.target.suffix.lower() if isinstance(self.target, Path) else ".png"
+
+    def run(self, inputs: Iterable[PathLike], schedule: Schedule, force: bool, options: Any) -> Summary:
+        """``options`` are searched for the files that the run reads."""
+        images = find_inputs(inputs, self.request.guides.mask)
+        with blaming_usage():
+            self._check(len(images), is_clip(images[0].path), schedule)
+        if isinstance(self.target, Path):
+            _refuse_to_lose(self.target, [images[0].path, images[0].paired, options], force)
+        (summary,) = summaries_of(self, inputs, None, schedule)
+        return summary
+
+    def _check(self, images: int, is_video: bool, schedule: Schedule) -> None:
+        if images > 1:
+            raise UsageError(f"one file cannot hold the results of {images:,} images; give -o a folder")
+        if self.shared or schedule.executor:
+            raise UsageError("--shared and --scheduler need an output folder, not one file")
+        if self.request.measuring.objects is not None or self.request.measuring.zones is not None:
+            raise UsageError("the tables of --objects and --zones need an output folder, not one file")
+        if is_video and (self._suffix != _VIDEO or self.kinds not in (("segmented",), ("overlay",))):
+            raise UsageError("the one file for a video is an .mp4, with --save segmented or overlay")
+        if not is_video and self._suffix not in _FORMATS:
+            raise UsageError("the one file must be a .png or a .jpg; for a folder, end its name with /")
+        if len(self.kinds) != 1 or self.kinds[0] not in _PICTURES:
+            raise UsageError(f"one file holds one picture, so --save takes one of {', '.join(_PICTURES)}")
+        if self.kinds == ("labels",) and self._suffix != ".png":
+            raise UsageError("JPEG would change the labels; write them to a .png")
+
+
+def _encoded(result: Segmentation, summary: Summary, kind: str, format_name: str, workers: Workers) -> bytes:
+    if (kind, format_name) == ("segmented", "PNG"):
+        return result.to_png()
+    image, buffer, text = Image.fromarray(_PICTURES[kind](result, summary, workers)), io.BytesIO(), PngInfo()
+    if format_name == "PNG":
+        text.add_text("Comment", _MARK)
+        image.save(buffer, "PNG", pnginfo=text, compress_level=1)
+    elif max(image.size) > JPEG_SIDE:
+        raise SegmentError("the picture is too large for a JPEG file; write a .png")
+    else:
+        image.save(buffer, "JPEG", quality=90, subsampling=0, comment=_MARK)
+    return buffer.getvalue()
+
+
+@contextmanager
+def _marked_video(target: Path) -> Iterator[Path]:
+    with replacing(target) as path:
+        yield path
+        with path.open("ab") as file:
+            file.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # a box that players pass over
+
+
+def _refuse_to_lose(target: Path, needed: Any, force: bool) -> None:
+    """A slip such as ``-o *.png`` must not cost a photograph."""
+    if not os.path.lexists(target):
+        return
+    for source in (0, *_paths_in(needed)):  # 0 is standard input
+        with suppress(OSError, ValueError):
+            if os.path.samestat(os.stat(source), target.stat()):  # noqa: PTH116
+                raise SegmentError(
+                    f"{target} is read by this run, which would replace it; choose another name"
+                )
+    if target.exists() and not target.is_file():
+        raise SegmentError(f"{target} is not a plain file; use -o - to write to a pipe")
+    if not force and not _is_ours(target):
+        raise SegmentError(f"{target} is not from an earlier run; choose another name, or use --force")
+
+
+def _paths_in(value: Any) -> Iterator[PathLike]:
+    if isinstance(value, str | os.PathLike):
+        yield value
+    elif isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _paths_in(item)
+
+
+def _is_ours(path: Path) -> bool:
+    """Whether the file is empty, bears our mark, or is a PNG with our palette."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(_MARK_REACH)
+            file.seek(max(0, path.stat().st_size - _MARK_REACH))
+            end = file.read()
+    except OSError:
+        return False
+    palette = start.partition(b"PLTE")[2][: 3 * (UNCOUNTED + 1)]
+    return not start or _MARK in start or _MARK in end or palette.endswith(_PALETTE_END)

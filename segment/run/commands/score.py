@@ -1,0 +1,91 @@
+"""The job of ``segment score``: a model's labels against true ones, and the files that show the errors."""
+
+from collections.abc import Iterable
+from functools import partial
+
+import numpy as np
+
+from segment.base.request import Request
+from segment.base.settings import PathLike
+from segment.io.annotations.label_pictures import LabelPicture, read_labels
+from segment.io.annotations.legend import Legend
+from segment.io.encoding import plain_png
+from segment.model.color_model import ColorModel, Segmentation, apply_given_model
+from segment.model.scores import Score
+from segment.model.scoring import Confusion, listed_names, score_of
+from segment.reports import score_files
+from segment.reports.tables import table_bytes
+from segment.run.folder.image_files import ImageFiles
+from segment.run.folder.ledger import Ledger
+from segment.run.folder.records import Record
+from segment.run.inputs import absolute
+from segment.run.jobs import Task
+from segment.run.labelled import labelled_inputs, over_files
+from segment.run.scheduling import Schedule
+
+_FILES = ("score.csv", "confusion.csv", "score/shares.png", "score/errors.png")
+
+
+def score_folder(
+    inputs: PathLike | Iterable[PathLike],
+    model: ColorModel,
+    request: Request,
+    schedule: Schedule,
+    output: PathLike | None = None,
+    force: bool = False,
+) -> Score:
+    names = listed_names(request.learning.names)
+    images = labelled_inputs(inputs, request.guides.mask, request.learning.labels)
+    request = request.without_labels().with_model(model.space, model.value_range)
+    tallies = list(over_files("score", partial(_tally, model), images, request, schedule))
+    score, legend = score_of(model, tallies, names)
+    for notice in score.notices:
+        schedule.watcher.notice(notice)
+    if output is None:
+        return score
+    by_name = {image.name: image for image in images}
+    worst = np.argsort(-score.share_errors, kind="stable")[: score_files.MOST_IMAGES].tolist()
+    shown = [by_name[score.images[place]] for place in worst]
+    quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been told
+    views = list(over_files("pictures", partial(_views, model, score, legend), shown, request, quiet))
+    contents = (
+        table_bytes(score_files.share_rows(score)),
+        table_bytes(score_files.confusion_rows(score)),
+        plain_png(score_files.share_plot(score)),
+        plain_png(score_files.error_sheet(score, worst, views)),
+    )
+    _write(Ledger(absolute(output), "score"), dict(zip(_FILES, contents, strict=True)), force)
+    return score
+
+
+def _labelled(model: ColorModel, request: Request, task: Task) -> tuple[Segmentation, LabelPicture]:
+    pixels, image = task.pixels(request.reading), task.image
+    truth = read_labels(image.companion("labels", None), pixels.shape, image.name, request.reading.max_pixels)
+    return apply_given_model(model, pixels, request.labelling, task.workers, task.journal), truth
+
+
+def _tally(model: ColorModel, request: Request, task: Task) -> Confusion:
+    result, truth = _labelled(model, request, task)
+    task.journal.notices[:] = result.notices
+    return Confusion.of(task.image.name, result.labels, truth)
+
+
+def _views(
+    model: ColorModel, score: Score, legend: Legend, request: Request, task: Task
+) -> score_files.Views:
+    result, truth = _labelled(model, request, task)
+    classes = truth.spread(np.array([*legend.table(truth.values), -1]).astype(np.uint8))
+    return score_files.views_of(result, classes.reshape(result.labels.shape), score)
+
+
+def _write(ledger: Ledger, contents: dict[str, bytes], force: bool) -> None:
+    """A record for each file, under its stem, by which later runs know it from an image or a file of the user's."""
+    with ledger.held():
+        outputs = {}
+        for path in contents:
+            stem = path.rpartition("/")[2].partition(".")[0]
+            outputs[path] = ImageFiles(ledger, Record(stem), ledger.read(stem).files, force)
+            outputs[path].claim([path])
+        for path, output in outputs.items():
+            output.write(path, contents[path])
+            output.finish()

@@ -1,0 +1,88 @@
+"""The files that cover a whole output folder: the tables and the gallery."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from segment.reports.gallery import new_gallery
+from segment.reports.outputs import TABLE_PATHS
+from segment.reports.progress import Progress
+from segment.reports.summary import Summary
+from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
+from segment.run.folder.cards import Cards
+from segment.run.folder.fingerprints import stamp
+from segment.run.folder.image_files import ImageFiles
+from segment.run.folder.joined_tables import join_tables
+from segment.run.folder.ledger import Ledger
+from segment.run.folder.records import Record
+from segment.run.inputs import Input
+
+_RECORD = "tables"
+# From each input's file of that kind.
+_JOINED = {"objects.csv": "object_table", "zones.csv": "zone_table", "frames.csv": "frame_table"}
+
+
+class FolderTables:
+    """Made before the run, so that a file in the way is found first; written after it, from the ledger."""
+
+    def __init__(self, ledger: Ledger, images: list[Input], force: bool, kinds: Collection[str]) -> None:
+        self._ledger, self._images = ledger, images
+        own = replace(ledger, command=_RECORD)
+        own.open()
+        record = own.read(_RECORD)
+        self.has_gallery = (
+            len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
+        )
+        self._asked = [table for table, kind in _JOINED.items() if kind in kinds]
+        earlier = {table: record.files.pop(table) for table in _JOINED if table in record.files}
+        self._parts: dict[str, list[Path]] = {table: [] for table in (*self._asked, *earlier)}
+        self._outputs = ImageFiles(own, record, earlier, force)
+        self._tables = ["classes.csv", *["timings.csv"] * self.has_gallery]
+        self._outputs.claim([*self._tables, *self._parts, *["index.html"] * self.has_gallery])
+
+    def write(self, progress: Progress, model: str) -> None:
+        """One record is in memory at a time. ``model`` is the id of the one that the images share, or empty."""
+        cards = Cards(self._ledger, self._images, progress, model)
+        with ExitStack() as stack:
+            classes, timings, gallery = stack.enter_context(self._text("classes.csv")), None, None
+            write_table(classes, [CLASS_COLUMNS])
+            if self.has_gallery:
+                timings = stack.enter_context(self._text("timings.csv"))
+                gallery = stack.enter_context(new_gallery(self._ledger.staging))
+                write_table(timings, [TIMING_COLUMNS])
+            for record in self._records():
+                summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
+                write_table(classes, class_rows(summary))
+                for table, parts in self._parts.items():
+                    part = TABLE_PATHS[_JOINED[table]].format(name=record.name)
+                    parts += [self._ledger.folder / part] if summary.classes and part in record.files else []
+                if timings and gallery:
+                    write_table(timings, timing_rows(summary))
+                    gallery.add(cards.of(record, summary))
+            joined = [table for table, parts in self._parts.items() if parts or table in self._asked]
+            if gallery:
+                with self._text("index.html") as page:
+                    gallery.write(page, progress, len(self._images), self._tables + joined)
+        for table in joined:
+            with self._text(table) as file:
+                join_tables(self._parts[table], file)
+        self._outputs.finish()
+
+    def _records(self) -> Iterator[Record]:
+        """Those of earlier runs too, less the failures of files that are gone."""
+        current = {image.name for image in self._images}
+        for record in self._ledger.records(self._ledger.names(current)):
+            if record.name in current or record.summary or record.files or stamp(record.source):
+                yield record
+            else:
+                self._ledger.forget(record.name)
+
+    @contextmanager
+    def _text(self, name: str) -> Iterator[IO[str]]:
+        with (
+            self._outputs.writing(name) as path,
+            path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
+            yield file

@@ -1,0 +1,127 @@
+"""Writing one image's files so that none is unaccounted for, and none of the user's is lost."""
+
+import os
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from segment.base.errors import SegmentError, TooLargeForFormat
+from segment.io.atomic import replacing
+from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
+from segment.run.folder.ledger import Ledger
+from segment.run.folder.records import Record
+
+Content = bytes | Iterator[bytes | memoryview]
+
+
+class ImageFiles:
+    """``record`` has the earlier files that stay valid, and gains the new ones; ``outdated`` ones must go.
+
+    Nothing earlier is touched until the first new file is whole. ``needed`` are files that the run reads.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        record: Record,
+        outdated: dict[str, str],
+        force: bool,
+        needed: Collection[Path] = (),
+    ) -> None:
+        self._ledger, self.record, self._outdated = ledger, record, outdated
+        self._force, self._needed = force, needed
+        self._claimed: list[str] = []
+        self._lock = threading.Lock()
+        self.begun = False
+
+    def claim(self, files: list[str]) -> None:
+        """Name all the files to come, and refuse if one would take the place of something of the user's."""
+        known = self._outdated | self.record.files
+        for relative in files:
+            path = self._path(relative)
+            if relative not in known:
+                if not os.path.lexists(path) or (self.record.is_damaged and self._force):
+                    continue
+                if self.record.is_damaged:
+                    raise SegmentError(
+                        f"the record of what earlier runs wrote is damaged, so {path} may be yours; "
+                        "use --force to replace it"
+                    )
+                raise SegmentError(
+                    f"{path} is in the way and is not from an earlier run; move it, or choose another folder"
+                )
+            if self._is_needed(path):
+                raise SegmentError(
+                    f"{path} is needed by this run, which would replace it; choose another folder"
+                )
+            if not self._force and _was_edited(path, known[relative]):
+                raise SegmentError(
+                    f"{path} has been edited since it was written; move it, or use --force to replace it"
+                )
+        self._claimed = files
+
+    def write(self, relative: str, data: Content) -> None:
+        if not isinstance(data, bytes):
+            with self.writing(relative) as path, path.open("wb") as file:
+                file.writelines(data)
+            return
+        with replacing(self._path(relative), self._ledger.staging) as partial:
+            partial.write_bytes(data)
+            self._announce(relative, mark := fingerprint_of_bytes(data) or fingerprint(partial))
+        self.record.files[relative] = mark
+
+    def write_if_possible(self, relative: str, make: Callable[[], Content], notices: list[str]) -> None:
+        """Leave out, with a notice, a picture that its format cannot hold."""
+        try:
+            self.write(relative, make())
+        except TooLargeForFormat as error:
+            notices.append(f"{relative} was not written: {error}")
+
+    @contextmanager
+    def writing(self, relative: str) -> Iterator[Path]:
+        """A path for a file that is written in pieces."""
+        with replacing(self._path(relative), self._ledger.staging) as partial:
+            yield partial
+            self._announce(relative, mark := fingerprint(partial))
+        self.record.files[relative] = mark
+
+    def finish(self) -> None:
+        """Make the record say that the files are whole."""
+        self._remove(self._outdated.keys() - self.record.files)
+        self._ledger.write(self.record)
+
+    def discard(self) -> None:
+        """Delete all the image's files, old and new."""
+        self._outdated, self.record.files = self._outdated | self.record.files, {}
+        self._remove(list(self._outdated))
+
+    def _announce(self, relative: str, mark: str) -> None:
+        with self._lock:
+            if not self.begun:
+                files = self._outdated | self.record.files
+                self._ledger.write(replace(self.record, settings="", files=files, summary={}))
+                self.begun = True
+                self._remove(self._outdated.keys() - self._claimed)
+            self._ledger.announce(self.record.name, relative, mark)
+
+    def _remove(self, files: Collection[str]) -> None:
+        for relative in files:
+            path, written = self._path(relative), self._outdated.pop(relative)
+            if self._is_needed(path):
+                self.record.files[relative] = written
+            elif not _was_edited(path, written):
+                with suppress(OSError):
+                    Path(path).unlink()
+
+    def _path(self, relative: str) -> str:
+        return f"{self._ledger.folder}{os.sep}{relative}"
+
+    def _is_needed(self, path: str) -> bool:
+        return any(os.path.realpath(path) == os.path.realpath(needed) for needed in self._needed)
+
+
+def _was_edited(path: str, written: str) -> bool:
+    """A file that is missing, or of which no fingerprint is known, holds no work of the user's."""
+    return bool(written) and fingerprint(path) not in ("", *written.split())

@@ -1,0 +1,229 @@
+"""What every command does for each file: skip it if it is finished, keep its files in order, catch its failure."""
+
+import hashlib
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from PIL import Image
+
+from segment.base.errors import SegmentError
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.settings import Fitting, Guides, Labelling, Measuring, Merging, Reading, Running
+from segment.base.workers import Workers
+from segment.color.pixels import Pixels
+from segment.io.sidecars import sidecars_of
+from segment.model.color_model import ColorModel
+from segment.reports.progress import Progress
+from segment.reports.summary import Summary, digest
+from segment.run.folder.fingerprints import fingerprint, stamp
+from segment.run.folder.image_files import ImageFiles
+from segment.run.folder.ledger import Ledger
+from segment.run.folder.records import Record
+from segment.run.inputs import Input, absolute
+from segment.run.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
+from segment.run.sources.loading import load_pixels
+
+RESULTS_VERSION = 4  # raise it when the same input and options give other results, so that they are redone
+_CHANGED = "the image has changed since it was last segmented, so its results were made anew"
+
+
+class Interrupted(Exception):
+    """The run is stopping; this file is neither finished nor failed."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """One file in hand: its own mask, threads and journal, and where its outputs go, if anywhere."""
+
+    image: Input
+    mask: Any
+    workers: Workers
+    watcher: Watcher | None
+    journal: Journal = field(default_factory=Journal)
+    outputs: ImageFiles | None = None
+
+    @classmethod
+    def of(cls, image: Input, request: Request, watcher: Watcher | None = None) -> "Task":
+        return cls(
+            image, image.companion("mask", request.guides.mask), Workers(request.running.threads), watcher
+        )
+
+    def pixels(self, reading: Reading) -> Pixels:
+        return load_pixels(self.image.path, reading, self.workers, self.journal, self.mask)
+
+
+@dataclass(frozen=True)
+class Job(ABC):
+    """What to make of each file. It pickles, so that it can go to other machines."""
+
+    command: ClassVar[str]
+    request: Request
+    notices: tuple[str, ...] = ()  # about the job as a whole
+    model: ColorModel | None = None  # the one that all the files share, if they do
+    kinds: tuple[str, ...] = ()  # the optional files that it writes
+
+    def settings(self) -> Any:
+        """What decides the result besides the options, as JSON."""
+        return None
+
+    def over_folder(
+        self, images: list[Input], ledger: Ledger, schedule: Schedule, force: bool, progress: Progress
+    ) -> AbstractContextManager["Job"]:
+        """The job made ready for these images. Leaving the context writes what covers the whole folder."""
+        return nullcontext(self)
+
+    @abstractmethod
+    def produce(self, task: Task) -> Summary: ...
+
+
+def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
+    """An option's value as JSON; pictures held in memory are described by a digest."""
+    if isinstance(value, os.PathLike):
+        return path(value)
+    if isinstance(value, bytes):
+        return f"file {hashlib.sha256(value).hexdigest()[:16]}"
+    if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
+        array = np.ascontiguousarray(value)
+        return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {key: describe(item, path) for key, item in value.items()}
+    return [describe(item, path) for item in value] if isinstance(value, list | tuple) else value
+
+
+def described(request: Request, *stages: type, path: Callable[[Any], Any] = os.fspath) -> dict[str, Any]:
+    """Those stages' options that can change a result, as JSON."""
+    return {
+        name: describe(value, path) for name, value in request.values(*stages).items() if name != "max_pixels"
+    }
+
+
+def for_workers(request: Request, threads: int) -> Request:
+    """The request with its files named absolutely, and the threads shared out."""
+    found: dict[str, Any] = {
+        name: absolute(path)
+        for name, path in vars(request.guides).items()
+        if isinstance(path, str | os.PathLike)
+    }
+    running = Running(request.running.threads or threads)
+    return replace(request, guides=replace(request.guides, **found), running=running)
+
+
+def run_job(
+    job: Job, images: list[Input], ledger: Ledger | None, schedule: Schedule, force: bool = False
+) -> Generator[Summary]:
+    """Each image's summary, in order. A file's failure is in its summary, and does not stop the rest."""
+    job = replace(job, request=for_workers(job.request, schedule.threads_for(len(images))))
+    settings = digest(
+        [
+            RESULTS_VERSION,
+            described(job.request, Fitting, Guides, Reading, Labelling, Merging, Measuring),
+            job.settings(),
+        ]
+    )
+    schedule.watcher.begin(job.command, len(images))
+    perform = partial(_perform, job, settings, ledger, force, schedule.local_watcher)
+    with closing(schedule.run(perform, images)) as futures:
+        for image, future in futures:
+            try:
+                summary = outcome_of(future)
+            except ExecutorLost:
+                raise
+            except Exception as error:  # its worker was lost
+                summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
+                if ledger is not None:
+                    _record_failure(ledger, image, summary)
+            schedule.watcher.finished(image.name, summary.error, summary.notices)
+            yield summary
+
+
+def _perform(
+    job: Job, settings: str, ledger: Ledger | None, force: bool, watcher: Watcher | None, image: Input
+) -> Summary:
+    outputs = None
+    try:
+        task = Task.of(image, job.request, watcher)
+        if ledger is None:
+            return job.produce(task)
+        zones = image.companion("zones", job.request.measuring.zones)
+        needed = [path for path in (task.mask, job.request.guides.scribbles, zones) if isinstance(path, Path)]
+        earlier = ledger.read(image.name)
+        sidecars = [sidecar for path in (image.path, *map(str, needed)) for sidecar in sidecars_of(path)]
+        record = _record_for(image, digest([settings, *map(fingerprint, needed + sidecars)]), earlier, force)
+        is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
+        if is_current:
+            record.files = {
+                file: mark for file, mark in earlier.files.items() if (ledger.folder / file).exists()
+            }
+            is_whole = record.files == earlier.files
+            record.kinds, record.summary = earlier.kinds if is_whole else [], earlier.summary
+            if not force and is_whole and set(job.kinds) <= set(record.kinds):
+                record.error = earlier.summary.get("error")
+                if record != earlier:
+                    ledger.write(record)
+                return replace(Summary(**earlier.summary), skipped=True)
+        outputs = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
+        summary = job.produce(replace(task, outputs=outputs))
+        record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
+        record.error = summary.error  # of a video that was cut short, whose files stay
+        outputs.finish()
+        if earlier.summary and earlier.content not in ("", record.content):
+            summary = replace(summary, notices=[*summary.notices, _CHANGED])
+    except Interrupted:
+        raise
+    except Exception as error:
+        summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
+        if ledger is not None:
+            _record_failure(ledger, image, summary, outputs)
+    return summary
+
+
+def failure_text(image: Input, error: Exception, guides: Guides, ledger: Ledger | None = None) -> str:
+    """Tables and galleries get passed on, so they name files as their rows do, and not by full paths."""
+    text = reason(error).replace(image.path, image.name)
+    folders = [path.parent for path in vars(guides).values() if isinstance(path, Path)]
+    folders += [Path(image.path).parent, *([ledger.folder] if ledger else [])]
+    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
+        text = text.replace(f"{folder}{os.sep}", "")
+    return text
+
+
+def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
+    stamped = stamp(image.path)
+    content = earlier.content if stamped and stamped == earlier.stamp else fingerprint(image.path)
+    if (
+        content
+        and earlier.summary
+        and earlier.source != image.path
+        and earlier.content != content
+        and not force
+    ):
+        raise SegmentError(
+            "the folder has results by this name for another file; choose another folder, or use --force"
+        )
+    return Record(image.name, image.path, stamped, content, settings, is_damaged=earlier.is_damaged)
+
+
+def _record_failure(
+    ledger: Ledger, image: Input, summary: Summary, outputs: ImageFiles | None = None
+) -> None:
+    """Earlier results stay, unless the image has changed or some of them have been replaced already."""
+    with suppress(SegmentError):  # on a full disk, the caller still hears of the failure
+        record = ledger.read(image.name)
+        record.source = record.source or image.path
+        changed = (
+            outputs and record.source == image.path and outputs.record.content not in ("", record.content)
+        )
+        if outputs and (outputs.begun or changed):
+            outputs.discard()
+            record = Record(image.name, image.path, files=outputs.record.files, is_damaged=record.is_damaged)
+        ledger.write(replace(record, error=summary.error))

@@ -1,0 +1,114 @@
+"""Sharing work among an executor's workers, with only a few tasks in flight."""
+
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from segment.base.errors import InvalidValue, SegmentError
+from segment.base.process import may_fork
+from segment.base.workers import TASKS_PER_JOB, in_order, usable_cores
+from segment.run.folder.fingerprints import stamp
+from segment.run.inputs import Input
+
+Outcome = TypeVar("Outcome")
+
+_MOST_DEFAULT_JOBS = 8  # each holds an image in memory; further cores work as threads within them
+_LEAST_FILES_TO_FORK, _SMALL_BYTES = 24, 1 << 20
+
+
+class Watcher:
+    """Hears how the work goes. Subclass it to show progress; ``tiles`` is called from worker threads."""
+
+    def __init__(self) -> None:
+        self.stopping = threading.Event()
+
+    def begin(self, activity: str, files: int) -> None:
+        """A pass over the files starts."""
+
+    def tiles(self, name: str, done: int, total: int) -> None:
+        """Part of a streamed file is done."""
+
+    def finished(self, name: str, error: str | None, notices: list[str]) -> None:
+        """A file is done."""
+
+    def notice(self, notice: str) -> None:
+        """Something unexpected about the shared model."""
+
+
+@dataclass
+class Schedule:
+    """Where files are worked on: ``jobs`` at a time, on the executor or else on this process's threads or forks."""
+
+    jobs: int | None = None
+    executor: Executor | None = None
+    watcher: Watcher = field(default_factory=Watcher)
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs >= 1):
+            raise InvalidValue(f"jobs must be a whole number of 1 or more, not {self.jobs!r}")
+
+    def jobs_for(self, files: int) -> int:
+        return min(files, self.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS))
+
+    def threads_for(self, files: int) -> int:
+        """The threads that each file may use."""
+        return 1 if self.executor else max(1, usable_cores() // self.jobs_for(files))
+
+    @property
+    def local_watcher(self) -> Watcher | None:
+        """The watcher for tasks to call, unless they may run in another process."""
+        return None if self.executor else self.watcher
+
+    def run(
+        self, task: Callable[[Input], Outcome], items: list[Input]
+    ) -> Generator[tuple[Input, Future[Outcome]]]:
+        jobs, on_abandon = self.jobs_for(len(items)), self.watcher.stopping.set
+        try:
+            if self.executor is None and jobs > 1 and may_fork() and _are_many_and_small(items):
+                # The first file loads the kernels, once for all the forks.
+                yield from in_order(task, items[:1], 1, None, on_abandon)
+                items = items[1:]
+                if may_fork():
+                    from segment.run.forks import Forks
+
+                    count = self.jobs or min(usable_cores(), len(items) // TASKS_PER_JOB)
+                    with Forks(count, task) as forks:
+                        yield from in_order(task, items, count, forks)
+                    return
+            yield from in_order(task, items, jobs, self.executor, on_abandon)
+        finally:
+            self.watcher.stopping.clear()
+
+
+def _are_many_and_small(images: list[Input]) -> bool:
+    """Small files are mostly Python's work. Large ones are the kernels', and each would take a process's memory."""
+    sizes = [size for image in images for size in stamp(image.path)[:1]]
+    return (
+        len(sizes) >= _LEAST_FILES_TO_FORK
+        and sum(sizes) < _SMALL_BYTES * len(sizes)
+        and max(sizes) < 8 * _SMALL_BYTES
+    )
+
+
+class ExecutorLost(SegmentError):
+    """No further task can run."""
+
+
+def outcome_of(future: Future[Outcome]) -> Outcome:
+    try:
+        return future.result()
+    except (CancelledError, BrokenExecutor) as error:
+        raise ExecutorLost(
+            "the scheduler or the workers were lost; the same command goes on from here"
+        ) from error
+
+
+def reason(error: BaseException) -> str:
+    """Why a file failed, for its row."""
+    if isinstance(error, SegmentError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "there is not enough memory; try fewer jobs"
+    return f"{type(error).__name__}: {error}"
