@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from segment.measure.zones import Zones as Zones
     from segment.mixture.mixture import Mixture as Mixture
     from segment.model.color_model import ColorModel as ColorModel
-    from segment.model.color_model import Segmentation as Segmentation
-    from segment.model.color_model import load_model as load_model
+    from segment.model.model_file import load_model as load_model
     from segment.model.scores import Score as Score
     from segment.model.segmentation import ColorClass as ColorClass
+    from segment.model.segmentation import Segmentation as Segmentation
     from segment.regions.finding import Regions as Regions
     from segment.run.scheduling import Watcher as Watcher
 
@@ -36,7 +36,7 @@ _HOMES = {
     "Regions": "regions.finding",
     "Score": "model.scores",
     "SegmentError": "base.errors",
-    "Segmentation": "model.color_model",
+    "Segmentation": "model.segmentation",
     "Watcher": "run.scheduling",
     "Zones": "measure.zones",
     "cut_out": "api.in_memory",
@@ -44,7 +44,7 @@ _HOMES = {
     "fit_files": "api.on_files",
     "fit_model": "api.in_memory",
     "fit_points": "api.in_memory",
-    "load_model": "model.color_model",
+    "load_model": "model.model_file",
     "read_image": "io.images",
     "segment_files": "api.on_files",
     "segment_frames": "api.on_frames",

@@ -27,8 +27,8 @@ _USUAL: dict[str, list[tuple[Any, ...]]] = {
 # What a run with the defaults needs, the slowest to compile first.
 FIRST_RUN: list[Variant] = [
     *((f"segment_kernels.{name}", (3,)) for name in ("robust_em.iterate_robustly", "classify.classify")),
-    *((f"segment_kernels.{name}", (3,)) for name in ("kmeans.lloyd", "kmeans.choose_starts")),
-    *((f"segment_kernels.{name}", ()) for name in ("keys.pack", "planes.to_lab")),
+    *((f"segment_kernels.{name}", (3,)) for name in ("lloyd.lloyd", "lloyd.choose_starts")),
+    *((f"segment_kernels.{name}", ()) for name in ("keys.pack", "conversions.to_lab")),
     *((f"segment_kernels.cell_moments.{name}", (3,)) for name in ("add_points", "add_cells", "describe")),
     *(
         (f"segment_kernels.keys.{name}", ())

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.public import public
-from segment.base.request import Request
+from segment.base.request import UNUSED_BESIDE_CLASSES, UNUSED_ON_ITS_OWN_FIT, UNUSED_ON_LEARNING, Request
 from segment.base.rules import ValueRange
 from segment.base.settings import (
     ChannelOrder,
@@ -27,44 +25,23 @@ from segment.base.settings import (
     Starts,
 )
 from segment.base.workers import Workers
-from segment.color.histogram import Histogram
-from segment.color.pixels import Pixels
+from segment.io.image_types import ImageSource, unused_on
 from segment.mixture.methods import fit_rows
 from segment.mixture.mixture import Mixture
-from segment.model.color_model import (
-    UNUSED_ON_ITS_OWN_FIT,
-    ColorModel,
-    Segmentation,
-    apply_given_model,
-    label_pixels,
-    require_counted,
-)
+from segment.model.color_model import ColorModel
+from segment.model.segmentation import Segmentation
 from segment.regions.finding import Regions, regions_of
-from segment.run.pooling import (
-    ONE_IMAGE,
-    UNUSED_BESIDE_CLASSES,
-    UNUSED_ON_LEARNING,
-    make_model,
-    model_of_pixels,
-    pooled_histogram,
-)
-from segment.run.sources.loading import ImageSource, is_image, load_pixels, unused_on
+from segment.run.inputs import given_images
+from segment.run.runner import named_model, segment_source
+from segment.run.scheduling import NoticeList, OneByOne
+from segment.run.sources.source import WholeImage
+from segment.run.task import Task
 
 
-def _begin(request: Request, image: ImageSource) -> tuple[Pixels, Workers, Journal]:
-    unused = (
-        unused_on(image) | UNUSED_ON_ITS_OWN_FIT if request.guides.classes is None else {}
-    )  # examples may be arrays
-    workers, journal = Workers(request.running.threads), Journal(request.unused_option_notices(**unused))
-    return load_pixels(image, request.reading, workers, journal, request.guides.mask), workers, journal
-
-
-def _listed(images: Any) -> Iterable[ImageSource]:
-    if is_image(images):
-        return [images]
-    if not isinstance(images, Iterable):
-        raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
-    return images
+def _task(request: Request, image: ImageSource) -> Task:
+    # The examples of named classes may be arrays, whatever the image is.
+    unused = unused_on(image) | UNUSED_ON_ITS_OWN_FIT if request.guides.classes is None else {}
+    return Task.given(image, request, request.unused_option_notices(**unused))
 
 
 @public
@@ -116,11 +93,7 @@ def segment_image(
     >>> result.labels.shape, len(result.classes)
     ((400, 600), 4)
     """
-    request = Request.of(locals())
-    pixels, workers, journal = _begin(request, image)
-    model = model_of_pixels(request, pixels, workers, journal)
-    apply = label_pixels if classes is None else apply_given_model
-    return require_counted(apply(model, pixels, request.labelling, workers, journal))
+    return segment_source(WholeImage(_task(Request.of(locals()), image)))
 
 
 @public
@@ -173,30 +146,24 @@ def fit_model(
     5
     """
     request = Request.of(locals())
-    workers, journal = Workers(request.running.threads), Journal()
+    heard = NoticeList()
+    schedule, reasons = OneByOne(watcher=heard), unused_on(images)
+    if model := named_model(request, Journal(heard.notices)):
+        reasons = UNUSED_BESIDE_CLASSES
+    elif labels is None:
+        from segment.run.pooling import pooled_model
 
-    def load(image: ImageSource) -> Pixels:
-        return load_pixels(image, request.reading, workers, journal, request.guides.mask)
-
-    def only_image() -> Pixels:
-        if len(given := list(map(load, islice(_listed(images), 2)))) != 1:
-            raise InvalidValue(ONE_IMAGE)
-        return given[0]
-
-    def histogram() -> Histogram:
-        is_matched = match_light and not request.reading.bands
-        noise = request.fitting.noise
-        return pooled_histogram(_listed(images), load, is_matched, noise, workers)
-
-    if labels is None:
-        model = make_model(request, only_image, histogram, workers, journal)
+        model = pooled_model(given_images(images), request, schedule)
     else:
-        from segment.model.learning.training_set import learn_from_images
+        from segment.run.labelled import learn
+        from segment.run.labelled_inputs import labelled_images
 
-        model = learn_from_images(images, request, workers, journal)
-    reasons = unused_on(images) | ({} if labels is None else UNUSED_ON_LEARNING)
-    unused = request.unused_option_notices(**(reasons if classes is None else UNUSED_BESIDE_CLASSES))
-    return replace(model, notices=tuple(dict.fromkeys([*unused, *journal.notices, *model.notices])))
+        model, reasons = (
+            learn(labelled_images(images, labels), request, schedule),
+            reasons | UNUSED_ON_LEARNING,
+        )
+    unused = request.unused_option_notices(**reasons)
+    return replace(model, notices=tuple(dict.fromkeys([*unused, *heard.notices, *model.notices])))
 
 
 @public
@@ -275,9 +242,10 @@ def find_regions(
     >>> found.labels.shape, len(found.regions)
     ((400, 600), 12)
     """
-    request = Request.of(locals())
-    pixels, workers, journal = _begin(request, image)
-    return regions_of(pixels, request.merging, request.fitting.seed, workers, journal)
+    task = _task(request := Request.of(locals()), image)
+    return regions_of(
+        WholeImage(task).pixels(), request.merging, request.fitting.seed, task.workers, task.journal
+    )
 
 
 @public
@@ -328,7 +296,6 @@ def cut_out(
     (400, 600)
     """
     request = Request.of(locals())
-    from segment.cutout.cutting import cut_out_pixels  # needs OpenCV
+    from segment.run.sources.marked import MarkedImage  # needs OpenCV
 
-    pixels, workers, journal = _begin(request, image)
-    return cut_out_pixels(pixels, request, workers, journal)
+    return segment_source(MarkedImage(_task(request, image)))

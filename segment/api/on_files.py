@@ -7,6 +7,7 @@ from typing import Any
 
 from segment.base.errors import blaming_usage
 from segment.base.public import public
+from segment.base.request import UNUSED_BESIDE_CLASSES, UNUSED_ON_LEARNING
 from segment.base.rules import ValueRange
 from segment.base.settings import (
     DEFAULT_KINDS,
@@ -27,16 +28,15 @@ from segment.base.settings import (
     Space,
     Starts,
 )
+from segment.io.image_types import ImageSource
 from segment.model.color_model import ColorModel
 from segment.reports.summary import Summary
 from segment.run.batch import BatchResult, run_command
 from segment.run.checking import checked_request, known_model, unused_in_files
-from segment.run.commands.fit import pooled_model
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.inputs import find_inputs
-from segment.run.pooling import UNUSED_BESIDE_CLASSES, UNUSED_ON_LEARNING
+from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule, Watcher
-from segment.run.sources.loading import ImageSource
 
 
 @public
@@ -195,10 +195,11 @@ def fit_files(
         schedule.watcher.notice(notice)
     if labels is None:
         model = known_model(request) or pooled_model(
-            find_inputs(inputs, mask), request, schedule, stream_pixels
+            find_inputs(inputs, mask), request, schedule, stream_pixels, skips_failures=True
         )
     else:
-        from segment.run.labelled import learnt_model
+        from segment.run.labelled import learn
+        from segment.run.labelled_inputs import labelled_files
 
-        model = learnt_model(inputs, request, schedule)
+        model = learn(labelled_files(inputs, request.guides.mask, request.learning.labels), request, schedule)
     return replace(model, notices=(*unused, *model.notices))

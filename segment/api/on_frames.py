@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from itertools import chain, islice
+from typing import Any, cast
 
 from segment.base.errors import InvalidValue
 from segment.base.public import public
-from segment.base.request import Request
+from segment.base.request import UNUSED_BESIDE_A_MODEL, Request
 from segment.base.rules import ValueRange
 from segment.base.settings import (
     ChannelOrder,
@@ -21,16 +22,15 @@ from segment.base.settings import (
     Space,
     Starts,
 )
-from segment.base.workers import Workers
+from segment.io.image_types import ImageSource, unused_on
 from segment.io.images import is_picture
-from segment.model.color_model import (
-    UNUSED_BESIDE_A_MODEL,
-    ColorModel,
-)
+from segment.model.color_model import ColorModel
 from segment.run.checking import given_model, known_model
-from segment.run.sources.loading import ImageSource, unused_on
+from segment.run.runner import model_for
+from segment.run.sources.frames import Frames
+from segment.run.task import Task
 from segment.video.clips import open_clip
-from segment.video.tracking import Frame, tracked
+from segment.video.tracking import Frame
 
 _MOST_CHANNELS = 4
 
@@ -95,11 +95,16 @@ def segment_frames(
         unused |= UNUSED_BESIDE_A_MODEL
     start = known_model(request) if model is None else given_model(request, model)
     request = request.in_space(start.space, start.value_range) if start else request
-    workers, notices = Workers(request.running.threads), request.unused_option_notices(**unused)
+    task = Task.given(None, request, request.unused_option_notices(**unused))
+
+    def results(images: Iterator[tuple[float | None, Any]]) -> Iterator[Frame]:
+        if first := list(islice(images, 1)):
+            source = Frames(task, chain(first, images))
+            yield from source.parts(model_for(source, start), lambda part: cast(Frame, part.result))
 
     def of_file(path: PathLike) -> Iterator[Frame]:
         with open_clip(path, request.reading.max_pixels) as clip:
-            yield from tracked(clip.frames(), start, request, workers, notices)
+            yield from results(clip.frames())
 
     if isinstance(frames, str | os.PathLike):
         return of_file(frames)
@@ -109,4 +114,4 @@ def segment_frames(
         raise InvalidValue(
             "frames is a video's path or an iterable of images; for one image, use segment_image"
         )
-    return tracked(((None, image) for image in frames), start, request, workers, notices)
+    return results((None, image) for image in frames)

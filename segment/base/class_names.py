@@ -1,8 +1,24 @@
 """How users refer to a class."""
 
 from collections.abc import Sequence
+from typing import Any
+
+from segment.base.errors import InvalidValue
+from segment.base.limits import MAX_CLASSES
 
 
 def ids_by_name(names: Sequence[str]) -> dict[str, int]:
     """By each id as text too, unless a class has that text as its name."""
     return {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
+
+
+def checked_names(names: Sequence[Any]) -> tuple[str, ...]:
+    """Class names, refused if a table or ``--exclude-class`` could not tell them apart."""
+    if not 1 <= len(names) <= MAX_CLASSES:
+        raise InvalidValue(f"there must be 1 to {MAX_CLASSES} classes, not {len(names)}")
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise InvalidValue(f"a class's name must be text that is not blank, not {name!r}")
+        if names.count(name) > 1:
+            raise InvalidValue(f"two classes are named {name!r}; give each a name of its own")
+    return tuple(names)

@@ -23,6 +23,12 @@ from segment.base.settings import (
     options_of,
 )
 
+# Why an option has no effect, where only the call knows it.
+UNUSED_BESIDE_A_MODEL = {"seed": "when a model is given"}
+UNUSED_BESIDE_CLASSES = dict.fromkeys(("mask", "match_light"), "beside classes, because no image is read")
+UNUSED_ON_ITS_OWN_FIT = {"match_light": "unless the model is given, shared or made of named classes"}
+UNUSED_ON_LEARNING = {"match_light": "on learning, which allows for other light itself"}
+
 _BATCHES = ("images", "frames")  # the arguments that may be (N, channels, H, W)
 
 

@@ -47,7 +47,6 @@ def fit(
     with session(jobs, scheduler) as schedule:
         from segment.api.on_files import fit_files
         from segment.cli import terminal
-        from segment.model.model_file import model_document
 
         if output != STANDARD:
             _refuse_to_overwrite(output)
@@ -55,7 +54,7 @@ def fit(
         if output != STANDARD:
             model.save(output)
         if as_json or output == STANDARD:
-            terminal.print_json(model_document(model))
+            terminal.print_json(model.document())
         else:
             terminal.print_model(model)
             if options["labels"] is not None:
@@ -67,7 +66,7 @@ def fit(
 
 def _refuse_to_overwrite(output: str) -> None:
     """A slip of the hand, as in ``-o photos/*.jpg``, must not cost a file."""
-    from segment.model.model_file import KIND
+    from segment.model.model_document import KIND
 
     with suppress(OSError), Path(output).open("rb") as file:
         if (start := file.read(1024)) and KIND.encode() not in start:

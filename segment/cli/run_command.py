@@ -110,7 +110,7 @@ def run(
 
             request, kinds = checked_request({**options, "model": model}), ",".join(save) or "segmented"
             with blaming_usage():
-                job = PictureJob.asked(request, model, stream_pixels, kinds, shared, exclude_class)
+                job = PictureJob.asked(request, model, None, kinds, shared, exclude_class)
             job = replace(job, target=target, startup_seconds=time.perf_counter() - started)
             kept.append(job.run(inputs, schedule, force, [model, options]))
         if output == STANDARD:

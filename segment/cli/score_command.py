@@ -41,7 +41,7 @@ def score(
         raise click.UsageError("give the true labels with --labels")
     with session(jobs, scheduler) as schedule:
         from segment.cli import score_text, terminal
-        from segment.model.color_model import load_model
+        from segment.model.model_file import load_model
         from segment.run.checking import checked_request
         from segment.run.commands.score import score_folder
 

@@ -42,3 +42,7 @@ def recolor(image: Bytes, convert: Callable[[Bytes], Bytes], workers: Workers) -
     table = np.empty((UNCOUNTED_KEY, 3), np.uint8)
     table.view("V3")[keys, 0] = np.ascontiguousarray(convert(colors)).view("V3").ravel()
     return paint_colors(pixels.grid, table, workers)
+
+
+def class_mask(labels: Bytes, class_id: int) -> Bytes:
+    return np.negative(np.equal(labels, class_id).view(np.uint8))

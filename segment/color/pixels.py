@@ -21,6 +21,7 @@ class Pixels(ABC):
 
     applied: tuple[str, ...] = ()  # what the reader did to the file
     placement: Placement = NOWHERE
+    kept_features: Any = None  # a learnt model's, set by a caller that labels these pixels with many models
     levels: Levels | None = None  # what became black and white, if the samples had none of their own
 
     def __init__(self, shape: tuple[int, int], channels: int, white: float) -> None:

@@ -10,7 +10,7 @@ from segment.cutout.borders import inside_clutter, inside_rim
 from segment.cutout.matte import Matte
 from segment.cutout.morphology import Flags, dilated, eroded
 from segment.cutout.trimap import Trimap, find_trimap
-from segment.io.annotations.marked import Marks
+from segment.io.annotations.marks import Marks
 from segment.model.grid.reduced import Reduced, filled, reduce_pixels, shape_within
 
 _CELLS = 160_000  # A finer grid keeps thinner parts, but takes longer and sees more noise.

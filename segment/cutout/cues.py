@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from segment.base.planes import Planes, Points, planes_of
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
-from segment.io.annotations.marked import Marks
+from segment.io.annotations.marks import Marks
 from segment.mixture import kmeans
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import Problem

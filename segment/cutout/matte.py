@@ -9,7 +9,7 @@ from segment.base.workers import Workers, spans
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert
 from segment.cutout.cues import CueGrid, blurred
-from segment.io.annotations.marked import Marks
+from segment.io.annotations.marks import Marks
 from segment.model.grid.links import TINY, softmax
 from segment.model.grid.reduced import planes_with_slack, reduce_pixels, shape_within
 from segment.model.grid.upsampling import JointBilateralUpsampler

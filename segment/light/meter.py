@@ -13,7 +13,7 @@ from segment.color.spaces import convert, convert_rows, rgb_of
 from segment.light.relighting import brightened, relit
 from segment.light.sampling import sample_of
 from segment.mixture.mixture import Mixture
-from segment.model.definition import ClassSet
+from segment.model.color_model import ColorModel
 from segment_kernels.classify import UNSURE
 
 _LUMINANCE = np.array([0.2126729, 0.7151521, 0.0721750])
@@ -22,8 +22,6 @@ _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
 # Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
 _MOVED, _LEAST_CLASS = 0.1, 0.03
 _NOTICEABLE_STOPS = 0.2  # smaller differences get no notice
-# The stops that a learnt model's training allows for: in any channel, and between two.
-_LEARNT_STOPS, _LEARNT_CAST = 1.25, 0.45
 
 
 class Light(NamedTuple):
@@ -70,7 +68,7 @@ class LightMeter:
     """
 
     def __init__(
-        self, model: ClassSet, source: Pixels | Planes, is_matched: bool, start: Light = SAME_LIGHT
+        self, model: ColorModel, source: Pixels | Planes, is_matched: bool, start: Light = SAME_LIGHT
     ) -> None:
         self._model, self._source, self._is_matched, self._start = model, source, is_matched, start
 
@@ -101,16 +99,16 @@ class LightMeter:
 
     def _correction(self, light: Light) -> Doubles:
         """The stops by which matching brightens the image."""
-        if self._model.ensemble is None:
+        if not (tolerance := self._model.light_tolerance):
             return light.undoing
         # A learnt model was trained under varied light, so only the excess is undone.
-        excess = max(max(map(abs, light)) / _LEARNT_STOPS, float(np.ptp(light)) / _LEARNT_CAST, 1)
+        excess = max(max(map(abs, light)) / tolerance[0], float(np.ptp(light)) / tolerance[1], 1)
         return light.undoing * (1 - 1 / excess)
 
     def _effect(self, light: Light) -> str | None:
         """The notice's words for what that light does to the labels; None if it does little."""
         model, sample, stops = self._model, self._sample, self._correction(light)
-        if model.ensemble is not None:  # the networks label, so the mixture's labels say nothing
+        if model.light_tolerance:  # the networks label, so the mixture's labels say nothing
             return "the model learnt to allow for" if np.abs(stops).max() >= _NOTICEABLE_STOPS else None
         before, after = (
             model.mixture.classify(convert(planes, model.space), sample.shape[1])
@@ -145,7 +143,7 @@ class LightMeter:
         return sample_of(self._source) if isinstance(self._source, Pixels) else self._source
 
 
-def _with_lightness(model: ClassSet) -> Mixture:
+def _with_lightness(model: ColorModel) -> Mixture:
     """A mixture in chroma as one in Lab."""
     mixture, colors = model.mixture, convert_rows(np.array(list(map(rgb_of, model.colors))), "lab")
     is_fitted = (np.linalg.norm(colors[:, 1:] - mixture.class_means, axis=1) < _EDITED_CHROMA)[mixture.owners]

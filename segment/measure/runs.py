@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from segment.base.planes import counted_up
 from segment.base.workers import Workers, spans
 from segment.color.pixels import centres
-from segment_kernels import runs as kernels
+from segment_kernels import run_lengths as kernels
 
 Ints = NDArray[np.int32]
 Places = NDArray[np.int64]

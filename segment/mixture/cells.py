@@ -7,7 +7,7 @@ import numpy as np
 
 from segment.base.planes import NO_COLUMNS, Doubles, Planes, Points, moment_count, padded
 from segment.base.workers import Workers, part_count, spans
-from segment_kernels import cells
+from segment_kernels import cell_moments
 
 _POINTS_PER_CELL = 64  # a further grid must save more than it costs to fill and to merge
 MOST_GRIDS = 8
@@ -32,13 +32,13 @@ class CellGrid:
         self, planes: Planes, weights: Planes, spreads: Planes = NO_COLUMNS, start: int = 0
     ) -> None:
         """Add the columns from ``start`` to the end of ``weights``."""
-        self._add(cells.add_points, start, len(weights), planes, weights, spreads)
+        self._add(cell_moments.add_points, start, len(weights), planes, weights, spreads)
 
     def add_cells(self, moments: Doubles, step: float) -> None:
         """Add another grid's ``moments()``."""
         if step > self.step:
             self._coarsen(step)
-        self._add(cells.add_cells, 0, len(moments), moments)
+        self._add(cell_moments.add_cells, 0, len(moments), moments)
 
     def moments(self) -> Doubles:
         """A row for each cell, in an order that does not depend on the order of the points."""
@@ -58,7 +58,7 @@ class CellGrid:
         old = self._moments[1 : self._used + 1]
         self.step, self._used = step, 0
         self._slots.fill(0)
-        self._add(cells.add_cells, 0, len(old), old)
+        self._add(cell_moments.add_cells, 0, len(old), old)
 
 
 def merged(grids: list[CellGrid]) -> CellGrid:
@@ -84,5 +84,5 @@ def cell_points(moments: Doubles, channels: int) -> Points:
     """Rows of moments as points with spreads."""
     values = np.zeros((moments.shape[1], padded(len(moments))), np.float32)
     planes, weights, spreads = values[1 : 1 + channels], values[0], values[1 + channels :]
-    cells.describe(tuple(range(channels)), moments, planes, weights, spreads)
+    cell_moments.describe(tuple(range(channels)), moments, planes, weights, spreads)
     return Points(planes, weights, spreads, len(moments), float(weights.sum(dtype=np.float64)))

@@ -1,38 +1,116 @@
-"""A fitted set of classes, and the one path by which it labels an image, a tile or a frame."""
+"""The interface of every model, and its implementation for a mixture of colours."""
 
+import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from segment.base.errors import InvalidValue
-from segment.base.journal import Journal
+from segment.base.planes import Bytes, Planes, planes_of
 from segment.base.public import public
-from segment.base.request import Request
-from segment.base.rules import ValueRange
-from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading
+from segment.base.request import UNUSED_BESIDE_A_MODEL, Request
+from segment.base.rules import ValueRange, checked_range
+from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading, Space
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
-from segment.model.color_posterior import ColorTable
-from segment.model.definition import ClassSet
-from segment.model.model_file import read_classes, write_classes
+from segment.color.ranges import check_levels
+from segment.color.spaces import rgb_of
+from segment.io.atomic import write_text
+from segment.io.image_types import ImageSource, unused_on
+from segment.mixture.mixture import Mixture
+from segment.model.color_posterior import ColorPosterior, ColorTable
+from segment.model.model_document import model_document, model_path, readable_json
 from segment.model.notebook import legend_html, swatches_png
 from segment.model.posterior import PosteriorMap
-from segment.model.segmentation import LabelledImage, palette_of
-from segment.run.sources.loading import NOTHING_COUNTED, ImageSource, load_pixels, unused_on
-from segment_kernels.classify import UNCOUNTED
+from segment_kernels.classify import UNSURE
 
 if TYPE_CHECKING:
     from segment.model.scores import Score
-
-UNUSED_BESIDE_A_MODEL = {"seed": "when a model is given"}
-UNUSED_ON_ITS_OWN_FIT = {"match_light": "unless the model is given, shared or made of named classes"}
+    from segment.model.segmentation import Segmentation
 
 
-class ColorModel(ClassSet):
+UNSURE_COLOR = "#ff00ff"  # rare in photographs, so it cannot be taken for a class
+_SPECKS_IN_A_ROW = 24
+_DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
+
+
+@dataclass(frozen=True, eq=False)
+class ColorModel:
     """A mixture in a colour space, with a name and a colour ("#rrggbb") for each of its classes.
 
     ``settings`` records how it was fitted, and ``notices`` anything unexpected that the fit met. A model
     that was learnt from two or more labelled images has an ``accuracy``: its ``Score`` with each left out in turn.
     """
+
+    mixture: Mixture = field(repr=False)
+    space: Space
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)
+    notices: tuple[str, ...] = field(default=(), repr=False)
+    accuracy: "Score | None" = field(default=None, repr=False)
+    label_keys: tuple[tuple[int | str, ...], ...] = field(
+        default=(), repr=False
+    )  # each class's values in labels
+
+    # Another kind of model overrides these three values and the four methods that follow.
+    reach: ClassVar[int] = 0  # how far away a pixel can still change a probability
+    alignment: ClassVar[int] = (
+        1  # a tile must start at a multiple of this to get the whole image's probabilities
+    )
+    # The stops of other light that it withstands, in any channel and between two; None if its mixture tells.
+    light_tolerance: ClassVar[tuple[float, float] | None] = None
+
+    def posterior(self, pixels: Pixels, workers: Workers, table: ColorTable | None = None) -> PosteriorMap:
+        """The classes' probabilities at those pixels. ``table`` has the labels of their colours, if known."""
+        return ColorPosterior(pixels, self.mixture, self.space, table)
+
+    def sample_probabilities(self, samples: Planes) -> Planes:
+        """(classes, N) for (features, N) samples, whose first features are their colours in the model's space."""
+        size, colors = samples.shape[1], planes_of(samples[: self.mixture.means.shape[1]].T)
+        return self.mixture.classify(colors, size, soft=True).soft[:-1, :size]
+
+    def size_notices(self, shape: tuple[int, int]) -> list[str]:
+        """Why the model may not suit an image of that shape."""
+        return []
+
+    def document(self) -> dict[str, Any]:
+        """The content of its file."""
+        return model_document(self)
+
+    @property
+    def value_range(self) -> ValueRange | None:
+        """Black and white of the float, signed or 32-bit images that it was made of, if it was."""
+        recorded = self.settings.get("value_range")
+        return None if recorded is None or self.space == "bands" else checked_range(recorded)
+
+    @property
+    def palette(self) -> Bytes:
+        """(256, 3): the colour of each label; black for uncounted pixels."""
+        palette = np.zeros((256, 3), np.uint8)
+        palette[: len(self.colors)] = [rgb_of(color) for color in self.colors]
+        palette[UNSURE] = rgb_of(UNSURE_COLOR)
+        return palette
+
+    def margin(self, labelling: Labelling) -> int:
+        """How many pixels around a tile its labels depend on, unless ``labelling`` has a whole-image option."""
+        area = labelling.min_area  # no speck is longer than its area, but it may join a few others in a row
+        return self.reach + (area + _SPECKS_IN_A_ROW * math.isqrt(area) if area > 1 else 0)
+
+    def check_pixels(self, pixels: Pixels) -> None:
+        """Refuse an image that is not on the model's scale."""
+        if self.space != "bands":
+            # The first release's models record no range, and were fitted on the same guess of 16 bits.
+            check_levels(pixels.levels, self.value_range, may_guess="value_range" not in self.settings)
+        elif pixels.channels != (bands := self.mixture.means.shape[1]):
+            raise InvalidValue(f"the model was fitted to {bands} bands, but the image has {pixels.channels}")
+        elif (white := self.settings.get("white", pixels.white)) != pixels.white:
+            fitted, given = (_DEPTHS.get(str(value), "other") for value in (white, pixels.white))
+            raise InvalidValue(
+                f"the model was fitted to {fitted} bands, but the image's are {given}; convert it to match"
+            )
 
     @public
     def segment(
@@ -64,12 +142,12 @@ class ColorModel(ClassSet):
         {options}
         """
         request = Request.of(locals()).in_space(self.space, self.value_range)
-        workers, journal = (
-            Workers(request.running.threads),
-            Journal(request.unused_option_notices(**UNUSED_BESIDE_A_MODEL, **unused_on(image))),
-        )
-        pixels = load_pixels(image, request.reading, workers, journal, request.guides.mask)
-        return require_counted(apply_given_model(self, pixels, request.labelling, workers, journal))
+        from segment.run.runner import segment_source
+        from segment.run.sources.source import WholeImage
+        from segment.run.task import Task
+
+        notices = request.unused_option_notices(**UNUSED_BESIDE_A_MODEL, **unused_on(image))
+        return segment_source(WholeImage(Task.given(image, request, notices)), self)
 
     @public
     def score(
@@ -102,88 +180,19 @@ class ColorModel(ClassSet):
         {options}
         """
         request = Request.of(locals()).in_space(self.space, self.value_range)
-        from segment.io.annotations.label_pictures import read_labels
-        from segment.model import scoring
+        from segment.run import labelled
+        from segment.run.labelled_inputs import labelled_images
+        from segment.run.scheduling import OneByOne
 
-        workers, listed = Workers(request.running.threads), scoring.listed_names(names)
-
-        def tally(name: str, image: ImageSource, picture: ImageSource) -> scoring.Confusion:
-            pixels = load_pixels(image, request.reading, workers, Journal(), request.guides.mask)
-            result = apply_given_model(self, pixels, request.labelling, workers, Journal())
-            return scoring.Confusion.of(
-                name, result.labels, read_labels(picture, pixels.shape, name, request.reading.max_pixels)
-            )
-
-        tallies = [tally(*pair) for pair in scoring.paired(images, labels)]
-        return scoring.score_of(self, tallies, listed, request.unused_option_notices(**unused_on(images)))[0]
+        found = labelled.score(self, labelled_images(images, labels), request, OneByOne())[0]
+        return replace(found, notices=(*request.unused_option_notices(**unused_on(images)), *found.notices))
 
     def save(self, path: PathLike) -> None:
         """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""
-        write_classes(self, path)
+        write_text(model_path(path), readable_json(self.document()))
 
     def _repr_png_(self) -> bytes:
-        return swatches_png(len(self.names), palette_of(self))
+        return swatches_png(len(self.names), self.palette)
 
     def _repr_html_(self) -> str:
         return legend_html(zip(self.colors, range(len(self.names)), self.names, self.colors, strict=True))
-
-
-class Segmentation(LabelledImage):
-    """``labels`` is (H, W) uint8: class ids, 254 where unsure and 255 where not counted."""
-
-    model: ColorModel
-
-
-def load_model(path: PathLike) -> ColorModel:
-    """Read the model that ``ColorModel.save`` or ``segment fit`` wrote to ``path``, in any release up to this."""
-    return ColorModel(**vars(read_classes(path)))
-
-
-def apply_given_model(
-    model: ColorModel, pixels: Pixels, labelling: Labelling, workers: Workers, journal: Journal
-) -> Segmentation:
-    """``label_pixels`` for a model that was made of other images, perhaps in other light."""
-    from segment.light.meter import LightMeter
-
-    meter = LightMeter(model, pixels, labelling.match_light)
-    if model.ensemble is not None:
-        journal.notices.extend(model.ensemble.resolution_notices(pixels.shape))
-    if labelling.match_light:
-        with journal.timed("labelling"):
-            pixels = meter.matched(pixels, workers)
-    result = label_pixels(model, pixels, labelling, workers, journal)
-    result.meter = meter
-    return result
-
-
-def label_pixels(
-    model: ColorModel,
-    pixels: Pixels,
-    labelling: Labelling,
-    workers: Workers,
-    journal: Journal,
-    table: ColorTable | None = None,
-) -> Segmentation:
-    with journal.timed("smoothing" if labelling.smooth else "labelling"):
-        posterior = model.posterior(pixels, labelling, workers, table)
-    return label_posterior(model, posterior, labelling, workers, journal)
-
-
-def label_posterior(
-    model: ColorModel, posterior: PosteriorMap, labelling: Labelling, workers: Workers, journal: Journal
-) -> Segmentation:
-    """Give each pixel its most probable class, then apply the options that overrule it."""
-    with journal.timed("labelling"):
-        labels, unfamiliar = posterior.label(labelling, workers)
-    if labelling.min_area > 1:
-        from segment.measure.specks import absorb_specks
-
-        with journal.timed("specks"):
-            labels = absorb_specks(labels, labelling.min_area, workers)
-    return Segmentation(labels, model, posterior, unfamiliar, workers.threads, journal)
-
-
-def require_counted(result: Segmentation) -> Segmentation:
-    if result.posterior.pixels.has_uncounted and result.labels.min() == UNCOUNTED:
-        raise InvalidValue(NOTHING_COUNTED)
-    return result

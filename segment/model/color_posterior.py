@@ -55,8 +55,7 @@ class ColorPosterior(PosteriorMap):
     """A ``table`` that is given is that of a larger image, whose owner counts the unfamiliar pixels."""
 
     def __init__(self, pixels: Pixels, mixture: Mixture, space: str, table: ColorTable | None = None) -> None:
-        super().__init__(pixels, mixture.class_count)
-        self.mixture, self.space = mixture, space
+        super().__init__(pixels, mixture, space)
         self._table = table and table._replace(unfamiliar=0)
 
     def probabilities(self, span: slice) -> Planes:

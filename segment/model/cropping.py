@@ -8,9 +8,10 @@ from segment.base.planes import Bytes, Planes, padded
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD
 from segment.color.pixels import Pixels
-from segment.model.color_model import ColorModel, Segmentation
+from segment.model.color_model import ColorModel
 from segment.model.color_posterior import ColorPosterior, ColorTable
 from segment.model.posterior import PosteriorMap, SpatialPosterior
+from segment.model.segmentation import Segmentation
 
 
 class StoredPosterior(SpatialPosterior):
@@ -51,6 +52,6 @@ def cropped(result: Segmentation, part: tuple[slice, slice], table: ColorTable |
         return planes.reshape(len(planes), -1, width)[..., part[1]]
 
     by_color = ColorPosterior(pixels, model.mixture, model.space, table)
-    posterior: PosteriorMap = by_color if model.ensemble is None else StoredPosterior(pixels, model, of_rows)
+    posterior: PosteriorMap = StoredPosterior(pixels, model, of_rows) if model.reach else by_color
     unfamiliar = by_color.label(Labelling(), ONE_THREAD)[1]
     return Segmentation(result.labels[part].copy(), model, posterior, unfamiliar, 1, result.journal)

@@ -1,18 +1,19 @@
 """Models whose classes the user defines: by colours, by example images, or by marks on the image."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.journal import Journal
 from segment.base.limits import IMAGE_SUFFIXES
 from segment.base.planes import Doubles
-from segment.base.settings import Fitting, Reading
+from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.color.histogram import Histogram
 from segment.color.pixels import Pixels
@@ -25,14 +26,13 @@ from segment.color.spaces import (
     parse_color,
     parse_colors,
 )
-from segment.io.annotations.marked import Marks
+from segment.io.annotations.marks import Marks
+from segment.io.image_types import is_image
 from segment.mixture.gmm import fit_gmm
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
-from segment.model.definition import checked_names
 from segment.model.fitting import pose_histogram, settings_of, shown_colors
 from segment.model.surfaces import as_surfaces
-from segment.run.sources.loading import is_image, load_pixels
 
 Example = Histogram | Doubles  # pixels, or one colour's stored values
 
@@ -45,9 +45,9 @@ _SPREADS_BETWEEN_CLASSES = 4
 
 
 def model_from_classes(
-    classes: Any, reading: Reading, fitting: Fitting, workers: Workers, journal: Journal
+    classes: Any, load: Callable[[Any], Pixels], fitting: Fitting, workers: Workers, journal: Journal
 ) -> ColorModel:
-    """The model that the ``classes`` option describes."""
+    """The model that the ``classes`` option describes. ``load`` reads an example image."""
     if not isinstance(classes, Mapping):
         raise InvalidValue(
             'classes maps names to colours or example images, like {"leaf": ["#3a7d2c", "leaf.png"]}'
@@ -57,7 +57,7 @@ def model_from_classes(
     for name in names:
         try:
             examples.append(
-                [_example(source, reading, fitting, workers, journal) for source in _sources(classes[name])]
+                [_example(source, load, fitting, workers, journal) for source in _sources(classes[name])]
             )
         except SegmentError as error:
             raise InvalidValue(f"class {name!r}: {error}") from error
@@ -93,13 +93,15 @@ def _names_a_file(source: Any) -> bool:
     return isinstance(source, os.PathLike)
 
 
-def _example(source: Any, reading: Reading, fitting: Fitting, workers: Workers, journal: Journal) -> Example:
+def _example(
+    source: Any, load: Callable[[Any], Pixels], fitting: Fitting, workers: Workers, journal: Journal
+) -> Example:
     space = fitting.space
     if is_color(source) and not _names_a_file(source):
         channels = len(parse_color(source)) if space == "bands" else 3
         color: Doubles = parse_colors(source, space, channels)[0]
         return color
-    histogram = load_pixels(source, reading, workers, journal).histogram(workers, fitting.noise)
+    histogram = load(source).histogram(workers, fitting.noise)
     if not histogram.pixels:
         raise InvalidValue("an example image has no pixel to count")
     return histogram

@@ -23,6 +23,7 @@ from segment.color.spaces import (
     hex_color,
     parse_colors,
 )
+from segment.io.image_types import NOTHING_COUNTED
 from segment.io.profiles import CLIPPED
 from segment.mixture.auto import mean_log_likelihood
 from segment.mixture.kmeans import fit_kmeans
@@ -30,7 +31,6 @@ from segment.mixture.methods import fit_problem, fits_robustly, most_components
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import CELLS, Problem, pose
 from segment.model.color_model import ColorModel
-from segment.run.sources.loading import NOTHING_COUNTED
 
 # Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
 # samples for each parameter of a component: 500 in colour.

@@ -1,101 +1,32 @@
-"""Models as JSON files that people can read, and in which they can rename, recolour and merge classes."""
+"""Reading a model file, which its user may have edited."""
 
 import json
-import os
+import re
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from segment.base.class_names import checked_names
 from segment.base.errors import SegmentError
 from segment.base.limits import MAX_BANDS, MAX_CLASSES
 from segment.base.planes import Doubles
 from segment.base.rules import checked_range
-from segment.base.settings import RULES
+from segment.base.settings import RULES, PathLike
 from segment.color.spaces import CHANNELS, hex_color, parse_colors
-from segment.io.atomic import write_text
 from segment.mixture.mixture import Blends, Mixture
-from segment.model.definition import ClassSet, checked_names
+from segment.model.color_model import ColorModel
+from segment.model.model_document import DAMAGE, FORMAT, KIND, model_path
+from segment.model.scores import Score
 
-KIND = "colorseg model"
-FORMAT = 2  # the newest; a model that needs nothing of it is written as format 1
 _MOST_BYTES = 64 << 20
 _MOST_COMPONENTS = 4096
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def _entries(gaussians: Mixture | Blends) -> list[dict[str, Any]]:
-    return [
-        {"weight": weight, "mean": mean, "covariance": covariance}
-        for weight, mean, covariance in zip(
-            gaussians.weights.tolist(), gaussians.means.tolist(), gaussians.covariances.tolist(), strict=True
-        )
-    ]
-
-
-def _format_of(model: ClassSet) -> int:
-    """The oldest format whose readers label as the model does."""
-    return FORMAT if model.mixture.blends or model.ensemble or model.label_keys else 1
-
-
-def model_document(model: ClassSet) -> dict[str, Any]:
-    mixture = model.mixture
-    components = _entries(mixture)
-    if mixture.blends:  # inside their components, so that they follow every edit
-        for parent, blend in zip(mixture.blends.parents, _entries(mixture.blends), strict=True):
-            components[parent].setdefault("blends", []).append(blend)
-    classes = [
-        {
-            "name": name,
-            "color": color,
-            "components": [components[i] for i in np.flatnonzero(mixture.owners == label)],
-        }
-        for label, (name, color) in enumerate(zip(model.names, model.colors, strict=True))
-    ]
-    fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
-    document = {
-        "kind": KIND,
-        "format": _format_of(model),
-        "space": model.space,
-        "classes": classes,
-        "settings": model.settings,
-        "fit": fit,
-    }
-    if model.ensemble or model.label_keys:
-        from segment.model.learning.ensemble_file import add_learnt
-
-        add_learnt(model, document)
-    return document
-
-
-def readable_json(document: Any) -> str:
-    """Indented JSON with each list of numbers on one line."""
-    return _indented(document, "\n") + "\n"
-
-
-def _indented(value: Any, line: str) -> str:
-    inner = f"{line}  "
-    if isinstance(value, dict) and value:
-        entries = (f"{_as_json(str(key))}: {_indented(item, inner)}" for key, item in value.items())
-        return f"{{{inner}{f',{inner}'.join(entries)}{line}}}"
-    if isinstance(value, list | tuple) and value and not isinstance(value[0], int | float):
-        return f"[{inner}{f',{inner}'.join(_indented(item, inner) for item in value)}{line}]"
-    return _as_json(value)
-
-
-def _checked_path(path: Any) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise SegmentError(f"a model file is named by a path, not by {type(path).__name__}")
-    return Path(path)
-
-
-def write_classes(model: ClassSet, path: str | os.PathLike[str]) -> None:
-    write_text(_checked_path(path), readable_json(model_document(model)))
-
-
-def read_classes(path: str | os.PathLike[str]) -> ClassSet:
-    path = _checked_path(path)
+def load_model(path: PathLike) -> ColorModel:
+    """Read the model that ``ColorModel.save`` or ``segment fit`` wrote to ``path``, in any release up to this."""
+    path = model_path(path)
     try:
         with path.open("rb") as file:
             data = file.read(_MOST_BYTES + 1)
@@ -176,7 +107,7 @@ def _blends(components: list[tuple[str, Any]], channels: int) -> Blends | None:
     return Blends(*map(np.array, zip(*rows, strict=True))) if rows else None
 
 
-def _model_from(document: Any) -> ClassSet:
+def _model_from(document: Any) -> ColorModel:
     if not isinstance(document, dict) or document.get("kind") != KIND:
         raise SegmentError(f'it is not a colorseg model, which has "kind": "{KIND}"')
     if not 1 <= (version := _field(document, "format", int, "the file")) <= FORMAT:
@@ -218,18 +149,36 @@ def _model_from(document: Any) -> ClassSet:
         checked_range(settings["value_range"])
     if len(merged) < len(classes):
         record[2].pop("components", None)  # they have changed places
-    learnt = {}
-    if "texture" in document or any("label_values" in entry for entry in classes):
-        from segment.model.learning.ensemble_file import read_learnt
+    mixture = Mixture(weights, means, covariances, owners, *record, blends=_blends(entries, channels))
+    by_class = [[entry for _, entry in parts] for parts in merged.values()]
+    keys = _keys(by_class)
+    accuracy = _accuracy(document.get("accuracy"), keys, names) if keys else None
+    model = ColorModel(mixture, space, names, tuple(map(hex_color, colors)), settings, (), accuracy, keys)
+    if "texture" not in document:
+        return model
+    from segment.model.learning.ensemble_file import read_ensemble
+    from segment.model.learning.learnt_model import LearntModel
 
-        learnt = read_learnt(
-            document, [[entry for _, entry in parts] for parts in merged.values()], names, channels
-        )
-    return ClassSet(
-        Mixture(weights, means, covariances, owners, *record, blends=_blends(entries, channels)),
-        space,
-        names,
-        tuple(map(hex_color, colors)),
-        settings,
-        **learnt,
-    )
+    return LearntModel(**vars(model), ensemble=read_ensemble(document["texture"], by_class, channels))
+
+
+def _keys(classes: list[list[Any]]) -> tuple[tuple[int | str, ...], ...]:
+    def is_key(key: Any) -> bool:
+        return type(key) is int or (isinstance(key, str) and bool(re.fullmatch("#[0-9a-f]{6}", key)))
+
+    lists = [[entry.get("label_values", []) for entry in entries] for entries in classes]
+    if not all(isinstance(keys, list) and all(map(is_key, keys)) for some in lists for keys in some):
+        raise SegmentError('"label_values" must list whole numbers, or colours like "#00ff7f"')
+    merged = tuple(tuple(key for keys in some for key in keys) for some in lists)
+    return merged if all(merged) else ()
+
+
+def _accuracy(record: Any, keys: Any, names: tuple[str, ...]) -> Score | None:
+    """None once classes have been merged, moved or removed, because it is no longer theirs."""
+    with suppress(*DAMAGE):
+        if record is None or tuple(map(tuple, record["label_values"])) != keys:
+            return None
+        images, tables = tuple(map(str, record["images"])), np.array(record["tables"], np.int64)
+        if tables.shape == (len(images), len(names), len(names) + 1) and tables.sum(axis=(1, 2)).min() > 0:
+            return Score(names, images, tables, tuple(range(len(names))))
+    raise SegmentError('its "accuracy" record is damaged; it may be removed')

@@ -52,9 +52,9 @@ def label_spans(
 class PosteriorMap(ABC):
     """Probabilities that sum to 1 at each counted pixel, and are 0 elsewhere."""
 
-    def __init__(self, pixels: Pixels, classes: int) -> None:
-        self.pixels, self.classes = pixels, classes
-        self.chunk = padded(CHUNK * 16 // max(16, classes))
+    def __init__(self, pixels: Pixels, mixture: Mixture, space: str) -> None:
+        self.pixels, self.mixture, self.space, self.classes = pixels, mixture, space, mixture.class_count
+        self.chunk = padded(CHUNK * 16 // max(16, self.classes))
 
     @abstractmethod
     def probabilities(self, span: slice) -> Planes:
@@ -117,9 +117,8 @@ class PosteriorMap(ABC):
 class SpatialPosterior(PosteriorMap):
     """Probabilities that depend on where a pixel lies as well as on its colour."""
 
-    def __init__(self, pixels: Pixels, mixture: Mixture, space: str) -> None:
-        super().__init__(pixels, mixture.class_count)
-        self.mixture, self.space = mixture, space
+    def probabilities(self, span: slice) -> Planes:
+        return self.weigh(span)[0]
 
     def colors(self, span: slice) -> Planes:
         """A span's colours in the space, with slack."""

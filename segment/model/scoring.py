@@ -1,21 +1,19 @@
 """Scoring a model of any kind against label pictures."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.base.workers import spans
-from segment.io.annotations.label_pictures import LabelPicture, Value, name_of
+from segment.io.annotations.label_pictures import LabelPicture, Value
 from segment.io.annotations.legend import Legend, legend_of
-from segment.model.definition import ClassSet, checked_names
+from segment.model.color_model import ColorModel
 from segment.model.scores import Counts, Score
-from segment.run.sources.loading import is_image
 from segment_kernels.classify import UNSURE
 
 _UNNAMED = re.compile(r"class \d+")
@@ -36,26 +34,6 @@ class Confusion(NamedTuple):
             np.bincount(codes[span] | found[span], minlength=rows << 8) for span in spans(len(found), 1 << 20)
         )
         return cls(image, truth.values, np.reshape(sum(parts), (rows, 256))[:-1])
-
-
-def paired(images: Any, labels: Any) -> Iterator[tuple[str, Any, Any]]:
-    """The name, the image and the labels of each pair, from one of each or from two iterables."""
-    if images is None or labels is None:
-        raise InvalidValue("give the images, and a label picture for each")
-    if is_image(images):
-        images, labels = [images], labels if isinstance(labels, list | tuple) else [labels]
-    elif isinstance(labels, str | os.PathLike) or not isinstance(labels, Iterable):
-        raise InvalidValue(
-            "labels must list a picture for each image; fit_files and segment score take folders"
-        )
-    if not isinstance(images, Iterable):
-        raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
-    for place, (image, picture) in enumerate(zip_longest(images, labels)):
-        if image is None:
-            raise InvalidValue(f"there is no image for the labels {name_of(picture, place, 'at place')}")
-        if picture is None:
-            raise InvalidValue(f"there are no labels for {name_of(image, place)}")
-        yield name_of(image, place), image, picture
 
 
 def listed_names(names: Any) -> tuple[str, ...] | None:
@@ -80,10 +58,9 @@ def names_for(legend: Legend, names: Sequence[str] | None) -> tuple[str, ...]:
 
 
 def score_of(
-    model: ClassSet,
+    model: ColorModel,
     tallies: Sequence[Confusion],
     names: Sequence[str] | None,
-    earlier_notices: Sequence[str] = (),
 ) -> tuple[Score, Legend]:
     """``names`` are the true classes'. The legend says how the label pictures were read."""
     if not tallies:
@@ -97,7 +74,7 @@ def score_of(
     for table, tally in zip(tables, tallies, strict=True):
         np.add.at(table, legend.table(tally.values), tally.table)
     tables = tables[:, :-1, [*range(len(model.names)), UNSURE]]
-    notices = [*earlier_notices, *legend.notices]
+    notices = list(legend.notices)
     if names and set(model.names) <= set(names):
         matches = [names.index(name) for name in model.names]
     elif has_ids and (legend.has_order or legend.keys == model.label_keys):

@@ -24,10 +24,10 @@ from segment.color.painting import label_counts, paint_colors
 from segment.color.spaces import rgb_of
 from segment.io.atomic import replacing
 from segment.io.encoding import palette_png
-from segment.model.definition import ClassSet
+from segment.io.image_types import ImageSource
+from segment.model.color_model import UNSURE_COLOR, ColorModel
 from segment.model.notebook import legend_html, small_png
 from segment.model.posterior import PosteriorMap
-from segment.run.sources.loading import ImageSource
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
 if TYPE_CHECKING:
@@ -35,8 +35,6 @@ if TYPE_CHECKING:
     from segment.measure.measurer import Measures
     from segment.measure.objects import Objects
     from segment.measure.zones import Zones
-
-UNSURE_COLOR = "#ff00ff"  # rare in photographs, so it cannot be taken for a class
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ class ColorClass:
     share: float
 
 
-def tally(model: ClassSet, counts: NDArray[np.int64]) -> list[ColorClass]:
+def tally(model: ColorModel, counts: NDArray[np.int64]) -> list[ColorClass]:
     """The model's classes and lastly the unsure pixels, from ``label_counts``."""
     counted = int(counts[:UNCOUNTED].sum()) or 1  # a frame may be empty
     named = [*zip(range(UNSURE), model.names, model.colors, strict=False), (UNSURE, "unsure", UNSURE_COLOR)]
@@ -60,14 +58,6 @@ def tally(model: ClassSet, counts: NDArray[np.int64]) -> list[ColorClass]:
     ]
 
 
-def palette_of(model: ClassSet) -> Bytes:
-    """(256, 3): the colour of each label; black for uncounted pixels."""
-    palette = np.zeros((256, 3), np.uint8)
-    palette[: len(model.colors)] = [rgb_of(color) for color in model.colors]
-    palette[UNSURE] = rgb_of(UNSURE_COLOR)
-    return palette
-
-
 def overlay_of(photo: Bytes, labels: Bytes, workers: Workers) -> Bytes:
     """Tint and outline the classes on the photo itself, in colours by id: their own would hide a wrong label."""
     palette = distinct_palette(UNCOUNTED)
@@ -75,15 +65,15 @@ def overlay_of(photo: Bytes, labels: Bytes, workers: Workers) -> Bytes:
     return draw_outlines(photo, labels, palette, workers)
 
 
-class LabelledImage:
-    """All of a ``Segmentation`` but the knowledge that its model can label other images."""
+class Segmentation:
+    """``labels`` is (H, W) uint8: class ids, 254 where unsure and 255 where not counted."""
 
     meter: "LightMeter | None" = None  # unless the model was fitted to this very image
 
     def __init__(
         self,
         labels: Bytes,
-        model: ClassSet,
+        model: ColorModel,
         posterior: PosteriorMap,
         unfamiliar: int,
         threads: int,
@@ -147,7 +137,7 @@ class LabelledImage:
 
     def render(self) -> Bytes:
         """(H, W, 3) uint8 RGB: each pixel in its class's colour, magenta if unsure, black if not counted."""
-        return paint_colors(self.labels, palette_of(self.model), Workers(self._threads))
+        return paint_colors(self.labels, self.model.palette, Workers(self._threads))
 
     def overlay(self) -> Bytes:
         """(H, W, 3) uint8 RGB: the photograph, with each class tinted and outlined in a colour that stands out."""
@@ -156,7 +146,7 @@ class LabelledImage:
 
     def to_png(self) -> bytes:
         """A palette PNG: it shows the classes' colours, and its indices are the labels."""
-        return palette_png(self.labels, palette_of(self.model))
+        return palette_png(self.labels, self.model.palette)
 
     def save(self, path: PathLike | IO[bytes]) -> None:
         """Write ``to_png()`` to a path, or to an open binary file."""
@@ -171,7 +161,7 @@ class LabelledImage:
                 partial.write_bytes(self.to_png())
 
     def _repr_png_(self) -> bytes:
-        return small_png(self.labels, palette_of(self.model))
+        return small_png(self.labels, self.model.palette)
 
     def _repr_html_(self) -> str:
         shown = [*self.classes, *[self.unsure] * bool(self.unsure.pixels)]

@@ -10,13 +10,13 @@ import numpy as np
 
 from segment.base.planes import Bytes, Planes, padded
 from segment.base.workers import Workers
-from segment.color.pixels import Pixels, centres
+from segment.color.pixels import centres
 from segment.color.spaces import convert
 from segment.mixture.mixture import Mixture
 from segment.model.grid.links import TINY, Links, softmax
 from segment.model.grid.reduced import Reduced, planes_with_slack, reduce_planes, shape_within
 from segment.model.grid.upsampling import JointBilateralUpsampler
-from segment.model.posterior import SpatialPosterior
+from segment.model.posterior import PosteriorMap, SpatialPosterior
 from segment_kernels.enlarge import normalise, weigh_votes
 
 _CELLS = 30_000  # whatever the resolution; above strength 1, fewer
@@ -43,27 +43,17 @@ _LEAST_STRENGTH = 1e-5  # keeps the constants that it scales within float32
 
 
 class SmoothedPosterior(SpatialPosterior):
-    """A pixel's own probabilities, tempered, times the votes of the nearby cells that look like it.
+    """A pixel's own probabilities, tempered, times the votes of the nearby cells that look like it."""
 
-    The pixel's own are the mixture's, unless other evidence is given as ``own``.
-    """
-
-    def __init__(
-        self,
-        pixels: Pixels,
-        mixture: Mixture,
-        space: str,
-        strength: float,
-        workers: Workers,
-        own: SpatialPosterior | None = None,
-    ) -> None:
-        super().__init__(pixels, mixture, space)
-        self._own = own
+    def __init__(self, own: PosteriorMap, strength: float, workers: Workers) -> None:
+        super().__init__(own.pixels, own.mixture, own.space)
+        # Probabilities of colour alone are quicker to make here, where the colours are at hand.
+        self._own = own if isinstance(own, SpatialPosterior) else None
         strength = max(strength, _LEAST_STRENGTH)
         fullness = min(strength / _FULL_STRENGTH, 1.0)
         cells = self._cells(max(strength, 1.0), workers)
         alone, colors = cells.planes[: self.classes], cells.planes[self.classes :]
-        deviations = _deviations(colors, cells.coverage, mixture)
+        deviations = _deviations(colors, cells.coverage, self.mixture)
         links = Links.between(
             colors / (deviations[:, None, None] * np.float32(_EDGE * strength**_EDGE_GROWTH)),
             cells.counted,
@@ -88,9 +78,6 @@ class SmoothedPosterior(SpatialPosterior):
         weigh_votes(own, self._power, self._floor, votes)
         normalise(colors[0, : padded(size)], 0.0, votes)
         return votes, unfamiliar
-
-    def probabilities(self, span: slice) -> Planes:
-        return self.weigh(span)[0]
 
     def _cells(self, coarseness: float, workers: Workers) -> Reduced:
         """Each cell's mean probabilities and then its mean colour, from a few of its pixels."""

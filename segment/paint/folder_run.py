@@ -12,8 +12,8 @@ from segment.paint.adviser import Adviser
 from segment.paint.project import Project
 from segment.reports.summary import Summary
 from segment.reports.text import printable
-from segment.run.jobs import Interrupted
 from segment.run.scheduling import Watcher, reason
+from segment.run.task import Interrupted
 
 
 def command_of(project: Project) -> str:

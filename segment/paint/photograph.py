@@ -1,6 +1,7 @@
 """An image that is being painted, and the pictures of it that the page asks for."""
 
 import threading
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,21 +12,24 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.planes import Bytes, Planes
-from segment.base.settings import Fitting, Labelling, Reading
-from segment.base.workers import Workers, spans
+from segment.base.request import Request
+from segment.base.settings import Fitting, Reading
+from segment.base.workers import ONE_THREAD, Workers, spans
+from segment.color.painting import class_mask
 from segment.color.pixels import centres
 from segment.color.spaces import convert
+from segment.cutout.layers import with_alpha
 from segment.io.annotations.label_pictures import read_labels
 from segment.io.encoding import jpeg, plain_png
-from segment.model.color_model import ColorModel, Segmentation, label_posterior, require_counted
-from segment.model.learning.labelled_samples import Samples, sample
-from segment.model.learning.learnt_model import LearntPosterior
+from segment.model.color_model import ColorModel
+from segment.model.learning.labelled_samples import Samples, sample_labels
 from segment.model.learning.pyramid import FeaturePyramid
 from segment.model.posterior import grey_levels
-from segment.reports.outputs import class_mask
-from segment.run.commands.cutout import cut_layer
+from segment.model.segmentation import Segmentation
 from segment.run.inputs import Input
-from segment.run.sources.loading import load_pixels
+from segment.run.runner import segment_source
+from segment.run.sources.source import WholeImage
+from segment.run.task import Task
 from segment_kernels.classify import UNCOUNTED
 
 Shade = int | str | None  # what a view shows in grey: a class's probability, "doubt", or nothing
@@ -33,7 +37,7 @@ Shade = int | str | None  # what a view shows in grey: a class's probability, "d
 MOST_PIXELS = 200_000_000  # an open image takes some 15 bytes for each
 _MOST_SHOWN = 1 << 23
 _DRAFT_POINTS, _SHARE_POINTS, _POINTS_AT_A_TIME = 250_000, 16_000, 4000
-_READING = Reading(max_pixels=MOST_PIXELS)
+_REQUEST = Request(reading=Reading(max_pixels=MOST_PIXELS))
 
 
 class ScreenWindow(NamedTuple):
@@ -76,7 +80,7 @@ class FeatureGrid:
 
     def __init__(self, photo: "Photograph", window: ScreenWindow, workers: Workers) -> None:
         ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
-        self.window, pyramid = window, photo.pyramid
+        self.window, pyramid = window, photo.keep_features()
 
         def features(span: slice) -> Planes:
             size = span.stop - span.start
@@ -87,8 +91,7 @@ class FeatureGrid:
 
     def predicted(self, model: ColorModel, shade: Shade, workers: Workers) -> list[Bytes]:
         def predict(chunk: Planes) -> list[Bytes]:
-            assert model.ensemble is not None
-            probabilities = np.nan_to_num(model.ensemble.of_samples(chunk, model.mixture), copy=False)
+            probabilities = np.nan_to_num(model.sample_probabilities(chunk), copy=False)
             labels = np.where(np.isnan(chunk[0]), UNCOUNTED, probabilities.argmax(axis=0)).astype(np.uint8)
             return [labels] if shade is None else [labels, shaded(probabilities, shade)]
 
@@ -98,16 +101,19 @@ class FeatureGrid:
 class Photograph:
     def __init__(self, image: Input, workers: Workers) -> None:
         self.name, self._threads = image.name, workers.threads
-        self.pixels = load_pixels(image.path, _READING, workers, Journal())
+        self._task = Task(image, _REQUEST, workers)
+        self.pixels = WholeImage(self._task).pixels()
         self.shape = self.pixels.shape
         self.whole = ScreenWindow(0, 0, *self.shape[::-1], *self.shape[::-1])
         self._drafted: FeatureGrid | None = None
         self._result: Segmentation | None = None
         self._drafting, self._labelling = threading.Lock(), threading.Lock()
 
-    @cached_property
-    def pyramid(self) -> FeaturePyramid:
-        return FeaturePyramid(self.pixels, Fitting.space, Workers(self._threads))
+    def keep_features(self) -> FeaturePyramid:
+        """They depend on no model, so every new one uses the same."""
+        pyramid = FeaturePyramid.of(self.pixels, Fitting.space, Workers(self._threads))
+        self.pixels.kept_features = pyramid
+        return pyramid
 
     @cached_property
     def _rgb(self) -> Bytes:
@@ -134,7 +140,8 @@ class Photograph:
 
     def samples(self, strokes: Bytes) -> Samples:
         picture = read_labels(strokes, self.shape, self.name, MOST_PIXELS)
-        return sample(self.name, self.pixels, picture, Fitting.space, self.pyramid)
+        self.keep_features()
+        return sample_labels(self.name, self.pixels, picture, Fitting.space, True, ONE_THREAD)
 
     def prepare(self, window: ScreenWindow) -> tuple[FeatureGrid, FeatureGrid]:
         """The points of a draft and of its shares. The page asks while the pen is still down."""
@@ -153,11 +160,9 @@ class Photograph:
         """What ``segment run`` finds."""
         with self._labelling:
             if self._result is None or self._result.model is not model:
-                assert model.ensemble is not None
-                posterior = LearntPosterior(self.pixels, model.mixture, model.ensemble, self.pyramid, workers)
-                self._result = require_counted(
-                    label_posterior(model, posterior, Labelling(), workers, Journal())
-                )
+                self.keep_features()
+                task = replace(self._task, workers=workers, journal=Journal())
+                self._result = segment_source(WholeImage(task, self.pixels), model)
             return self._result
 
     def exact(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
@@ -173,4 +178,4 @@ class Photograph:
 
     def cutout(self, model: ColorModel, label: int, workers: Workers) -> bytes:
         result = self.result(model, workers)
-        return plain_png(cut_layer(self._rgb, class_mask(result.labels, label)))
+        return plain_png(with_alpha(self._rgb, class_mask(result.labels, label)))

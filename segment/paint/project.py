@@ -9,16 +9,17 @@ from pathlib import Path
 
 import numpy as np
 
+from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.limits import MAX_PIXELS
+from segment.base.paths import absolute
 from segment.base.planes import Bytes
 from segment.io.annotations.ids import read_ids
 from segment.io.atomic import naming_write_failures, replacing, write_text
 from segment.io.encoding import plain_png
 from segment.model.color_model import ColorModel
-from segment.model.definition import checked_names
 from segment.run.folder.ledger import Ledger
-from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, absolute, painted_name
+from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, painted_name
 
 UNPAINTED = 255
 _FIRST_NAMES = ("background", "object")

@@ -13,11 +13,11 @@ from segment.base.journal import Journal
 from segment.base.planes import NO_COLUMNS, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
+from segment.io.image_types import NOTHING_COUNTED
 from segment.measure.runs import Ints, Neighbours, Places, Runs
 from segment.model.grid.reduced import reduce_pixels
 from segment.regions.descriptors import Cues, describe_image, grid_shape
 from segment.regions.leaves import flat_patches, patch_colors, watershed_leaves
-from segment.run.sources.loading import NOTHING_COUNTED
 from segment_kernels import descriptors as sums
 from segment_kernels.merging import PORTRAIT, merge
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 from segment.base.planes import Bytes, Doubles
 from segment.base.workers import ONE_THREAD
 from segment.color.spaces import convert
-from segment.model.color_model import Segmentation
+from segment.model.segmentation import Segmentation
 from segment.reports.preview import Preview, fitted
 from segment.reports.sheet import FAINT, INK, OVERSAMPLING, Box, Sheet
 from segment.reports.text import duration

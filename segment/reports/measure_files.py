@@ -6,28 +6,34 @@ from typing import Any
 import numpy as np
 
 from segment.base.planes import Bytes, Doubles, counted_up
-from segment.base.workers import Workers, spans
+from segment.base.workers import Workers
 from segment.color.outlines import distinct_palette, draw_outlines
 from segment.color.pixels import Pixels, centres
 from segment.io.annotations.areas import LEFT, OWNER, RIGHT, ROW
 from segment.io.encoding import jpeg
 from segment.measure.features import feature_collection
 from segment.measure.measurer import Measures
-from segment.measure.objects import Objects
 from segment.measure.runs import Ints
-from segment.measure.zones import Table, Zones
-from segment.reports.tables import table_bytes
+from segment.reports.summary import Summary
+from segment.reports.tables import array_table
 from segment.reports.text import printable
 
-_ROWS_AT_ONCE = 1 << 14
-_DIGITS = 9
 _SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, to make room for the numbers
 _MOST_CAPTIONS = 20_000  # more would only hide each other
 _TEXT_HEIGHTS = 9, 48
 _LINE_COLORS = 1, 2, 3, 7, 8  # the brightest of the distinct colours, less the reference's white
 
 
-def figures_of(measures: Measures) -> dict[str, Any]:
+def add_measures(summary: Summary, measures: Measures) -> None:
+    summary.measures = _figures(measures)
+    for row in summary.classes if "unit" in summary.measures else ():
+        row |= {
+            "area": float(f"{row['pixels'] * measures.scale.pixel_area:.9g}"),
+            "unit": measures.scale.unit,
+        }
+
+
+def _figures(measures: Measures) -> dict[str, Any]:
     """What the terminal prints and the report keeps. Its size does not grow with the tables."""
     figures: dict[str, Any] = {}
     if measures.scale.unit != "px":
@@ -47,49 +53,18 @@ def figures_of(measures: Measures) -> dict[str, Any]:
     return figures
 
 
-def measured_file(
-    kind: str, measures: Measures, name: str, pixels: Pixels, workers: Workers
-) -> bytes | Iterator[bytes]:
-    """The content of a file of one of the kinds in ``kinds.py``. The pixels may be those of a reduced copy."""
-    objects, zones = measures.objects, measures.zones
-    if kind in ("zone_table", "zones"):
-        assert zones is not None
-        if kind == "zone_table":
-            return _csv(name, zones.table)
-        return jpeg(zones_picture(zones, measures.shape, pixels, workers))
+def object_polygons(measures: Measures, pixels: Pixels, workers: Workers) -> Iterator[bytes]:
+    objects = measures.objects
     assert objects is not None
-    if kind == "object_table":
-        return _csv(name, objects.table)
-    if kind == "objects":
-        return jpeg(objects_picture(objects, measures.shape, pixels, workers))
-    properties = (
-        dict(zip(objects.table, row, strict=True)) for rows in rows_of(objects.table) for row in rows
-    )
+    columns, batches = array_table(objects.table)
+    properties = (dict(zip(columns, row, strict=True)) for rows in batches for row in rows)
     return feature_collection(objects.each_polygon(), properties, measures.placement)
 
 
-def _csv(file: str, table: Table) -> Iterator[bytes]:
-    yield table_bytes([["file", *table]])
-    for rows in rows_of(table):
-        yield table_bytes((file, *row) for row in rows)
-
-
-def rows_of(table: Table) -> Iterator[Iterator[tuple[Any, ...]]]:
-    """A batch at a time, with numbers rounded and NaN as None."""
-    for span in spans(len(table["pixels"]), _ROWS_AT_ONCE):
-        columns = [column[span] for column in table.values()]
-        columns = [_rounded(column) if column.dtype.kind == "f" else column for column in columns]
-        yield zip(*(column.tolist() for column in columns), strict=True)
-
-
-def _rounded(values: Doubles) -> Any:
-    magnitudes = np.floor(np.log10(np.where(values > 0, values, 1)))
-    factors = 10 ** (_DIGITS - 1 - magnitudes).clip(0)
-    return np.where(np.isnan(values), np.array(None), np.rint(values * factors) / factors)
-
-
-def objects_picture(objects: Objects, shape: tuple[int, int], pixels: Pixels, workers: Workers) -> Bytes:
+def objects_picture(measures: Measures, pixels: Pixels, workers: Workers) -> bytes:
     """The photograph, which may be a reduced copy, with each object outlined and numbered; a reference is white."""
+    objects, shape = measures.objects, measures.shape
+    assert objects is not None
     photo, table = _photo(pixels, workers), objects.table
     size = photo.shape[0], photo.shape[1]
     for runs in objects.layers.values():
@@ -97,11 +72,13 @@ def objects_picture(objects: Objects, shape: tuple[int, int], pixels: Pixels, wo
     if objects.reference is not None:
         draw_outlines(photo, objects.reference.sampled(size), np.full((1, 3), 255, np.uint8), workers)
     _caption(photo, shape, table["id"], table["x"], table["y"], table["pixels"])
-    return photo
+    return jpeg(photo)
 
 
-def zones_picture(zones: Zones, shape: tuple[int, int], pixels: Pixels, workers: Workers) -> Bytes:
+def zones_picture(measures: Measures, pixels: Pixels, workers: Workers) -> bytes:
     """The photograph with each zone outlined and named. Where zones overlap, the later one shows."""
+    zones, shape = measures.zones, measures.shape
+    assert zones is not None
     photo, found = _photo(pixels, workers), zones.areas.spans
     owners, rows, lefts, rights = found.T
     areas = np.bincount(owners, rights - lefts, len(zones))
@@ -113,7 +90,7 @@ def zones_picture(zones: Zones, shape: tuple[int, int], pixels: Pixels, workers:
         photo, _sampled(found, shape, photo.shape[:2]), _line_colors(len(zones)), workers, tint=False
     )
     _caption(photo, shape, np.array(zones.names)[areas > 0], x, y, areas[areas > 0])
-    return photo
+    return jpeg(photo)
 
 
 def _sampled(found: Ints, shape: tuple[int, int], size: tuple[int, ...]) -> Ints:

@@ -1,60 +1,96 @@
-"""Every kind of file that a run can save for an image: its path, its writer, and whether it streams."""
+"""The table of outputs: every kind of file that is saved for an image, with its path and what makes it."""
 
 import io
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
-from segment.base.settings import KINDS
+from segment.base.settings import KINDS, Measuring
 from segment.base.workers import Workers, in_order
+from segment.color.painting import class_mask
+from segment.cutout.layers import cutout_layers
 from segment.io.encoding import jpeg, plain_png
-from segment.model.color_model import Segmentation
-from segment.model.model_file import readable_json
+from segment.model.model_document import readable_json
 from segment.model.posterior import Maps
+from segment.model.segmentation import Segmentation
+from segment.regions import region_files
 from segment.reports.preview import large_preview, thumbnail
-from segment.reports.summary import Summary, report_of
+from segment.reports.summary import Medium, Summary, report_of
+from segment.reports.tables import Table, array_table, csv_chunks, frame_table, table_bytes
 
 if TYPE_CHECKING:
     from segment.measure.measurer import Measures
 
+FileContent = bytes | Iterator[bytes | memoryview]
+Result = TypeVar("Result")
 
-class Finished(NamedTuple):
-    """An image whose files are to be written. If it was streamed, ``result`` is that of a reduced copy."""
 
-    result: Segmentation
+class Finished(NamedTuple, Generic[Result]):
+    """An image or a frame whose files are to be written. If it was streamed, ``result`` is of a reduced copy."""
+
+    result: Result
     summary: Summary
-    options: Callable[[], dict[str, Any]]
     workers: Workers
     measures: "Measures | None" = None
+    options: Callable[[], dict[str, Any]] = dict  # for the report
 
 
 @dataclass(frozen=True)
-class MapKind:
-    """One-channel pictures, which go to PNG files or, a tile at a time, to TIFF files."""
+class Output:
+    path: str  # below the output folder
+    _: KW_ONLY
+    command: str = "run"
+    media: tuple[Medium, ...] = ("image", "tiles")  # the sources that can give it
+    needs: str | None = None  # the option without which there is nothing to write
+    picture: Callable[[Finished[Any]], Bytes] | None = None  # for ``-o FILE``, and for the frames of a video
 
-    path: str
-    write: Callable[[Segmentation, range, Workers], Maps]  # a map for each of those classes, or the only one
-    per_class: bool = False
+    @property
+    def folder(self) -> str:
+        return self.path.partition("/")[0]
+
+    def path_for_frames(self, name: str) -> str:
+        """The file that grows with each frame of a video; empty if this is made of the first frame alone."""
+        return f"{self.folder}/{name}.mp4" if self.picture else ""
+
+
+@dataclass(frozen=True)
+class MapOutput(Output):
+    """A value for each pixel. It goes to a PNG file or, a tile at a time, to a TIFF file."""
+
+    maps: Callable[[Segmentation, range, Workers], Maps]  # one for each of those classes, or the only one
+    _: KW_ONLY
     holds_labels: bool = False
     has_palette: bool = False
-    streams: bool = True
 
 
 @dataclass(frozen=True)
-class FileKind:
-    path: str
-    write: Callable[[Finished], bytes | Iterator[bytes | memoryview]]
-    streams: bool = True
-    shows_image: bool = True
+class FileOutput(Output):
+    """A file that is made at the end, of the whole result."""
+
+    content: Callable[[Finished[Any]], FileContent]
+    _: KW_ONLY
+    is_picture: bool = True
+    applies: Callable[[Any], bool] = lambda result: True
 
 
-def class_mask(labels: Bytes, class_id: int) -> Bytes:
-    return np.negative(np.equal(labels, class_id).view(np.uint8))
+@dataclass(frozen=True)
+class TableOutput(Output):
+    """Rows for an image, or for each frame. Those of all the inputs are joined in ``FOLDER.csv``."""
+
+    table: Callable[[Finished[Any]], Table | None]
+
+    def content(self, image: Finished[Any]) -> FileContent:
+        table = self.table(image)
+        assert table is not None
+        return csv_chunks(table, {"file": image.summary.file})
+
+    def path_for_frames(self, name: str) -> str:
+        return self.path.format(name=name)
 
 
 def _labels(result: Segmentation, class_ids: range, workers: Workers) -> Maps:
@@ -74,7 +110,7 @@ def _probabilities(result: Segmentation, class_ids: range, workers: Workers) -> 
         return result.posterior.grey_maps(class_ids, workers)
 
 
-def _raw(image: Finished) -> Iterator[bytes | memoryview]:
+def _raw(image: Finished[Segmentation]) -> Iterator[bytes | memoryview]:
     """The probabilities as a .npy file, a chunk at a time: all at once they can outgrow the memory."""
     posterior, header = image.result.posterior, io.BytesIO()
     shape = (*posterior.pixels.shape, posterior.classes)
@@ -93,72 +129,133 @@ def _raw(image: Finished) -> Iterator[bytes | memoryview]:
         yield rows.result()
 
 
-def _preview(image: Finished) -> bytes:
+def _preview(image: Finished[Segmentation]) -> bytes:
     is_streamed = image.result.labels.shape != (image.summary.height, image.summary.width)
     return jpeg(large_preview(image.result, is_streamed), 80, has_lines=is_streamed)
 
 
-def _overview(image: Finished) -> bytes:
+def _overview(image: Finished[Segmentation]) -> Bytes:
     from segment.reports.overview import overview
 
-    return plain_png(overview(image.result, image.summary))
+    return overview(image.result, image.summary)
 
 
-def _measured(image: Finished, kind: str) -> bytes | Iterator[bytes]:
-    from segment.reports.measure_files import measured_file
-
-    assert image.measures is not None
-    return measured_file(
-        kind, image.measures, image.summary.file, image.result.posterior.pixels, image.workers
-    )
-
-
-def _report(image: Finished) -> bytes:
-    report = report_of(
-        image.summary, image.result.model, image.result.posterior.pixels.applied, image.options()
-    )
+def _report(image: Finished[Segmentation]) -> bytes:
+    result = image.result
+    report = report_of(image.summary, result.model, result.posterior.pixels.applied, image.options())
     return readable_json(report).encode(errors="backslashreplace")
 
 
-# In the order of writing: the report tells the time of all before it.
-OUTPUTS: dict[str, MapKind | FileKind] = {
-    "segmented": MapKind("segmented/{name}", _labels, holds_labels=True, has_palette=True),
-    "labels": MapKind("labels/{name}", _labels, holds_labels=True),
-    "confidence": MapKind("confidence/{name}", _confidence),
-    "masks": MapKind("masks/{name}.{id}", _masks, per_class=True),
-    "probabilities": MapKind("probabilities/{name}.{id}", _probabilities, per_class=True),
-    "overlay": FileKind("overlay/{name}.jpg", lambda image: jpeg(image.result.overlay()), streams=False),
-    "raw": FileKind("raw/{name}.npy", _raw, streams=False),
-    "object_table": FileKind(
-        "objects/{name}.csv", partial(_measured, kind="object_table"), shows_image=False
+def _measured_table(subject: str, image: Finished[Segmentation]) -> Table | None:
+    measured = getattr(image.measures, subject, None)
+    return None if measured is None else array_table(measured.table)
+
+
+def _measured_file(maker: str, image: Finished[Segmentation]) -> FileContent:
+    from segment.reports import measure_files  # most runs measure nothing, and need not import it
+
+    content: FileContent = getattr(measure_files, maker)(
+        image.measures, image.result.posterior.pixels, image.workers
+    )
+    return content
+
+
+def _of_regions(
+    suffix: str, content: Callable[[Any], FileContent], applies: Callable[[Any], bool] = lambda regions: True
+) -> FileOutput:
+    return FileOutput(
+        f"regions/{{name}}.{suffix}", lambda image: content(image.result), command="regions", applies=applies
+    )
+
+
+_ALL: tuple[Medium, ...] = ("image", "tiles", "frames")
+
+# In the order of writing, so the report comes last of a run's. Users may ask for those in ``settings.Kind``.
+OUTPUTS: dict[str, Output] = {
+    "segmented": MapOutput(
+        "segmented/{name}",
+        _labels,
+        holds_labels=True,
+        has_palette=True,
+        media=_ALL,
+        picture=lambda image: image.result.render(),
     ),
-    "objects": FileKind("objects/{name}.jpg", partial(_measured, kind="objects")),
-    "polygons": FileKind("objects/{name}.geojson", partial(_measured, kind="polygons"), shows_image=False),
-    "zone_table": FileKind("zones/{name}.csv", partial(_measured, kind="zone_table"), shows_image=False),
-    "zones": FileKind("zones/{name}.jpg", partial(_measured, kind="zones")),
-    "thumbnail": FileKind("thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80)),
-    "preview": FileKind("previews/{name}.jpg", _preview),
-    "overview": FileKind("overview/{name}.png", _overview),
-    "report": FileKind("reports/{name}.json", _report, shows_image=False),
+    "overlay": FileOutput(
+        "overlay/{name}.jpg",
+        lambda image: jpeg(image.result.overlay()),
+        media=("image", "frames"),
+        picture=lambda image: image.result.overlay(),
+    ),
+    "labels": MapOutput(
+        "labels/{name}", _labels, holds_labels=True, picture=lambda image: image.result.labels
+    ),
+    "confidence": MapOutput(
+        "confidence/{name}",
+        _confidence,
+        picture=lambda image: image.result.posterior.grey_confidence(image.workers),
+    ),
+    "masks": MapOutput("masks/{name}.{id}", _masks),
+    "probabilities": MapOutput("probabilities/{name}.{id}", _probabilities),
+    "raw": FileOutput("raw/{name}.npy", _raw, media=("image",)),
+    "object_table": TableOutput(
+        "objects/{name}.csv", partial(_measured_table, "objects"), needs="objects", media=_ALL
+    ),
+    "objects": FileOutput("objects/{name}.jpg", partial(_measured_file, "objects_picture"), needs="objects"),
+    "polygons": FileOutput(
+        "objects/{name}.geojson",
+        partial(_measured_file, "object_polygons"),
+        needs="objects",
+        is_picture=False,
+    ),
+    "zone_table": TableOutput(
+        "zones/{name}.csv", partial(_measured_table, "zones"), needs="zones", media=_ALL
+    ),
+    "zones": FileOutput("zones/{name}.jpg", partial(_measured_file, "zones_picture"), needs="zones"),
+    "frame_table": TableOutput(
+        "frames/{name}.csv", lambda image: frame_table(image.summary), media=("frames",)
+    ),
+    "thumbnail": FileOutput(
+        "thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80), media=_ALL
+    ),
+    "preview": FileOutput("previews/{name}.jpg", _preview, media=_ALL),
+    "overview": FileOutput(
+        "overview/{name}.png", lambda image: plain_png(_overview(image)), picture=_overview
+    ),
+    "report": FileOutput("reports/{name}.json", _report, is_picture=False, media=_ALL),
+    "cutouts": MapOutput("cutouts/{name}.{id}", cutout_layers, command="cutout"),
+    "cutout_masks": MapOutput("cutouts/{name}.{id}.mask", _masks, command="cutout"),
+    "region_outlines": _of_regions("outlines.jpg", lambda regions: jpeg(regions.outlines())),
+    "region_colors": _of_regions("mean.png", lambda regions: plain_png(regions.render())),
+    "region_ids": _of_regions("png", region_files.ids_png, region_files.fits_png),
+    "region_table": _of_regions("csv", lambda regions: table_bytes(region_files.table_rows(regions))),
+    "region_drawing": _of_regions("svg", region_files.svg),
+    "region_polygons": _of_regions("geojson", region_files.geojson),
+    "region_array": _of_regions(
+        "npy", region_files.ids_npy, lambda regions: not region_files.fits_png(regions)
+    ),
+    "placed_region_ids": _of_regions("tif", region_files.ids_tiff, region_files.is_placed),
+    "placed_region_colors": _of_regions("mean.tif", region_files.colors_tiff, region_files.is_placed),
+    "placed_region_polygons": _of_regions(
+        "placed.geojson",
+        lambda regions: region_files.geojson(regions, regions.pixels.placement),
+        lambda regions: regions.pixels.placement.transform is not None,
+    ),
 }
-# Each input's part of the tables that cover a folder. Only a video has the first.
-TABLE_PATHS = {"frame_table": "frames/{name}.csv"} | {
-    kind: OUTPUTS[kind].path for kind in ("object_table", "zone_table")
-}
+TABLES = {kind: output for kind, output in OUTPUTS.items() if isinstance(output, TableOutput)}
 
 
-def files_for(kinds: Collection[str], name: str) -> dict[str, FileKind]:
-    """An image's files of those kinds that are not maps, by path."""
-    return {
-        output.path.format(name=name): output
-        for kind, output in OUTPUTS.items()
-        if kind in kinds and isinstance(output, FileKind)
-    }
+def outputs_of(command: str, kinds: Collection[str] = OUTPUTS) -> dict[str, Output]:
+    """That command's rows, or only those of some kinds."""
+    return {kind: output for kind, output in OUTPUTS.items() if output.command == command and kind in kinds}
 
 
-def checked_kinds(save: str | Iterable[str]) -> tuple[str, ...]:
-    """Kinds from a list or from text with commas; ``all`` and ``none`` mean what they say."""
+def chosen_kinds(save: str | Iterable[str], measuring: Measuring) -> tuple[str, ...]:
+    """The kinds that ``save`` names, less those of things that are not measured; then the tables of those that are."""
     wanted = {kind.strip() for kind in (save.split(",") if isinstance(save, str) else save)} - {"", "none"}
     if unknown := sorted(wanted - {*KINDS, "all"}):
         raise InvalidValue(f"cannot save {unknown[0]!r}; choose from {', '.join(KINDS)}, all and none")
-    return tuple(kind for kind in KINDS if kind in wanted or "all" in wanted)
+    kinds = [kind for kind in KINDS if kind in wanted or "all" in wanted]
+    kinds += [kind for kind, output in TABLES.items() if output.needs]
+    return tuple(
+        kind for kind in kinds if not (needs := OUTPUTS[kind].needs) or getattr(measuring, needs) is not None
+    )

@@ -5,7 +5,7 @@ from typing import Any
 from segment.base.planes import Bytes
 from segment.color.outlines import distinct_color
 from segment.mixture.mixture import Mixture
-from segment.model.color_model import Segmentation
+from segment.model.segmentation import Segmentation
 from segment.reports.lettering import lettered
 from segment.reports.preview import Preview, fitted
 from segment.reports.sheet import ACCENT, FAINT, Box, Sheet

@@ -6,9 +6,8 @@ from segment.base.planes import Bytes
 from segment.base.workers import ONE_THREAD
 from segment.color.painting import paint_colors
 from segment.color.pixels import centres
-from segment.model.color_model import Segmentation
 from segment.model.posterior import grey_levels
-from segment.model.segmentation import overlay_of, palette_of
+from segment.model.segmentation import Segmentation, overlay_of
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted
@@ -42,7 +41,7 @@ class Preview:
         return photo
 
     def segmentation(self) -> Bytes:
-        palette = palette_of(self._result.model)
+        palette = self._result.model.palette
         palette[UNCOUNTED] = BACKDROP
         return paint_colors(self.labels, palette, ONE_THREAD)
 

@@ -9,9 +9,9 @@ import numpy as np
 from segment.base.planes import Bytes
 from segment.color.pixels import centres
 from segment.color.spaces import hex_color, rgb_of
-from segment.model.color_model import Segmentation
+from segment.model.color_model import UNSURE_COLOR
 from segment.model.scores import Score
-from segment.model.segmentation import UNSURE_COLOR
+from segment.model.segmentation import Segmentation
 from segment.reports.preview import BACKDROP, Preview
 from segment.reports.sheet import FAINT, MARK, Box, Sheet
 from segment.reports.text import percentage

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from segment.base.class_names import ids_by_name
 from segment.base.errors import InvalidValue
 from segment.base.settings import Labelling
-from segment.model.color_model import ColorModel, Segmentation
-from segment.model.model_file import model_document
-from segment.model.segmentation import tally
+from segment.model.color_model import ColorModel
+from segment.model.segmentation import Segmentation, tally
 from segment.reports.text import percentage, stops
 from segment_kernels.classify import UNCOUNTED, UNSURE
+
+Medium = Literal["image", "tiles", "frames"]  # what a source is made of
 
 STAGES = {
     "startup": "start-up and compiling",
@@ -82,7 +83,7 @@ def digest(value: Any) -> str:
 def model_id(model: ColorModel) -> str:
     """A short name that two models share only if their classes mean the same."""
     # The letter keeps spreadsheets from reading it as a number.
-    return "m" + digest([model.space, model_document(model)["classes"], *(model.value_range or ())])[:8]
+    return "m" + digest([model.space, model.document()["classes"], *(model.value_range or ())])[:8]
 
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
@@ -139,7 +140,7 @@ def report_of(
 ) -> dict[str, Any]:
     """The content of an image's report file."""
     mixture, seconds = model.mixture, sum(summary.timings.values()) - summary.timings.get("startup", 0.0)
-    document = model_document(model)
+    document = model.document()
     return {
         "format": 1,
         "file": summary.file,

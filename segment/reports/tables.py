@@ -1,31 +1,33 @@
-"""The CSV tables."""
+"""The CSV tables. Each declares its columns once; new columns go last, for programs that read by position."""
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import IO, Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from segment.base.workers import spans
 from segment.reports.summary import STAGES, Summary
 
 CLASS_COLUMNS = (
-    "file",
-    "class_id",
-    "name",
-    "color",
-    "pixels",
-    "share",
-    "status",
-    "unfamiliar",
-    "model",
-    "light",
-    "area",
-    "unit",
+    *("file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model", "light"),
+    *("area", "unit"),
 )
-FRAME_COLUMNS = ("file", "frame", "seconds", "class_id", "name", "pixels", "share")
-_LATER_STAGES = ("backdrop", "measuring")  # new columns go last, for programs that read by position
+_FRAME_COLUMNS = ("class_id", "name", "pixels", "share")
+_LATER_STAGES = ("backdrop", "measuring")
 _TIMED = (*(stage for stage in STAGES if stage not in _LATER_STAGES), "total", *_LATER_STAGES)
 TIMING_COLUMNS = ("file", "megapixels", *_TIMED)
+
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ROWS_AT_ONCE = 1 << 14  # bounds the memory of a table of millions of objects
+_DIGITS = 9
+
+
+class Table(NamedTuple):
+    columns: Sequence[str]
+    batches: Iterable[Iterable[Sequence[Any]]]  # of rows
 
 
 def write_table(file: IO[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -42,28 +44,57 @@ def table_bytes(rows: Iterable[Sequence[Any]]) -> bytes:
     return text.getvalue().encode(errors="backslashreplace")
 
 
+def csv_chunks(table: Table, first_cells: Mapping[str, Any], has_header: bool = True) -> Iterator[bytes]:
+    """The table, with some more columns in front that are the same in every row."""
+    if has_header:
+        yield table_bytes([[*first_cells, *table.columns]])
+    first = tuple(first_cells.values())
+    for rows in table.batches:
+        yield table_bytes((*first, *row) for row in rows)
+
+
+def array_table(arrays: Mapping[str, NDArray[Any]]) -> Table:
+    """From an array for each column. Numbers are rounded, and NaN is an empty cell."""
+
+    def rows(span: slice) -> Iterator[tuple[Any, ...]]:
+        columns = [array[span] for array in arrays.values()]
+        columns = [_significant(column) if column.dtype.kind == "f" else column for column in columns]
+        return zip(*(column.tolist() for column in columns), strict=True)
+
+    return Table(list(arrays), map(rows, spans(len(next(iter(arrays.values()))), _ROWS_AT_ONCE)))
+
+
+def _significant(values: NDArray[Any]) -> Any:
+    magnitudes = np.floor(np.log10(np.where(values > 0, values, 1)))
+    factors = 10 ** (_DIGITS - 1 - magnitudes).clip(0)
+    return np.where(np.isnan(values), np.array(None), np.rint(values * factors) / factors)
+
+
 def _fraction(value: float | None) -> float | None:
-    return None if value is None else round(value, 9)
+    return None if value is None else round(value, _DIGITS)
 
 
-def class_rows(summary: Summary) -> Iterator[Sequence[Any]]:
-    for row in summary.classes:
-        values = row["id"], row["name"], row["color"], row["pixels"], _fraction(row["share"]), row["status"]
-        yield (
-            summary.file,
-            *values,
-            _fraction(summary.unfamiliar),
-            summary.model,
-            summary.light,
-            row.get("area"),
-            row.get("unit"),
-        )
+def _class_cells(summary: Summary) -> Iterator[dict[str, Any]]:
+    """Each row's cells by column. A failure has a row of its own."""
+    of_image = {"unfamiliar": _fraction(summary.unfamiliar), "model": summary.model, "light": summary.light}
+    for entry in summary.classes:
+        yield {
+            "file": summary.file,
+            **entry,
+            "class_id": entry["id"],
+            "share": _fraction(entry["share"]),
+            **of_image,
+        }
     if summary.error:
-        yield summary.file, *[None] * 5, f"failed: {summary.error}", *[None] * 5
+        yield {"file": summary.file, "status": f"failed: {summary.error}"}
 
 
-def frame_rows(when: Sequence[Any], classes: list[dict[str, Any]]) -> Iterator[Sequence[Any]]:
-    return ((*when, row["id"], row["name"], row["pixels"], _fraction(row["share"])) for row in classes)
+def class_rows(summary: Summary, columns: Sequence[str] = CLASS_COLUMNS) -> list[list[Any]]:
+    return [list(map(cells.get, columns)) for cells in _class_cells(summary)]
+
+
+def frame_table(summary: Summary) -> Table:
+    return Table(_FRAME_COLUMNS, [class_rows(summary, _FRAME_COLUMNS)])
 
 
 def timing_rows(summary: Summary) -> Iterator[Sequence[Any]]:

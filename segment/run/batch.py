@@ -6,12 +6,13 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from segment.base.paths import absolute
 from segment.base.settings import PathLike
 from segment.model.color_model import ColorModel
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.run.folder.ledger import Ledger
-from segment.run.inputs import absolute, find_inputs
+from segment.run.inputs import find_inputs
 from segment.run.jobs import Job, run_job
 from segment.run.scheduling import Schedule
 

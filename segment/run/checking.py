@@ -1,17 +1,20 @@
 """Checking what a command is asked to do, before any file is touched."""
 
+import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from segment.base.errors import InvalidValue, blaming_usage
 from segment.base.journal import Journal
+from segment.base.paths import absolute
 from segment.base.request import Request
 from segment.base.settings import Fitting, Guides, PathLike, options_of
-from segment.base.workers import Workers
 from segment.color.spaces import parse_colors
-from segment.model.color_model import ColorModel, load_model
-from segment.model.examples import model_from_classes
-from segment.run.sources.loading import unused_on
+from segment.io.image_types import unused_on
+from segment.model.color_model import ColorModel
+from segment.model.model_file import load_model
+from segment.run.runner import named_model
 
 DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 
@@ -41,14 +44,29 @@ def unused_in_files(request: Request, **reasons: str) -> list[str]:
 @blaming_usage()
 def known_model(request: Request) -> ColorModel | None:
     """The model of named classes, which needs none of the images."""
-    if (classes := request.guides.classes) is None:
-        return None
-    return model_from_classes(
-        classes, request.reading, request.fitting, Workers(request.running.threads), Journal()
-    )
+    return named_model(request, Journal())
 
 
 def given_model(request: Request, model: ColorModel | PathLike, shared: bool = False) -> ColorModel:
     for name in ["shared"] if shared else [name for name in request.chosen if name in DEFINE_CLASSES]:
         raise InvalidValue(f"a saved model already fixes the classes, so {name} has no meaning beside it")
     return model if isinstance(model, ColorModel) else load_model(model)
+
+
+def checked_measuring(request: Request, model: ColorModel | None) -> Request:
+    """Refuse once what would fail for every file. A file of zones gets its absolute path, for the workers."""
+    measuring = request.measuring
+    if not measuring.is_asked and measuring.reference_area is None and measuring.reference is None:
+        return request
+    from segment.measure.measurer import check_units, kinds_read
+    from segment.measure.zones import grid_of
+
+    check_units(measuring)
+    if model is not None:
+        kinds_read(measuring, model.names)
+    zones = getattr(measuring.zones, "__geo_interface__", measuring.zones)
+    if isinstance(zones, str | os.PathLike) and not grid_of(zones):
+        if not os.path.exists(zones):  # noqa: PTH110  (Path.exists raises on a name that is too long)
+            raise InvalidValue(f"zones is a file, a folder or a grid such as 4x6, and there is no {zones}")
+        zones = absolute(zones)
+    return replace(request, measuring=replace(measuring, zones=zones))

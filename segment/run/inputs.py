@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from segment.base.errors import SegmentError
+from segment.base.contents import reusable
+from segment.base.errors import InvalidValue, SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
+from segment.base.paths import absolute
 from segment.base.settings import PathLike
+from segment.io.annotations.label_pictures import name_of
+from segment.io.image_types import is_image
 from segment.run.companions import Companions, Role
 from segment.run.folder.ledger import STATE, is_output
 
@@ -29,23 +33,23 @@ def painted_name(image: str) -> str:
 @dataclass(frozen=True, slots=True)
 class Input:
     name: str  # the path below the inputs' common folder, with forward slashes
-    path: str  # absolute, so that it means the same to every worker
-    paired: dict[Role, Path | SegmentError] = field(default_factory=dict)
+    path: str = ""  # absolute, so that it means the same to every worker
+    paired: dict[Role, Any] = field(default_factory=dict)  # each companion, or the error that says why not
+    given: Any = None  # the image itself, if a program passed it in place of a path to search
+
+    @property
+    def content(self) -> Any:
+        return self.path or self.given
+
+    def reusable(self) -> "Input":
+        """One that can be read twice."""
+        return replace(self, given=reusable(self.given))
 
     def companion(self, role: Role, given: Any) -> Any:
         """The mask or labels as ``given`` or, if that was a folder, this image's file in it."""
         if isinstance(found := self.paired.get(role, given), SegmentError):
             raise found
         return found
-
-
-def absolute(path: PathLike) -> Path:
-    """Links keep their names, except before a "..", which leads to the parent of the link's target."""
-    path = Path(path).absolute()
-    if ".." not in path.parts:
-        return path
-    last = len(path.parts) - path.parts[::-1].index("..")
-    return Path(os.path.realpath(Path(*path.parts[:last])), *path.parts[last:])
 
 
 def _is_folder(path: Path) -> bool:
@@ -143,3 +147,12 @@ def _walk(top: Path, passed_over: Collection[str], visited: set[str]) -> Iterato
 def _is_device(entry: os.DirEntry[str]) -> bool:
     """Reading a pipe or a device could wait for ever. A broken link is no device: it gets its row."""
     return not entry.is_file(follow_symlinks=False) and Path(entry).exists() and not entry.is_file()
+
+
+def given_images(images: Any) -> Iterator[Input]:
+    """From one image or any iterable of them, which is gone through only as far as it is needed."""
+    if is_image(images):
+        images = [images]
+    if not isinstance(images, Iterable):
+        raise InvalidValue(f"expected an image or an iterable of images, not {type(images).__name__}")
+    return (Input(name_of(image, place), given=image) for place, image in enumerate(images))

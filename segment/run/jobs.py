@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,11 +14,8 @@ import numpy as np
 from PIL import Image
 
 from segment.base.errors import SegmentError
-from segment.base.journal import Journal
 from segment.base.request import Request
-from segment.base.settings import Fitting, Guides, Labelling, Measuring, Merging, Reading, Running
-from segment.base.workers import Workers
-from segment.color.pixels import Pixels
+from segment.base.settings import Fitting, Guides, Labelling, Measuring, Merging, Reading
 from segment.io.sidecars import sidecars_of
 from segment.model.color_model import ColorModel
 from segment.reports.progress import Progress
@@ -27,37 +24,13 @@ from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
-from segment.run.inputs import Input, absolute
-from segment.run.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
-from segment.run.sources.loading import load_pixels
+from segment.run.inputs import Input
+from segment.run.scheduling import ExecutorLost, Schedule, Watcher, outcome_of
+from segment.run.task import Interrupted, Task, failure_text, for_workers
+from segment.run.writers import Destination
 
 RESULTS_VERSION = 4  # raise it when the same input and options give other results, so that they are redone
 _CHANGED = "the image has changed since it was last segmented, so its results were made anew"
-
-
-class Interrupted(Exception):
-    """The run is stopping; this file is neither finished nor failed."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """One file in hand: its own mask, threads and journal, and where its outputs go, if anywhere."""
-
-    image: Input
-    mask: Any
-    workers: Workers
-    watcher: Watcher | None
-    journal: Journal = field(default_factory=Journal)
-    outputs: ImageFiles | None = None
-
-    @classmethod
-    def of(cls, image: Input, request: Request, watcher: Watcher | None = None) -> "Task":
-        return cls(
-            image, image.companion("mask", request.guides.mask), Workers(request.running.threads), watcher
-        )
-
-    def pixels(self, reading: Reading) -> Pixels:
-        return load_pixels(self.image.path, reading, self.workers, self.journal, self.mask)
 
 
 @dataclass(frozen=True)
@@ -81,7 +54,8 @@ class Job(ABC):
         return nullcontext(self)
 
     @abstractmethod
-    def produce(self, task: Task) -> Summary: ...
+    def produce(self, task: Task, destination: Destination | None) -> Summary:
+        """Do the work for one file. Without a ``destination``, nothing is written."""
 
 
 def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
@@ -90,6 +64,9 @@ def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
         return path(value)
     if isinstance(value, bytes):
         return f"file {hashlib.sha256(value).hexdigest()[:16]}"
+    value = getattr(value, "__geo_interface__", value)
+    if hasattr(value, "__array__") and not isinstance(value, np.generic):  # a Dask array or a tensor too
+        value = np.asarray(value)
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
         array = np.ascontiguousarray(value)
         return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"
@@ -105,17 +82,6 @@ def described(request: Request, *stages: type, path: Callable[[Any], Any] = os.f
     return {
         name: describe(value, path) for name, value in request.values(*stages).items() if name != "max_pixels"
     }
-
-
-def for_workers(request: Request, threads: int) -> Request:
-    """The request with its files named absolutely, and the threads shared out."""
-    found: dict[str, Any] = {
-        name: absolute(path)
-        for name, path in vars(request.guides).items()
-        if isinstance(path, str | os.PathLike)
-    }
-    running = Running(request.running.threads or threads)
-    return replace(request, guides=replace(request.guides, **found), running=running)
 
 
 def run_job(
@@ -139,7 +105,9 @@ def run_job(
             except ExecutorLost:
                 raise
             except Exception as error:  # its worker was lost
-                summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
+                summary = Summary(
+                    image.name, failure_text(image, error, job.request, ledger.folder if ledger else None)
+                )
                 if ledger is not None:
                     _record_failure(ledger, image, summary)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
@@ -153,9 +121,9 @@ def _perform(
     try:
         task = Task.of(image, job.request, watcher)
         if ledger is None:
-            return job.produce(task)
-        zones = image.companion("zones", job.request.measuring.zones)
-        needed = [path for path in (task.mask, job.request.guides.scribbles, zones) if isinstance(path, Path)]
+            return job.produce(task, None)
+        guides, zones = task.request.guides, task.request.measuring.zones
+        needed = [path for path in (guides.mask, guides.scribbles, zones) if isinstance(path, Path)]
         earlier = ledger.read(image.name)
         sidecars = [sidecar for path in (image.path, *map(str, needed)) for sidecar in sidecars_of(path)]
         record = _record_for(image, digest([settings, *map(fingerprint, needed + sidecars)]), earlier, force)
@@ -172,7 +140,7 @@ def _perform(
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
         outputs = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
-        summary = job.produce(replace(task, outputs=outputs))
+        summary = job.produce(task, outputs)
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
         record.error = summary.error  # of a video that was cut short, whose files stay
         outputs.finish()
@@ -181,20 +149,12 @@ def _perform(
     except Interrupted:
         raise
     except Exception as error:
-        summary = Summary(image.name, failure_text(image, error, job.request.guides, ledger))
+        summary = Summary(
+            image.name, failure_text(image, error, job.request, ledger.folder if ledger else None)
+        )
         if ledger is not None:
             _record_failure(ledger, image, summary, outputs)
     return summary
-
-
-def failure_text(image: Input, error: Exception, guides: Guides, ledger: Ledger | None = None) -> str:
-    """Tables and galleries get passed on, so they name files as their rows do, and not by full paths."""
-    text = reason(error).replace(image.path, image.name)
-    folders = [path.parent for path in vars(guides).values() if isinstance(path, Path)]
-    folders += [Path(image.path).parent, *([ledger.folder] if ledger else [])]
-    for folder in sorted(folders, key=lambda folder: -len(folder.parts)):
-        text = text.replace(f"{folder}{os.sep}", "")
-    return text
 
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:

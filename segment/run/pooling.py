@@ -1,72 +1,83 @@
-"""The one choice between named examples, marks and a fit."""
+"""One model for many images, be they files or arrays. Only their histograms are kept, and those add exactly."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
 
-from segment.base.contents import reusable
+from segment.base.errors import InvalidValue, SegmentError
 from segment.base.journal import Journal
+from segment.base.planes import Planes
 from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.color.histogram import Histogram, HistogramPool
-from segment.color.pixels import Pixels
-from segment.io.annotations.marks import read_marks
-from segment.light.meter import LightMeter
-from segment.light.sampling import sample_of
 from segment.model.color_model import ColorModel
-from segment.model.examples import model_from_classes, model_from_marks
 from segment.model.fitting import fit_histogram
+from segment.run.inputs import Input
+from segment.run.scheduling import ProgressOnly, Schedule
+from segment.run.sources.opening import open_source
+from segment.run.task import Task, over_images
 
-ONE_IMAGE = "scribbles mark one image, so give exactly one; the model can then segment any number"
-UNUSED_ON_LEARNING = {"match_light": "on learning, which allows for other light itself"}
-UNUSED_BESIDE_CLASSES = dict.fromkeys(("mask", "match_light"), "beside classes, because no image is read")
+
+class NothingToFit(SegmentError):
+    """Every file failed."""
 
 
-def make_model(
+def pooled_model(
+    images: Iterable[Input],
     request: Request,
-    only_image: Callable[[], Pixels],
-    histogram: Callable[[], Histogram],
-    workers: Workers,
-    journal: Journal,
+    schedule: Schedule,
+    stream_pixels: int | None = None,
+    skips_failures: bool = False,
 ) -> ColorModel:
-    """The images are read only as far as the choice needs: not at all, the ``only_image``, or their ``histogram``."""
-    guides, reading, fitting = request.guides, request.reading, request.fitting
-    if guides.classes is not None:
-        return model_from_classes(guides.classes, reading, fitting, workers, journal)
-    if guides.scribbles is not None:
-        pixels = only_image()
-        marks = read_marks(guides.scribbles, pixels, reading.max_pixels, journal)
-        return model_from_marks(pixels, marks, fitting, workers, journal)
-    return fit_histogram(histogram(), fitting, workers, journal)
+    """With ``skips_failures``, a file that fails is left out and named in the model's notices."""
+    failures: list[str] | None = [] if skips_failures else None
+    if request.guides.scribbles is not None:
+        if len(given := list(islice(images, 2))) != 1:
+            raise InvalidValue(
+                "scribbles mark one image, so give exactly one; the model can then segment any number"
+            )
+        (model,) = over_images("fit", _fit_alone, given, request, schedule)
+    else:
+        light, pool = None, HistogramPool()
+        if request.labelling.match_light and not request.reading.bands:
+            images = [image.reusable() for image in images]  # they are read twice
+            light = _common_light(images, request, schedule, stream_pixels)
+        counted = 0
+        for histogram in over_images(
+            "fit", partial(_count, light, stream_pixels), images, request, schedule, failures
+        ):
+            pool.add(histogram)
+            counted += 1
+        if failures and not counted:
+            raise NothingToFit(f"there is no image to fit; {failures[0]}")
+        model = fit_histogram(pool.total(), request.fitting, Workers(request.running.threads), Journal())
+    for notice in model.notices:
+        schedule.watcher.notice(notice)
+    return replace(model, notices=(*model.notices, *(failures or ())))
 
 
-def model_of_pixels(request: Request, pixels: Pixels, workers: Workers, journal: Journal) -> ColorModel:
-    def histogram() -> Histogram:
-        with journal.timed("histogram"):
-            return pixels.histogram(workers, request.fitting.noise)
+def _common_light(
+    images: list[Input], request: Request, schedule: Schedule, stream_pixels: int | None
+) -> ColorModel | None:
+    from segment.light.common import common_light, spread_over
 
-    return make_model(request, lambda: pixels, histogram, workers, journal)
+    # An image that fails here fails again when it is counted, and its notices come again too.
+    quiet = replace(schedule, watcher=ProgressOnly(schedule.watcher))
+    samples = over_images("light", partial(_sample, stream_pixels), spread_over(images), request, quiet, [])
+    return common_light(list(chain.from_iterable(samples)), Workers(request.running.threads))
 
 
-def pooled_histogram(
-    images: Iterable[Any],
-    load: Callable[[Any], Pixels],
-    is_matched: bool,
-    noise: float | None,
-    workers: Workers,
-) -> Histogram:
-    """Of images that are loaded one at a time and, if ``is_matched``, brought to one light."""
-    pool, reference = HistogramPool(), None
-    if is_matched:
-        from segment.light.common import common_light, spread_over
+def _fit_alone(task: Task) -> ColorModel:
+    with open_source(task, None) as source:
+        return source.fit()
 
-        images = list(map(reusable, images))  # they are read twice
-        reference = common_light([sample_of(load(image)) for image in spread_over(images)], workers)
 
-    def count(pixels: Pixels) -> Histogram:
-        if reference:
-            pixels = LightMeter(reference, pixels, is_matched=True).matched(pixels, workers)
-        return pixels.histogram(workers, noise)
+def _count(light: ColorModel | None, stream_pixels: int | None, task: Task) -> Histogram:
+    with open_source(task, stream_pixels) as source:
+        return source.histogram(light)
 
-    for image in images:
-        pool.add(count(load(image)))
-    return pool.total()
+
+def _sample(stream_pixels: int | None, task: Task) -> list[Planes]:
+    with open_source(task, stream_pixels) as source:
+        return source.light_samples()

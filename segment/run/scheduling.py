@@ -1,7 +1,7 @@
 """Sharing work among an executor's workers, with only a few tasks in flight."""
 
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -37,6 +37,33 @@ class Watcher:
         """Something unexpected about the shared model."""
 
 
+class NoticeList(Watcher):
+    """Keeps the images' notices, for a call that has no watcher."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.notices: list[str] = []
+
+    def finished(self, name: str, error: str | None, notices: list[str]) -> None:
+        self.notices += notices
+
+
+class ProgressOnly(Watcher):
+    """Passes on the progress of a pass whose notices and failures are told by another pass."""
+
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher, self.stopping = watcher, watcher.stopping
+
+    def begin(self, activity: str, files: int) -> None:
+        self._watcher.begin(activity, files)
+
+    def tiles(self, name: str, done: int, total: int) -> None:
+        self._watcher.tiles(name, done, total)
+
+    def finished(self, name: str, error: str | None, notices: list[str]) -> None:
+        self._watcher.finished(name, None, [])
+
+
 @dataclass
 class Schedule:
     """Where files are worked on: ``jobs`` at a time, on the executor or else on this process's threads or forks."""
@@ -62,8 +89,9 @@ class Schedule:
         return None if self.executor else self.watcher
 
     def run(
-        self, task: Callable[[Input], Outcome], items: list[Input]
+        self, task: Callable[[Input], Outcome], images: Iterable[Input]
     ) -> Generator[tuple[Input, Future[Outcome]]]:
+        items = list(images)
         jobs, on_abandon = self.jobs_for(len(items)), self.watcher.stopping.set
         try:
             if self.executor is None and jobs > 1 and may_fork() and _are_many_and_small(items):
@@ -80,6 +108,24 @@ class Schedule:
             yield from in_order(task, items, jobs, self.executor, on_abandon)
         finally:
             self.watcher.stopping.clear()
+
+
+class OneByOne(Schedule):
+    """For the images that a program passes: each is finished on the calling thread before the next is asked for."""
+
+    def threads_for(self, files: int) -> int:
+        return usable_cores()
+
+    def run(
+        self, task: Callable[[Input], Outcome], images: Iterable[Input]
+    ) -> Generator[tuple[Input, Future[Outcome]]]:
+        for image in images:
+            future: Future[Outcome] = Future()
+            try:
+                future.set_result(task(image))
+            except Exception as error:
+                future.set_exception(error)
+            yield image, future
 
 
 def _are_many_and_small(images: list[Input]) -> bool:

@@ -14,7 +14,7 @@ from segment.color.pixels import Pixels
 from segment.color.spaces import convert
 from segment.light.meter import SAME_LIGHT, Light, LightMeter
 from segment.light.relighting import brightened
-from segment.model.definition import ClassSet
+from segment.model.color_model import ColorModel
 from segment.video.gains import LEAST_RUNS, LEAST_STOPS, Comparison
 from segment.video.phase_correlation import Thumbnail
 from segment.video.probes import PROBES, quantile, run_means, shifted_probes
@@ -46,7 +46,7 @@ class _Keyframe(NamedTuple):
 
 
 class LightFollower:
-    def __init__(self, model: ClassSet, is_own_light: bool) -> None:
+    def __init__(self, model: ColorModel, is_own_light: bool) -> None:
         """``is_own_light`` says that the model was fitted to the first frame."""
         self._model, self._is_own_light = model, is_own_light
         self.light = SAME_LIGHT

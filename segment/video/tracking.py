@@ -1,27 +1,18 @@
 """One set of classes through a run of frames."""
 
-from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.planes import CHUNK, NO_COLUMNS, Bytes, Planes
-from segment.base.request import Request
 from segment.base.settings import Labelling
 from segment.base.workers import Workers, spans
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.spaces import USUAL_NOISE
-from segment.io.annotations.masks import read_mask
-from segment.io.images import is_picture
 from segment.light.meter import LightMeter
 from segment.light.relighting import brightened, relit
-from segment.model.color_model import ColorModel, Segmentation, label_pixels
-from segment.model.segmentation import overlay_of
-from segment.run.pooling import model_of_pixels
-from segment.run.sources.loading import load_pixels
+from segment.model.color_model import ColorModel
+from segment.model.labelling import label_pixels
+from segment.model.segmentation import Segmentation, overlay_of
 from segment.video.denoising import ROUNDING, denoised, noise_limits
 from segment.video.lighting import LightFollower
 from segment.video.probes import probes_of
@@ -50,57 +41,7 @@ class Frame(Segmentation):
         return overlay_of(self.seen.rgb(workers), self.labels, workers)
 
 
-class _LoadedFrame(NamedTuple):
-    seconds: float | None
-    pixels: Pixels | None
-    journal: Journal
-
-
-def tracked(
-    images: Iterable[tuple[float | None, Any]],
-    model: ColorModel | None,
-    request: Request,
-    workers: Workers,
-    notices: list[str],
-) -> Iterator[Frame]:
-    """A result for each time and image, or None. The first also gets the ``notices``."""
-    frames, early = _loaded(images, request, workers, notices), list[tuple[float | None, Journal]]()
-    is_own_light, first = model is None, None
-    for first in frames:
-        if first.pixels and (model or not _is_blank(first.pixels, probes_of(first.pixels), workers)):
-            model = model or model_of_pixels(request, first.pixels, workers, first.journal)
-            break
-        early.append((first.seconds, first.journal))
-    else:
-        if first is None:
-            return
-        raise InvalidValue("every frame is empty: black, masked or missing")
-    assert model is not None and first.pixels is not None
-    tracker = _Tracker(model, is_own_light, first.pixels, request.labelling, workers)
-    waiting = (_LoadedFrame(seconds, None, journal) for seconds, journal in early)
-    for index, given in enumerate(chain(waiting, [first], frames)):
-        frame = tracker.label(given.pixels, given.journal)
-        frame.index, frame.seconds = index, given.seconds
-        yield frame
-
-
-def _loaded(
-    images: Iterable[tuple[float | None, Any]], request: Request, workers: Workers, notices: list[str]
-) -> Iterator[_LoadedFrame]:
-    mask, reading = request.guides.mask, request.reading
-    for index, (seconds, image) in enumerate(images):
-        journal = Journal([] if index else notices)
-        is_missing = image is None or 0 in getattr(image, "shape", ())  # as a camera gives when a read fails
-        try:
-            pixels = None if is_missing else load_pixels(image, reading, workers, journal, mask)
-        except InvalidValue as error:
-            raise InvalidValue(f"frame {index}: {error}") from error
-        if pixels and is_picture(mask):  # or it would be decoded for each frame
-            mask = read_mask(mask, pixels.shape, reading.max_pixels, [])
-        yield _LoadedFrame(seconds, pixels, journal)
-
-
-def _is_blank(pixels: Pixels, probes: Planes, workers: Workers) -> bool:
+def is_blank(pixels: Pixels, probes: Planes, workers: Workers) -> bool:
     """Whether nothing counts, or all is black. Deep samples may use little of their range."""
     black = _BLACK * pixels.white if isinstance(pixels, BytePixels) else 0.0
     if (np.abs(probes) > black).any():
@@ -109,7 +50,7 @@ def _is_blank(pixels: Pixels, probes: Planes, workers: Workers) -> bool:
     return not any(workers.map(lambda span: (np.abs(pixels.planes(span)) > black).any(), pieces))
 
 
-class _Tracker:
+class Tracker:
     def __init__(
         self, model: ColorModel, is_own_light: bool, first: Pixels, labelling: Labelling, workers: Workers
     ) -> None:
@@ -133,7 +74,7 @@ class _Tracker:
         model, workers, probes = self._model, self._workers, probes_of(seen)
         if seen.shape != self._shape:
             self._shape, self._held, self._probes = seen.shape, None, None
-        if _is_blank(seen, probes, workers):
+        if is_blank(seen, probes, workers):
             return seen
         pixels = seen
         if model.space != "bands":

@@ -72,7 +72,7 @@ def test_mypy_rejects_misspelt_options_and_choices(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("options", "idle"),
+    ("options", "unused"),
     [
         ({"classes": CLASSES, "k": 6, "method": "gibbs", "noise": 3}, ["k", "method"]),
         (

@@ -21,7 +21,7 @@ from segment.color.pixels import centres
 from segment.measure.polygons import trace_polygons
 from segment.measure.runs import connected, encoded
 from segment.regions.hierarchy import build_hierarchy, fitted_cost, leaves_and_graph
-from segment.regions.region_files import geojson_bytes, svg_text
+from segment.regions.region_files import geojson, svg
 from segment.run.sources.loading import load_pixels
 from segment_kernels import merging
 from segment_kernels.descriptors import AREA, LENGTH
@@ -216,9 +216,9 @@ def test_polygons_are_simple_and_tile_the_labels(seed: int) -> None:
 
 def test_vector_files() -> None:
     found = find_regions(PALETTE[np.pad([[1, 1]], 1)])
-    paths = [(path.get("fill"), path.get("d")) for path in ElementTree.fromstring(svg_text(found))]
+    paths = [(path.get("fill"), path.get("d")) for path in ElementTree.fromstring(svg(found).decode())]
     assert paths == [("#ebebe1", "M4 0v3h-4v-3zM3 2v-1h-2v1z"), ("#c82828", "M3 1v1h-2v-1z")]
-    feature = json.loads(geojson_bytes(found))["features"][1]
+    feature = json.loads(geojson(found))["features"][1]
     assert feature["geometry"]["coordinates"] == [[[3, 1], [3, 2], [1, 2], [1, 1], [3, 1]]]
     assert feature["properties"] == dict(id=1, area=2, color="#c82828", centroid=[1.5, 1], box=[1, 1, 3, 2])  # noqa: C408
 

@@ -1,6 +1,6 @@
 """From the scribbles that users give to marked pixels."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,13 +8,26 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import MAX_CLASSES
+from segment.base.planes import Bytes
 from segment.base.workers import ONE_THREAD
 from segment.color.opacity import full_scale
 from segment.color.painting import label_counts
 from segment.color.pixels import Pixels
 from segment.io.annotations.ids import Ids, as_bytes, read_ids
-from segment.io.annotations.marked import Marks
 from segment.io.images import is_picture
+
+
+class Marks(NamedTuple):
+    """The marked pixels that are counted."""
+
+    places: NDArray[np.intp]  # rising indices into the pixels in row order
+    labels: Bytes
+    classes: int
+
+    def within(self, span: slice) -> tuple[NDArray[np.intp], Bytes]:
+        """The places, from the span's start, and the labels of the marks in a span."""
+        first, stop = np.searchsorted(self.places, (span.start, span.stop))
+        return self.places[first:stop] - span.start, self.labels[first:stop]
 
 
 def read_marks(scribbles: Any, pixels: Pixels, max_pixels: int, journal: Journal) -> Marks:

@@ -13,13 +13,11 @@ from segment.base.workers import Workers, spans
 from segment.mixture.mixture import Mixture, Prediction
 from segment.model.learning.network import Network, blank_inputs
 from segment.model.learning.plain_colors import PlainColors
-from segment.model.learning.pyramid import ALIGNMENT, LEVELS, REACH, SQUARE, FeaturePyramid, enlarge, kinds_of
+from segment.model.learning.pyramid import LEVELS, SQUARE, FeaturePyramid, enlarge, kinds_of
 from segment_kernels.networks import heed_plain_colors, to_probabilities
 
 NEARBY = 2  # the level of the colour against which thin things stand out
 _SQUARES_AT_A_TIME = 4000
-# The ratio of longer sides beyond which an image is unlike the ones that were learnt from.
-_OTHER_RESOLUTION = 2.0
 
 
 def rows_seen(channels: int) -> tuple[list[int], list[int]]:
@@ -38,16 +36,6 @@ class Ensemble(NamedTuple):
     owners: NDArray[np.int64]
     sides: tuple[int, int]  # the least and the greatest longer side of the training images
     plain: PlainColors | None = None
-
-    @property
-    def reach(self) -> int:
-        """How far away a pixel can still change a probability."""
-        return REACH
-
-    @property
-    def alignment(self) -> int:
-        """A part of an image must start at a multiple of this to get the whole's probabilities."""
-        return ALIGNMENT
 
     def square_scores(self, pyramid: FeaturePyramid, workers: Workers) -> Planes:
         """(outputs, h, w) for a whole image."""
@@ -94,16 +82,6 @@ class Ensemble(NamedTuple):
             scores[:, :size] += network.scores_of(samples[rows])
         soft = self.prediction(mixture, planes_of(samples[:channels].T), size).soft
         return self._softened(np.zeros(padded(size), np.float32), scores, soft)[:, :size]
-
-    def resolution_notices(self, shape: tuple[int, int]) -> list[str]:
-        least, most = self.sides
-        if least / _OTHER_RESOLUTION < max(shape) < most * _OTHER_RESOLUTION:
-            return []
-        learnt = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-        return [
-            f"the image is {max(shape):,} pixels long, but the model learnt texture at a resolution of {learnt}; "
-            "that is fine if things are as many pixels across in both, and otherwise resize the image"
-        ]
 
     def _softened(self, colors: Planes, scores: Planes, soft: Planes) -> Planes:
         to_probabilities(colors, scores)

@@ -1,6 +1,5 @@
-"""The parts of a model file that learning from labels adds. What belongs to a class lies in its entry."""
+"""The networks of a learnt model, as they are kept in its file."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -8,19 +7,16 @@ from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 from segment.base.planes import Planes
-from segment.io.annotations.legend import Keys
-from segment.model.definition import ClassSet
 from segment.model.learning.ensemble import Ensemble, rows_seen
 from segment.model.learning.network import Network
 from segment.model.learning.plain_colors import PlainColors
 from segment.model.learning.pyramid import FEATURES
-from segment.model.scores import Score
+from segment.model.model_document import DAMAGE, FORMAT
 from segment_kernels.networks import ROWS
 
 _NETWORKS = ("squares", "pixels")
 _MOST_UNITS = 1024
 _LARGEST_WEIGHT = 1e20
-_DAMAGE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 
 
 def _short(weights: Planes) -> Any:
@@ -28,70 +24,30 @@ def _short(weights: Planes) -> Any:
     return weights.astype(str).astype(np.float64).tolist()
 
 
-def add_learnt(model: ClassSet, document: dict[str, Any]) -> None:
-    entries = document["classes"]
-    for entry, keys in zip(entries, model.label_keys, strict=False):
-        entry["label_values"] = list(keys)
-    if (score := model.accuracy) is not None:
-        document["accuracy"] = {
-            "mean_iou": score.mean_iou,
-            "share_error": score.share_error,
-            "label_values": [list(keys) for keys in model.label_keys],
-            "images": list(score.images),
-            "tables": score.tables.tolist(),
-        }
-    if (ensemble := model.ensemble) is not None:
-        networks = dict(zip(_NETWORKS, (ensemble.of_squares, ensemble.of_pixels), strict=True))
-        for output, owner in enumerate(ensemble.owners):
-            weights = {name: _short(network.second[output]) for name, network in networks.items()}
-            if ensemble.plain:
-                weights["components"] = int(np.sum(ensemble.plain.outputs == output))
-            entries[owner].setdefault("outputs", []).append(weights)
-        hidden = {name: _short(network.first) for name, network in networks.items()}
-        document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
+def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
+    networks = dict(zip(_NETWORKS, (ensemble.of_squares, ensemble.of_pixels), strict=True))
+    for output, owner in enumerate(ensemble.owners):
+        weights = {name: _short(network.second[output]) for name, network in networks.items()}
         if ensemble.plain:
-            document["texture"]["plain"] = ensemble.plain.level
+            weights["components"] = int(np.sum(ensemble.plain.outputs == output))
+        document["classes"][owner].setdefault("outputs", []).append(weights)
+    hidden = {name: _short(network.first) for name, network in networks.items()}
+    document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
+    if ensemble.plain:
+        document["texture"]["plain"] = ensemble.plain.level
+    document["format"] = FORMAT
 
 
-def read_learnt(
-    document: dict[str, Any], classes: list[list[Any]], names: tuple[str, ...], channels: int
-) -> dict[str, Any]:
-    """Those fields of a ``ClassSet``. ``classes`` has the entries that make up each class."""
-    keys = _keys(classes)
+def read_ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
+    """From the file's "texture". ``classes`` has the entries that make up each class."""
     try:
-        accuracy = _accuracy(document.get("accuracy"), keys, names)
-    except _DAMAGE:
-        raise SegmentError('its "accuracy" record is damaged; it may be removed') from None
-    try:
-        ensemble = _ensemble(document["texture"], classes, channels) if "texture" in document else None
+        return _ensemble(record, classes, channels)
     except SegmentError:
         raise
-    except _DAMAGE:
+    except DAMAGE:
         raise SegmentError(
             'its "texture", or the "outputs" that each class needs with it, are damaged; fit it again'
         ) from None
-    return {"label_keys": keys, "accuracy": accuracy, "experts": ensemble}
-
-
-def _keys(classes: list[list[Any]]) -> Keys:
-    def is_key(key: Any) -> bool:
-        return type(key) is int or (isinstance(key, str) and bool(re.fullmatch("#[0-9a-f]{6}", key)))
-
-    lists = [[entry.get("label_values", []) for entry in entries] for entries in classes]
-    if not all(isinstance(keys, list) and all(map(is_key, keys)) for some in lists for keys in some):
-        raise SegmentError('"label_values" must list whole numbers, or colours like "#00ff7f"')
-    merged = tuple(tuple(key for keys in some for key in keys) for some in lists)
-    return merged if all(merged) else ()
-
-
-def _accuracy(record: Any, keys: Keys, names: tuple[str, ...]) -> Score | None:
-    """None once classes have been merged, moved or removed, because it is no longer theirs."""
-    if record is None or tuple(map(tuple, record["label_values"])) != keys:
-        return None
-    images, tables = tuple(map(str, record["images"])), np.array(record["tables"], np.int64)
-    if tables.shape != (len(images), len(names), len(names) + 1) or tables.sum(axis=(1, 2)).min() <= 0:
-        raise ValueError
-    return Score(names, images, tables, tuple(range(len(names))))
 
 
 def _ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:

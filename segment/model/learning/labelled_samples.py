@@ -1,18 +1,17 @@
 """The step for each image: samples of the features under its labels. They can be kept until its labels change."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.planes import Doubles, Planes
-from segment.base.request import Request
 from segment.base.rules import ValueRange
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.ranges import recorded_range
 from segment.color.spaces import convert
-from segment.io.annotations.label_pictures import LabelPicture, Numbers, Value, read_labels
+from segment.io.annotations.label_pictures import LabelPicture, Numbers, Value
 from segment.model.learning.pyramid import FeaturePyramid
 
 _FOR_EACH_VALUE = 1500  # so that a small class is well known
@@ -40,20 +39,11 @@ class Samples(NamedTuple):
         return self._replace(counts=counts, rows=self.rows[:, ranks < np.repeat(counts, self.counts)])
 
 
-def sample_image(image: str, pixels: Pixels, labels: Any, request: Request, workers: Workers) -> Samples:
-    """``labels`` is a label picture's path, a PIL image or an array."""
-    picture, space = (
-        read_labels(labels, pixels.shape, image, request.reading.max_pixels),
-        request.fitting.space,
-    )
-    pyramid = FeaturePyramid(pixels, space, workers) if request.learning.texture else None
-    return sample(image, pixels, picture, space, pyramid)
-
-
-def sample(
-    image: str, pixels: Pixels, labels: LabelPicture, space: str, pyramid: FeaturePyramid | None
+def sample_labels(
+    image: str, pixels: Pixels, labels: LabelPicture, space: str, texture: bool, workers: Workers
 ) -> Samples:
-    """The cost follows the number of runs in the labels. Without ``pyramid``, only colours are taken."""
+    """The cost follows the number of runs in the labels. Without ``texture``, only colours are taken."""
+    pyramid = FeaturePyramid.of(pixels, space, workers) if texture else None
     lengths, codes = labels.lengths, labels.codes
     if pixels.has_uncounted:
         lengths, codes = _counted_runs(labels, pixels.counted().reshape(-1))

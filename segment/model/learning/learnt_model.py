@@ -1,32 +1,60 @@
-"""PosteriorMap from each pixel's colour and its surroundings, by the networks of a learnt model."""
+"""A model that was learnt from labelled images: networks label each pixel by its colour and its surroundings."""
+
+from dataclasses import dataclass, field
+from typing import Any
 
 from segment.base.planes import Bytes, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
-from segment.mixture.mixture import Mixture
+from segment.model.color_model import ColorModel
+from segment.model.color_posterior import ColorTable
 from segment.model.learning.ensemble import NEARBY, Ensemble
-from segment.model.learning.pyramid import FeaturePyramid
-from segment.model.posterior import SpatialPosterior
+from segment.model.learning.ensemble_file import add_ensemble
+from segment.model.learning.pyramid import ALIGNMENT, REACH, FeaturePyramid
+from segment.model.posterior import PosteriorMap, SpatialPosterior
 
 _PIXELS_AT_A_TIME = 16_000  # their features and scores stay in the L2 cache
+_OTHER_RESOLUTION = 2.0  # the ratio of longer sides beyond which an image is unlike the training images
 
 
-class LearntPosterior(SpatialPosterior):
-    """The mixture says which colours are plain or unfamiliar. ``pyramid`` may serve another model."""
+@dataclass(frozen=True, eq=False)
+class LearntModel(ColorModel):
+    """Its mixture only says which colours are unfamiliar, and which are plain enough to overrule the networks."""
 
-    def __init__(
-        self, pixels: Pixels, mixture: Mixture, ensemble: Ensemble, pyramid: FeaturePyramid, workers: Workers
-    ) -> None:
-        super().__init__(pixels, mixture, pyramid.space)
+    ensemble: Ensemble = field(kw_only=True, repr=False)
+
+    reach, alignment = REACH, ALIGNMENT
+    light_tolerance = 1.25, 0.45  # it was trained under that much changed light
+
+    def posterior(self, pixels: Pixels, workers: Workers, table: ColorTable | None = None) -> PosteriorMap:
+        return _LearntPosterior(pixels, self, workers)
+
+    def sample_probabilities(self, samples: Planes) -> Planes:
+        return self.ensemble.of_samples(samples, self.mixture)
+
+    def size_notices(self, shape: tuple[int, int]) -> list[str]:
+        least, most = self.ensemble.sides
+        if least / _OTHER_RESOLUTION < max(shape) < most * _OTHER_RESOLUTION:
+            return []
+        learnt = f"{least:,}" if least == most else f"{least:,} to {most:,}"
+        return [
+            f"the image is {max(shape):,} pixels long, but the model learnt texture at a resolution of {learnt}; "
+            "that is fine if things are as many pixels across in both, and otherwise resize the image"
+        ]
+
+    def document(self) -> dict[str, Any]:
+        document = super().document()
+        add_ensemble(self.ensemble, document)
+        return document
+
+
+class _LearntPosterior(SpatialPosterior):
+    def __init__(self, pixels: Pixels, model: LearntModel, workers: Workers) -> None:
+        super().__init__(pixels, model.mixture, model.space)
         self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
-        self._ensemble, self._nearby = ensemble, pyramid.levels[NEARBY][: pyramid.channels]
-        self._square_scores = ensemble.square_scores(pyramid, workers)
-
-    @classmethod
-    def of(
-        cls, pixels: Pixels, mixture: Mixture, space: str, ensemble: Ensemble, workers: Workers
-    ) -> "LearntPosterior":
-        return cls(pixels, mixture, ensemble, FeaturePyramid(pixels, space, workers), workers)
+        pyramid = FeaturePyramid.of(pixels, model.space, workers)
+        self._ensemble, self._nearby = model.ensemble, pyramid.levels[NEARBY][: pyramid.channels]
+        self._square_scores = model.ensemble.square_scores(pyramid, workers)
 
     def weigh(self, span: slice) -> tuple[Planes, Bytes]:
         colors = self.colors(span)
@@ -35,6 +63,3 @@ class LearntPosterior(SpatialPosterior):
             colors, span, self.pixels.shape[1], self._nearby, self._square_scores, prediction.soft
         )
         return probabilities, prediction.unfamiliar
-
-    def probabilities(self, span: slice) -> Planes:
-        return self.weigh(span)[0]

@@ -65,6 +65,10 @@ class FeaturePyramid:
             stack = self._halved(partial(_rows, stack), stack.shape, edges, workers)
             self.levels[level] = self._features(stack, level, pixels.white)
 
+    @classmethod
+    def of(cls, pixels: Pixels, space: str, workers: Workers) -> "FeaturePyramid":
+        return pixels.kept_features or cls(pixels, space, workers)
+
     def at(self, ys: NDArray[np.int64], xs: NDArray[np.int64]) -> Planes:
         """(features, N) at those pixels."""
         planes = np.empty((len(kinds_of(self.channels)), len(ys)), np.float32)

@@ -13,18 +13,12 @@ from numpy.typing import NDArray
 from segment.base.planes import Doubles, Planes
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.model.learning.augmentation import augment_borders
+from segment.model.learning.augmentation import augment_borders, augment_light
 from segment.model.learning.ensemble import Ensemble, rows_seen
 from segment.model.learning.network import BATCH, Network
-from segment.model.learning.pyramid import BLACK_OFFSET, kinds_of
+from segment.model.learning.pyramid import kinds_of
 
 DRAWS = 64 * BATCH
-# Standard deviations of the changes, as logarithms of factors. In Lab they act on the cube root of the light.
-_EXPOSURE, _GAMMA, _SATURATION = 0.15, 0.25, 0.2
-_WHITE_BALANCE = 0.05  # of a* and b*, as a share of the lightness
-_HUE = 0.1
-_BAND_GAIN, _BAND_BALANCE = 0.15, 0.03
-_MID_GREY = 70.0
 _FINEST_NOISE = 0.05  # in a network's finest colour; like all noise, in standard deviations of the feature
 
 
@@ -41,37 +35,6 @@ _PIXELS = _Hyperparameters(1, 32, 600, {"color": 1.5})
 # and the pixel's own part of the scores.
 _NEAR_BORDERS, _PIXEL_WEIGHTS = (0.35, 0.15), (0.35, 0.2)
 _GREATER_WEIGHTS, _GAIN_FOR_MORE_WEIGHT = (0.5, 0.7, 0.9), 0.005
-
-
-def augment_light(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
-    """(rows, N) samples, each as another camera might have shown it."""
-    kinds = np.array(["color"] * channels + kinds_of(channels))[: len(samples)]
-    # Some samples hardly change, so that classes which differ only in shade stay apart in the usual light.
-    strengths = random.random(samples.shape[1], np.float32) * 3**0.5
-
-    def change(deviation: float, *shape: int) -> Planes:
-        return np.asarray(
-            random.standard_normal((*shape, samples.shape[1]), np.float32) * (strengths * deviation)
-        )
-
-    changed = samples.copy()
-    colors = samples[kinds == "color"].reshape(-1, channels, samples.shape[1])
-    if space == "lab":
-        exposure, gamma = change(_EXPOSURE), change(_GAMMA)
-        lightness = ((colors[:, 0] + BLACK_OFFSET) / _MID_GREY) ** np.exp(gamma) * (
-            np.exp(exposure) * _MID_GREY
-        )
-        chroma = colors[:, 1:] + colors[:, :0:-1] * (change(_HUE) * np.array([[1], [-1]], np.float32))
-        colors[:, 1:] = chroma * np.exp(exposure + change(_SATURATION))
-        colors[:, 1:] += lightness[:, None] * change(_WHITE_BALANCE, 2)
-        colors[:, 0] = lightness - BLACK_OFFSET
-        exposure += gamma
-    else:
-        exposure = change(_BAND_GAIN)
-        colors *= np.exp(exposure + change(_BAND_BALANCE, channels))
-    changed[kinds == "color"] = colors.reshape(-1, samples.shape[1])
-    changed[kinds == "contrast"] += exposure
-    return changed
 
 
 def train_ensemble(

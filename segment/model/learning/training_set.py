@@ -2,16 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import starmap
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
-from segment.base.planes import Doubles, Planes, planes_of
-from segment.base.request import Request
+from segment.base.planes import Doubles, Planes
 from segment.base.settings import Fitting
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.ranges import agreed_range, range_setting
@@ -21,13 +20,14 @@ from segment.mixture.methods import fit_rows
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
 from segment.model.fitting import shown_colors
+from segment.model.learning.augmentation import augment_light
 from segment.model.learning.ensemble import Ensemble
-from segment.model.learning.labelled_samples import Samples, sample_image
+from segment.model.learning.labelled_samples import Samples
+from segment.model.learning.learnt_model import LearntModel
 from segment.model.learning.plain_colors import PlainColors
-from segment.model.learning.training import DRAWS, augment_light, train_ensemble
+from segment.model.learning.training import DRAWS, train_ensemble
 from segment.model.scores import Counts, Score
-from segment.model.scoring import listed_names, names_for, paired
-from segment.run.sources.loading import load_pixels
+from segment.model.scoring import names_for
 
 _MOST_SAMPLES = 400_000  # of all images together
 _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
@@ -107,21 +107,7 @@ class TrainingSet:
 
     def model(self, workers: Workers) -> ColorModel:
         """The model of all the images, as yet without its accuracy."""
-        weights, fitting = self._all.weights, self._fitting
-        settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
-        settings |= range_setting([self._range])
-        settings |= {"images": len(self._images), "pixels": round(weights.sum())}
-        mixture = self._mixture(weights, workers)
-        return ColorModel(
-            mixture,
-            fitting.space,
-            self._names,
-            self._colors(),
-            settings | ({"white": self._images[0].white} if fitting.space == "bands" else {}),
-            tuple(self._notices),
-            ensemble=self._ensemble(weights, mixture, self._images, workers) if self._has_texture else None,
-            label_keys=self._legend.keys,
-        )
+        return self._fit(self._all.weights, self._images, workers)
 
     def accuracy(self, workers: Workers) -> Score | None:
         """Each image's samples, judged by a model of the other images."""
@@ -131,19 +117,24 @@ class TrainingSet:
         images = tuple(samples.image for samples in self._images)
         return Score(self._names, images, tables, tuple(range(len(self._names))))
 
+    def _fit(self, weights: Doubles, images: list[Samples], workers: Workers) -> ColorModel:
+        """The model of the samples that have a weight, which are those of ``images``."""
+        fitting, mixture = self._fitting, self._mixture(weights, workers)
+        settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
+        settings |= range_setting([self._range]) | {"images": len(images), "pixels": round(weights.sum())}
+        settings |= {"white": images[0].white} if fitting.space == "bands" else {}
+        notices, keys = tuple(self._notices), self._legend.keys
+        model = ColorModel(mixture, fitting.space, self._names, self._colors, settings, notices, None, keys)
+        if not self._has_texture:
+            return model
+        return LearntModel(**vars(model), ensemble=self._ensemble(weights, mixture, images, workers))
+
     def _left_out(self, image: int) -> Counts:
-        weights, pool, classes = (
-            self._all.weights * (self._sources != image),
-            self._pools[image],
-            len(self._names),
-        )
-        mixture = self._mixture(weights, ONE_THREAD)
-        if self._has_texture:
-            others = self._images[:image] + self._images[image + 1 :]
-            ensemble = self._ensemble(weights, mixture, others, ONE_THREAD)
-            found = ensemble.of_samples(pool.rows, mixture).argmax(axis=0)
-        else:
-            found = mixture.classify(planes_of(pool.rows.T), len(pool.labels)).labels
+        """The image's confusion matrix under a model that has seen none of its samples."""
+        pool, classes = self._pools[image], len(self._names)
+        others = self._images[:image] + self._images[image + 1 :]
+        model = self._fit(self._all.weights * (self._sources != image), others, ONE_THREAD)
+        found = model.sample_probabilities(pool.rows).argmax(axis=0)
         table = np.bincount(pool.labels * (classes + 1) + found, pool.weights, classes * (classes + 1))
         # Rounding the running sums keeps each class's pixels exact.
         running = np.rint(table.reshape(classes, -1).cumsum(axis=1)).astype(np.int64)
@@ -194,6 +185,7 @@ class TrainingSet:
         parts = workers.map(fit, range(len(priors)))
         return Mixture.of_parts(parts, [prior or _NEVER for prior in priors], range(len(parts)))
 
+    @cached_property
     def _colors(self) -> tuple[str, ...]:
         """Each class's mean colour, unless an earlier class has taken it."""
         sums = np.zeros((len(self._names) + 1, self._images[0].stored_means.shape[1]))
@@ -222,21 +214,3 @@ def _told_apart(colors: Doubles) -> Doubles:
         gaps = np.abs(shades[:, None] - colors[:label]).max(axis=2).min(axis=1)
         colors[label] = shades[np.minimum(gaps, _LEAST_COLOR_GAP).argmax()]
     return colors
-
-
-def learn(
-    each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting, workers: Workers
-) -> ColorModel:
-    course = TrainingSet(each, names, fitting)
-    return replace(course.model(workers), accuracy=course.accuracy(workers))
-
-
-def learn_from_images(images: Any, request: Request, workers: Workers, journal: Journal) -> ColorModel:
-    """The images are read one at a time, each with its picture in the request's ``labels``."""
-
-    def samples(name: str, image: Any, labels: Any) -> Samples:
-        pixels = load_pixels(image, request.reading, workers, journal, request.guides.mask)
-        return sample_image(name, pixels, labels, request, workers)
-
-    names, pairs = listed_names(request.learning.names), paired(images, request.learning.labels)
-    return learn(starmap(samples, pairs), names, request.fitting, workers)

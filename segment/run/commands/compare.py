@@ -13,12 +13,15 @@ from segment.base.settings import Method
 from segment.base.workers import spans
 from segment.io.encoding import plain_png
 from segment.mixture.mixture import Mixture
-from segment.model.color_model import label_pixels
 from segment.model.fitting import fit_histogram
+from segment.model.labelling import label_pixels
 from segment.reports.compare_sheet import ComparisonSheet
 from segment.reports.summary import Summary
 from segment.reports.tables import table_bytes
-from segment.run.jobs import Job, Task
+from segment.run.jobs import Job
+from segment.run.sources.source import WholeImage
+from segment.run.task import Task
+from segment.run.writers import Destination
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +41,10 @@ class CompareJob(Job):
     def settings(self) -> Any:
         return [self.methods, self.ks]
 
-    def produce(self, task: Task) -> Summary:
-        image, workers, outputs, request = task.image, task.workers, task.outputs, self.request
-        assert outputs is not None
-        pixels = task.pixels(request.reading)
+    def produce(self, task: Task, destination: Destination | None) -> Summary:
+        image, workers, request = task.image, task.workers, task.request
+        assert destination is not None
+        pixels = WholeImage(task).pixels()
         histogram = pixels.histogram(workers, request.fitting.noise)
         points = histogram.points(request.fitting.space, workers)
         sheet, fits = None, []
@@ -65,9 +68,9 @@ class CompareJob(Job):
             sheet.add(column, row, result, fits[-1])
         assert sheet is not None
         picture, table = f"compare/{image.name}.png", f"compare/{image.name}.csv"
-        outputs.claim([picture, table])
-        outputs.write(picture, plain_png(sheet.array()))
-        outputs.write(table, table_bytes([list(fits[0]), *(list(fit.values()) for fit in fits)]))
+        destination.claim([picture, table])
+        destination.write(picture, plain_png(sheet.array()))
+        destination.write(table, table_bytes([list(fits[0]), *(list(fit.values()) for fit in fits)]))
         return Summary(
             image.name, notices=task.journal.notices, details={"fits": fits, "files": [picture, table]}
         )

@@ -4,7 +4,7 @@ import io
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,20 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from segment.base.errors import SegmentError, UsageError, blaming_usage
-from segment.base.planes import Bytes
 from segment.base.settings import PathLike
-from segment.base.workers import Workers
 from segment.color.spaces import rgb_of
 from segment.io.atomic import naming_write_failures, replacing
 from segment.io.encoding import JPEG_SIDE
-from segment.model.color_model import Segmentation
-from segment.model.segmentation import UNSURE_COLOR
+from segment.model.color_model import UNSURE_COLOR
+from segment.model.segmentation import Segmentation
+from segment.reports.outputs import OUTPUTS, FileContent, FileOutput, Finished, MapOutput, Output
 from segment.reports.summary import Summary
 from segment.run.batch import summaries_of
-from segment.run.commands.measured import add_measures
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.inputs import find_inputs
-from segment.run.jobs import Task
 from segment.run.scheduling import Schedule
+from segment.run.task import Task
+from segment.run.writers import Destination
 from segment.video.clips import is_clip
 from segment_kernels.classify import UNCOUNTED
 
@@ -38,51 +37,49 @@ _MARK_REACH = 2048  # bytes from either end of a file
 _PALETTE_END = bytes(rgb_of(UNSURE_COLOR)) + bytes(3)  # the colours of the last two labels
 
 
-def _overview(result: Segmentation, summary: Summary, workers: Workers) -> Bytes:
-    from segment.reports.overview import overview
-
-    return overview(result, summary)
+_PICTURES = [kind for kind, output in OUTPUTS.items() if output.picture]
+_VIDEOS = [kind for kind in _PICTURES if "frames" in OUTPUTS[kind].media]
 
 
-_PICTURES: dict[str, Callable[[Segmentation, Summary, Workers], Bytes]] = {
-    "segmented": lambda result, summary, workers: result.render(),
-    "overlay": lambda result, summary, workers: result.overlay(),
-    "labels": lambda result, summary, workers: result.labels,
-    "confidence": lambda result, summary, workers: result.posterior.grey_confidence(workers),
-    "overview": _overview,
-}
+@dataclass(frozen=True)
+class _OneFile:
+    """The destination: a file, or a function that writes to a pipe."""
+
+    target: Path | Callable[[bytes], object]
+
+    def claim(self, files: list[str]) -> None:
+        """The job has checked the target already."""
+
+    def write(self, relative: str, data: FileContent) -> None:
+        assert isinstance(data, bytes)
+        if isinstance(self.target, Path):
+            with replacing(self.target) as path:
+                path.write_bytes(data)
+        else:
+            with naming_write_failures("standard output"):
+                self.target(data)
+
+    @contextmanager
+    def writing(self, relative: str) -> Iterator[Path]:
+        assert isinstance(self.target, Path)
+        with replacing(self.target) as path:
+            yield path
+            with path.open("ab") as video:
+                video.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # a box that players pass over
 
 
 @dataclass(frozen=True)
 class PictureJob(SegmentJob):
     target: Path | Callable[[bytes], object] = Path()
 
-    def produce(self, task: Task) -> Summary:
-        task.journal.add("startup", self.startup_seconds)
+    def produce(self, task: Task, destination: Destination | None) -> Summary:
+        return super().produce(task, _OneFile(self.target))
+
+    def outputs(self) -> dict[str, Output]:
+        output = OUTPUTS[kind := self.kinds[0]]
         if self._suffix == _VIDEO:
-            return self._video(task)
-        result, summary, measures = self._in_memory(task)
-        if measures is not None:
-            add_measures(summary, measures)
-        with task.journal.timed("write"):
-            data = _encoded(result, summary, self.kinds[0], _FORMATS[self._suffix], task.workers)
-            if isinstance(self.target, Path):
-                with replacing(self.target) as path:
-                    path.write_bytes(data)
-            else:
-                with naming_write_failures("standard output"):
-                    self.target(data)
-        self._note_model(result.model, summary)
-        return summary
-
-    def _video(self, task: Task) -> Summary:
-        from segment.run.sources.frames import ClipRun
-
-        assert isinstance(self.target, Path)
-        files = {self.kinds[0]: partial(_marked_video, self.target)}
-        first, summary = ClipRun(task, self.request, self.exclude, files).run(self.model)
-        self._note_model(first.model, summary)
-        return summary
+            return {kind: output}
+        return {kind: FileOutput(output.folder, partial(_encoded, output, _FORMATS[self._suffix]))}
 
     @property
     def _suffix(self) -> str:
@@ -95,7 +92,7 @@ class PictureJob(SegmentJob):
             self._check(len(images), is_clip(images[0].path), schedule)
         if isinstance(self.target, Path):
             _refuse_to_lose(self.target, [images[0].path, images[0].paired, options], force)
-        (summary,) = summaries_of(self, inputs, None, schedule)
+        (summary,) = summaries_of(replace(self, first_file=images[0].name), inputs, None, schedule)
         return summary
 
     def _check(self, images: int, is_video: bool, schedule: Schedule) -> None:
@@ -105,8 +102,8 @@ class PictureJob(SegmentJob):
             raise UsageError("--shared and --scheduler need an output folder, not one file")
         if self.request.measuring.objects is not None or self.request.measuring.zones is not None:
             raise UsageError("the tables of --objects and --zones need an output folder, not one file")
-        if is_video and (self._suffix != _VIDEO or self.kinds not in (("segmented",), ("overlay",))):
-            raise UsageError("the one file for a video is an .mp4, with --save segmented or overlay")
+        if is_video and (self._suffix != _VIDEO or len(self.kinds) != 1 or self.kinds[0] not in _VIDEOS):
+            raise UsageError(f"the one file for a video is an .mp4, with --save {' or '.join(_VIDEOS)}")
         if not is_video and self._suffix not in _FORMATS:
             raise UsageError("the one file must be a .png or a .jpg; for a folder, end its name with /")
         if len(self.kinds) != 1 or self.kinds[0] not in _PICTURES:
@@ -115,10 +112,11 @@ class PictureJob(SegmentJob):
             raise UsageError("JPEG would change the labels; write them to a .png")
 
 
-def _encoded(result: Segmentation, summary: Summary, kind: str, format_name: str, workers: Workers) -> bytes:
-    if (kind, format_name) == ("segmented", "PNG"):
-        return result.to_png()
-    image, buffer, text = Image.fromarray(_PICTURES[kind](result, summary, workers)), io.BytesIO(), PngInfo()
+def _encoded(output: Output, format_name: str, finished: Finished[Segmentation]) -> bytes:
+    if isinstance(output, MapOutput) and output.has_palette and format_name == "PNG":
+        return finished.result.to_png()
+    assert output.picture is not None
+    image, buffer, text = Image.fromarray(output.picture(finished)), io.BytesIO(), PngInfo()
     if format_name == "PNG":
         text.add_text("Comment", _MARK)
         image.save(buffer, "PNG", pnginfo=text, compress_level=1)
@@ -127,14 +125,6 @@ def _encoded(result: Segmentation, summary: Summary, kind: str, format_name: str
     else:
         image.save(buffer, "JPEG", quality=90, subsampling=0, comment=_MARK)
     return buffer.getvalue()
-
-
-@contextmanager
-def _marked_video(target: Path) -> Iterator[Path]:
-    with replacing(target) as path:
-        yield path
-        with path.open("ab") as file:
-            file.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # a box that players pass over
 
 
 def _refuse_to_lose(target: Path, needed: Any, force: bool) -> None:

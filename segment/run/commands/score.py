@@ -5,23 +5,22 @@ from functools import partial
 
 import numpy as np
 
+from segment.base.paths import absolute
 from segment.base.request import Request
 from segment.base.settings import PathLike
-from segment.io.annotations.label_pictures import LabelPicture, read_labels
 from segment.io.annotations.legend import Legend
 from segment.io.encoding import plain_png
-from segment.model.color_model import ColorModel, Segmentation, apply_given_model
+from segment.model.color_model import ColorModel
 from segment.model.scores import Score
-from segment.model.scoring import Confusion, listed_names, score_of
 from segment.reports import score_files
 from segment.reports.tables import table_bytes
+from segment.run import labelled
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
-from segment.run.inputs import absolute
-from segment.run.jobs import Task
-from segment.run.labelled import labelled_inputs, over_files
+from segment.run.labelled_inputs import labelled_files
 from segment.run.scheduling import Schedule
+from segment.run.task import Task, over_images
 
 _FILES = ("score.csv", "confusion.csv", "score/shares.png", "score/errors.png")
 
@@ -34,20 +33,18 @@ def score_folder(
     output: PathLike | None = None,
     force: bool = False,
 ) -> Score:
-    names = listed_names(request.learning.names)
-    images = labelled_inputs(inputs, request.guides.mask, request.learning.labels)
-    request = request.without_labels().with_model(model.space, model.value_range)
-    tallies = list(over_files("score", partial(_tally, model), images, request, schedule))
-    score, legend = score_of(model, tallies, names)
-    for notice in score.notices:
-        schedule.watcher.notice(notice)
+    images = labelled_files(inputs, request.guides.mask, request.learning.labels)
+    request = request.with_model(model.space, model.value_range)
+    score, legend = labelled.score(model, images, request, schedule)
     if output is None:
         return score
     by_name = {image.name: image for image in images}
     worst = np.argsort(-score.share_errors, kind="stable")[: score_files.MOST_IMAGES].tolist()
     shown = [by_name[score.images[place]] for place in worst]
     quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been told
-    views = list(over_files("pictures", partial(_views, model, score, legend), shown, request, quiet))
+    views = list(
+        over_images("pictures", partial(_views, model, score, legend), shown, request.without_labels(), quiet)
+    )
     contents = (
         table_bytes(score_files.share_rows(score)),
         table_bytes(score_files.confusion_rows(score)),
@@ -58,22 +55,8 @@ def score_folder(
     return score
 
 
-def _labelled(model: ColorModel, request: Request, task: Task) -> tuple[Segmentation, LabelPicture]:
-    pixels, image = task.pixels(request.reading), task.image
-    truth = read_labels(image.companion("labels", None), pixels.shape, image.name, request.reading.max_pixels)
-    return apply_given_model(model, pixels, request.labelling, task.workers, task.journal), truth
-
-
-def _tally(model: ColorModel, request: Request, task: Task) -> Confusion:
-    result, truth = _labelled(model, request, task)
-    task.journal.notices[:] = result.notices
-    return Confusion.of(task.image.name, result.labels, truth)
-
-
-def _views(
-    model: ColorModel, score: Score, legend: Legend, request: Request, task: Task
-) -> score_files.Views:
-    result, truth = _labelled(model, request, task)
+def _views(model: ColorModel, score: Score, legend: Legend, task: Task) -> score_files.Views:
+    result, truth = labelled.result_and_truth(model, task)
     classes = truth.spread(np.array([*legend.table(truth.values), -1]).astype(np.uint8))
     return score_files.views_of(result, classes.reshape(result.labels.shape), score)
 

@@ -9,15 +9,16 @@ from segment.base.errors import SegmentError
 from segment.base.request import Request, is_default
 from segment.base.settings import Fitting, Guides, Merging, Reading
 from segment.io.sidecars import changes_pixels, sidecars_of
-from segment.model.color_model import ColorModel, load_model
+from segment.model.color_model import ColorModel
+from segment.model.model_file import load_model
 from segment.reports.summary import digest, model_id
 from segment.run.checking import known_model
-from segment.run.commands.fit import pooled_model
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 from segment.run.inputs import Input
 from segment.run.jobs import described
+from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule
 
 SHARED_MODEL = "model.json"
@@ -35,7 +36,7 @@ def shared_model(
     images: list[Input],
     request: Request,
     schedule: Schedule,
-    stream_pixels: int,
+    stream_pixels: int | None,
     ledger: Ledger,
     force: bool,
 ) -> ColorModel:
@@ -63,7 +64,7 @@ def shared_model(
         raise SegmentError(
             f"{path} is not from an earlier run; use it with --model, or choose another folder"
         )
-    model = named or pooled_model(images, request, schedule, stream_pixels)
+    model = named or pooled_model(images, request, schedule, stream_pixels, skips_failures=True)
     if path.exists():  # earlier rows refer to it, and it may have been edited
         kept = fingerprint(path)
         with suppress(SegmentError):

@@ -9,7 +9,6 @@ from segment.reports.summary import Summary
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
-from segment.run.inputs import Input
 
 _SHOWN_UPRIGHT = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".avif")  # by browsers
 _MOST_FOLDERS_NAMED = 2  # in a link to a photograph: any more would come close to its full path
@@ -18,10 +17,10 @@ _MOST_FOLDERS_NAMED = 2  # in a link to a photograph: any more would come close 
 class Cards:
     """``model`` is the id of the model that the run's images share, or empty."""
 
-    def __init__(self, ledger: Ledger, images: list[Input], progress: Progress, model: str) -> None:
+    def __init__(self, ledger: Ledger, images: list[str], progress: Progress, model: str) -> None:
         self._folder, self._model = os.path.realpath(ledger.folder), model
-        self._given = {image.name for image in images}
-        self._reached = {image.name for image in images[: progress.done]}
+        self._given = set(images)
+        self._reached = set(images[: progress.done])
         self._settings = ledger.read(progress.sample).settings if progress.sample else None
         self._ways: dict[str, str | None] = {}
 

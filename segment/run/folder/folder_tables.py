@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import IO
 
 from segment.reports.gallery import new_gallery
-from segment.reports.outputs import TABLE_PATHS
+from segment.reports.outputs import TABLES
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
@@ -17,23 +17,21 @@ from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.joined_tables import join_tables
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
-from segment.run.inputs import Input
 
 _RECORD = "tables"
-# From each input's file of that kind.
-_JOINED = {"objects.csv": "object_table", "zones.csv": "zone_table", "frames.csv": "frame_table"}
+_JOINED = {f"{output.folder}.csv": kind for kind, output in TABLES.items()}
 
 
 class FolderTables:
     """Made before the run, so that a file in the way is found first; written after it, from the ledger."""
 
-    def __init__(self, ledger: Ledger, images: list[Input], force: bool, kinds: Collection[str]) -> None:
+    def __init__(self, ledger: Ledger, images: list[str], force: bool, kinds: Collection[str]) -> None:
         self._ledger, self._images = ledger, images
         own = replace(ledger, command=_RECORD)
         own.open()
         record = own.read(_RECORD)
         self.has_gallery = (
-            len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0].name)
+            len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0])
         )
         self._asked = [table for table, kind in _JOINED.items() if kind in kinds]
         earlier = {table: record.files.pop(table) for table in _JOINED if table in record.files}
@@ -56,7 +54,7 @@ class FolderTables:
                 summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
                 write_table(classes, class_rows(summary))
                 for table, parts in self._parts.items():
-                    part = TABLE_PATHS[_JOINED[table]].format(name=record.name)
+                    part = TABLES[_JOINED[table]].path.format(name=record.name)
                     parts += [self._ledger.folder / part] if summary.classes and part in record.files else []
                 if timings and gallery:
                     write_table(timings, timing_rows(summary))
@@ -72,7 +70,7 @@ class FolderTables:
 
     def _records(self) -> Iterator[Record]:
         """Those of earlier runs too, less the failures of files that are gone."""
-        current = {image.name for image in self._images}
+        current = set(self._images)
         for record in self._ledger.records(self._ledger.names(current)):
             if record.name in current or record.summary or record.files or stamp(record.source):
                 yield record

@@ -2,18 +2,17 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from segment.base.errors import SegmentError, TooLargeForFormat
+from segment.base.errors import SegmentError
 from segment.io.atomic import replacing
+from segment.reports.outputs import FileContent
 from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
-
-Content = bytes | Iterator[bytes | memoryview]
 
 
 class ImageFiles:
@@ -62,7 +61,7 @@ class ImageFiles:
                 )
         self._claimed = files
 
-    def write(self, relative: str, data: Content) -> None:
+    def write(self, relative: str, data: FileContent) -> None:
         if not isinstance(data, bytes):
             with self.writing(relative) as path, path.open("wb") as file:
                 file.writelines(data)
@@ -71,13 +70,6 @@ class ImageFiles:
             partial.write_bytes(data)
             self._announce(relative, mark := fingerprint_of_bytes(data) or fingerprint(partial))
         self.record.files[relative] = mark
-
-    def write_if_possible(self, relative: str, make: Callable[[], Content], notices: list[str]) -> None:
-        """Leave out, with a notice, a picture that its format cannot hold."""
-        try:
-            self.write(relative, make())
-        except TooLargeForFormat as error:
-            notices.append(f"{relative} was not written: {error}")
 
     @contextmanager
     def writing(self, relative: str) -> Iterator[Path]:

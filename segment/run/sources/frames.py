@@ -1,135 +1,164 @@
-"""What ``segment run`` does with a video: its frames go, one at a time, to videos and to tables."""
+"""Frames in order, from a video file or from any iterable, as a source with one part for each frame."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
-from typing import IO, Any
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-from segment.base.planes import Bytes
-from segment.base.request import Request
+from segment.base.journal import Journal
+from segment.base.planes import Planes
+from segment.color.histogram import Histogram, HistogramPool
+from segment.color.pixels import Pixels
+from segment.io.annotations.masks import read_mask
+from segment.io.image_types import NOTHING_COUNTED
+from segment.io.images import is_picture
 from segment.model.color_model import ColorModel
-from segment.reports.summary import Summary, class_entries, excluded_ids, summary_of
-from segment.reports.tables import FRAME_COLUMNS, frame_rows, table_bytes
-from segment.run.commands.measured import survey_for
-from segment.run.jobs import Interrupted, Task
-from segment.run.sources.loading import NOTHING_COUNTED
-from segment.video.clips import ClipCutShort, open_clip, writing_clip
-from segment.video.tracking import Frame, tracked
+from segment.reports.summary import Summary
+from segment.run.sources.loading import load_pixels
+from segment.run.sources.source import Outcome, Part, Source, WholeImage
+from segment.run.task import Task
+from segment.video.clips import Clip, ClipCutShort
+from segment.video.probes import probes_of
+from segment.video.tracking import Tracker, is_blank
 from segment_kernels.classify import UNCOUNTED
 
-VIDEO_KINDS: dict[str, Callable[[Frame], Bytes]] = {"segmented": Frame.render, "overlay": Frame.overlay}
+_FRAMES_POOLED = 16  # of a video, in a fit that several inputs share
 _MOST_NOTICES = 20  # those of the frames may differ only in their figures
 
-Opener = Callable[[], AbstractContextManager[Path]]
+
+class _Loaded(NamedTuple):
+    seconds: float | None
+    pixels: Pixels | None  # None if the frame is missing
+    journal: Journal
 
 
-class ClipRun:
-    """``files`` has, by kind, what gives a path to write to: for videos, and for the tables of frames and measures."""
+class Frames(Source):
+    """``images`` has each frame's time and its image, or None. They can be gone through only once."""
+
+    medium = "frames"
 
     def __init__(
-        self, task: Task, request: Request, exclude: Collection[str], files: Mapping[str, Opener]
+        self, task: Task, images: Iterable[tuple[float | None, Any]], claimed_count: int = 0
     ) -> None:
-        self._task, self._request, self._exclude, self._files = task, request, exclude, files
-        self._videos: dict[str, Callable[[Bytes], None]] = {}
-        self._tables: dict[str, IO[bytes]] = {}
-        self._counts, self._unfamiliar, self._frames = np.zeros(256, np.int64), 0, 0
-        self._first: Frame | None = None  # that has counted pixels
+        super().__init__(task)
+        self._images, self._claimed_count = images, claimed_count
+        self._frames = self._loaded(images)
+        self._read_ahead: list[_Loaded] = []
 
-    def run(self, model: ColorModel | None) -> tuple[Frame, Summary]:
-        """The first frame, and the totals of all. If the clip is cut short, the files hold what came before."""
-        task, request, error = self._task, self._request, None
-        request = replace(request, guides=replace(request.guides, mask=task.mask))
-        with ExitStack() as stack:
-            clip = stack.enter_context(open_clip(task.image.path, request.reading.max_pixels))
-            frames = tracked(_timed(clip.frames(), task), model, request, task.workers, [])
+    def pixels(self) -> Pixels:
+        return self._first(may_be_blank=False)
+
+    def fit(self) -> ColorModel:
+        """Of the first frame that shows anything."""
+        self.is_own_fit, pixels = True, self.pixels()
+        return WholeImage(replace(self.task, journal=self._read_ahead[-1].journal), pixels).fit()
+
+    def histogram(self, light: ColorModel | None = None) -> Histogram:
+        pool = HistogramPool()
+        for still in self._stills():
+            pool.add(still.histogram(light))
+        return pool.total()
+
+    def light_samples(self) -> list[Planes]:
+        return [sample for still in self._stills() for sample in still.light_samples()]
+
+    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+        workers, first = self.task.workers, self._first(may_be_blank=True)
+        tracker = Tracker(model, self.is_own_fit, first, self.request.labelling, workers)
+        frames, self._read_ahead = chain(self._read_ahead, self._frames), []
+        for index, loaded in enumerate(frames):
+            frame = tracker.label(loaded.pixels, loaded.journal)
+            frame.index, frame.seconds = index, loaded.seconds
+            yield take(Part(frame, (0, 0, *frame.posterior.pixels.shape), workers))
+
+    def _first(self, may_be_blank: bool) -> Pixels:
+        """Read ahead to the first usable frame. Those before it count as missing."""
+        ahead = self._read_ahead
+        while not ahead or ahead[-1].pixels is None:
+            if (loaded := next(self._frames, None)) is None:
+                raise InvalidValue("every frame is empty: black, masked or missing")
+            pixels = loaded.pixels
+            is_usable = pixels and (
+                may_be_blank or not is_blank(pixels, probes_of(pixels), self.task.workers)
+            )
+            ahead.append(loaded if is_usable else loaded._replace(pixels=None))
+        return ahead[-1].pixels
+
+    def _stills(self) -> Iterator[WholeImage]:
+        """Frames that are spread over the clip. One that is cut short says so when it is segmented."""
+        spread = islice(self._images, 0, None, max(1, self._claimed_count // _FRAMES_POOLED))
+        with suppress(ClipCutShort):
+            yield from (WholeImage(self.task, each.pixels) for each in self._loaded(spread) if each.pixels)
+
+    def _loaded(self, images: Iterable[tuple[float | None, Any]]) -> Iterator[_Loaded]:
+        mask, reading = self.request.guides.mask, self.request.reading
+        for index, (seconds, image) in enumerate(images):
+            journal = Journal([] if index else self.task.journal.notices.copy())
+            is_missing = image is None or 0 in getattr(
+                image, "shape", ()
+            )  # as a camera gives when a read fails
             try:
-                for frame in frames:
-                    if not frame.index:
-                        self._open(stack, clip.rate, frame.labels.shape)
-                    self._add(frame, clip.count)
-            except ClipCutShort as cut:
-                if self._first is None:
-                    raise
-                error = f"{cut}; the frames before that are kept"
-            if (first := self._first) is None:
-                raise InvalidValue(NOTHING_COUNTED)
-        summary = summary_of(
-            task.image.name,
-            first.labels.shape,
-            first,
-            self._counts,
-            self._unfamiliar,
-            request.labelling,
-            self._exclude,
+                pixels = None if is_missing else load_pixels(image, reading, self.task.workers, journal, mask)
+            except InvalidValue as error:
+                raise InvalidValue(f"frame {index}: {error}") from error
+            if pixels and is_picture(mask):  # or it would be decoded for each frame
+                mask = read_mask(mask, pixels.shape, reading.max_pixels, [])
+            yield _Loaded(seconds, pixels, journal)
+
+
+class VideoFile(Frames):
+    """A clip whose frames are summed up. If it is cut short, the frames before that are kept."""
+
+    def __init__(self, task: Task, clip: Clip) -> None:
+        super().__init__(task, _timed(clip.frames(), task.journal), clip.count)
+        self.clip = clip
+        self._counts, self._unfamiliar, self._done = np.zeros(256, np.int64), 0, 0
+        self._error: str | None = None
+
+    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+        journal, has_counted = self.task.journal, False
+        try:
+            for part in super().parts(model, lambda part: part):
+                frame, self._done = part.result, self._done + 1
+                self.task.report_progress(self._done, max(self.clip.count, self._done))
+                self._counts += frame.counts
+                self._unfamiliar += frame.unfamiliar_pixels
+                if not has_counted and frame.counts[:UNCOUNTED].any():
+                    has_counted, self.result, self.shape = True, frame, frame.posterior.pixels.shape
+                yield take(part)
+                for stage, seconds in frame.timings.items():
+                    journal.add(stage, seconds)
+                journal.notices[:] = list(dict.fromkeys(journal.notices + frame.notices))[:_MOST_NOTICES]
+        except ClipCutShort as cut:
+            if not has_counted:
+                raise
+            self._error = f"{cut}; the frames before that are kept"
+        if not has_counted:
+            raise InvalidValue(NOTHING_COUNTED)
+
+    def totals(self) -> tuple[NDArray[np.int64], int]:
+        return self._counts, self._unfamiliar
+
+    def summary(self, exclude: Collection[str]) -> Summary:
+        journal, details = self.task.journal, {"frames": self._done, "rate": self.clip.rate}
+        return replace(
+            super().summary(exclude),
+            error=self._error,
+            light=None,
+            details=details,
+            timings=journal.timings,
+            notices=journal.notices,
         )
-        summary.error, summary.light, summary.details = (
-            error,
-            None,
-            {"frames": self._frames, "rate": clip.rate},
-        )
-        summary.timings, summary.notices = task.journal.timings, task.journal.notices
-        return first, summary
-
-    def _open(self, stack: ExitStack, rate: float, shape: tuple[int, ...]) -> None:
-        for kind, opener in self._files.items():
-            path = stack.enter_context(opener())
-            if kind in VIDEO_KINDS:
-                self._videos[kind] = stack.enter_context(writing_clip(path, rate, shape))
-            else:
-                self._tables[kind] = stack.enter_context(path.open("wb"))
-
-    def _add(self, frame: Frame, claimed: int) -> None:
-        task, journal = self._task, self._task.journal
-        if task.watcher:
-            if task.watcher.stopping.is_set():
-                raise Interrupted
-            task.watcher.tiles(task.image.name, frame.index + 1, max(claimed, frame.index + 1))
-        self._counts += frame.counts
-        self._unfamiliar, self._frames = self._unfamiliar + frame.unfamiliar_pixels, frame.index + 1
-        when = task.image.name, frame.index, round(frame.seconds or 0.0, 6)
-        if frame.counts[:UNCOUNTED].any():
-            self._first = self._first or frame
-            self._measure(frame, when)
-        with journal.timed("write"):
-            entries = class_entries(frame.model, frame.counts, self._exclude, self._request.labelling)
-            self._write("frame_table", FRAME_COLUMNS, frame_rows(when, entries))
-            for kind, add in self._videos.items():
-                add(VIDEO_KINDS[kind](frame))
-        for stage, seconds in frame.timings.items():
-            journal.add(stage, seconds)
-        journal.notices[:] = list(dict.fromkeys(journal.notices + frame.notices))[:_MOST_NOTICES]
-
-    def _measure(self, frame: Frame, when: tuple[Any, ...]) -> None:
-        task, pixels = self._task, frame.posterior.pixels
-        if not (measurer := survey_for(task, self._request, frame.model, pixels.shape, pixels.placement)):
-            return
-        from segment.reports.measure_files import rows_of
-
-        with task.journal.timed("measuring"):
-            excluded = excluded_ids(frame.model, self._exclude)
-            try:
-                measures = measurer.of_whole(frame.labels, pixels, task.workers, excluded)
-            except InvalidValue as error:  # such as a black frame, which shows no reference
-                task.journal.notices.append(f"some frames are not measured: {error}")
-                return
-            for kind, found in (("object_table", measures.objects), ("zone_table", measures.zones)):
-                if found is not None:
-                    rows = ((*when, *row) for batch in rows_of(found.table) for row in batch)
-                    self._write(kind, [*FRAME_COLUMNS[: len(when)], *found.table], rows)
-
-    def _write(self, kind: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-        if file := self._tables.get(kind):
-            file.write(table_bytes(rows if file.tell() else chain([columns], rows)))
 
 
-def _timed(frames: Iterator[tuple[float, Any]], task: Task) -> Iterator[tuple[float, Any]]:
+def _timed(frames: Iterator[tuple[float, Any]], journal: Journal) -> Iterator[tuple[float, Any]]:
     while True:
-        with task.journal.timed("read"):
+        with journal.timed("read"):
             frame = next(frames, None)
         if frame is None:
             return

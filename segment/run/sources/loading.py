@@ -1,6 +1,5 @@
 """From what a user passes as an image (a file, a PIL image or an array) to its counted pixels."""
 
-from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -11,37 +10,18 @@ from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.placement import NOWHERE, Placement
 from segment.base.planes import CHUNK
-from segment.base.settings import Reading, SupportsArray
+from segment.base.settings import Reading
 from segment.base.workers import Workers, spans
 from segment.color.pixels import Pixels
 from segment.color.ranges import UNIT, UNUSED_RANGE
 from segment.color.spaces import convert, convert_rows, parse_colors
 from segment.io.annotations.masks import read_mask
 from segment.io.arrays import as_array, pixels_from_array
-from segment.io.images import PictureSource, is_picture, read_picture
+from segment.io.image_types import ImageSource
+from segment.io.images import is_picture, read_picture
 from segment.io.samples import Picture
 
-ImageSource = PictureSource | SupportsArray | Sequence[Any]
-NOTHING_COUNTED = "no pixel is left to count: every one is transparent, masked, ignored or without data"
-_UNUSED_ON_PICTURES = {
-    "channel_order": "on files and PIL images, which are always RGB",
-    "channel_axis": "on files and PIL images, which know their own layout",
-}
 _IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
-
-
-def is_image(source: object) -> bool:
-    """Whether this is one image, not a collection of them."""
-    return (
-        is_picture(source)
-        or isinstance(source, Picture)
-        or (hasattr(source, "__array__") and len(getattr(source, "shape", ())) < 4)
-    )
-
-
-def unused_on(source: object) -> dict[str, str]:
-    """The options that have no effect on this image, each with the reason."""
-    return dict(_UNUSED_ON_PICTURES) if is_picture(source) else {}
 
 
 def load_pixels(

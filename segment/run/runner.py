@@ -1,0 +1,46 @@
+"""The one path from a source, through a model, to its outputs."""
+
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import TYPE_CHECKING
+
+from segment.base.journal import Journal
+from segment.base.request import Request
+from segment.base.workers import Workers
+from segment.model.color_model import ColorModel
+from segment.model.examples import model_from_classes
+from segment.model.segmentation import Segmentation
+from segment.run.sources.loading import load_pixels
+from segment.run.sources.source import Source
+
+if TYPE_CHECKING:
+    from segment.run.saving import Saver
+
+
+def named_model(request: Request, journal: Journal) -> ColorModel | None:
+    """The model of the option ``classes``, which needs none of the images."""
+    if (classes := request.guides.classes) is None:
+        return None
+    workers = Workers(request.running.threads)
+    load = partial(load_pixels, reading=request.reading, workers=workers, journal=journal)
+    return model_from_classes(classes, load, request.fitting, workers, journal)
+
+
+def model_for(source: Source, given: ColorModel | None) -> ColorModel:
+    return given or named_model(source.request, source.task.journal) or source.fit()
+
+
+def segment_source(
+    source: Source, model: ColorModel | None = None, saver: "Saver | None" = None
+) -> Segmentation:
+    """Fit a model unless one is given, label each part, and hand it to the writers of the ``saver``."""
+    model = model_for(source, model)
+    with ExitStack() as stack:
+        writers = saver.open_writers(model, stack) if saver else []
+        parts = source.parts(model, lambda part: [writer.prepare(part) for writer in writers])
+        for prepared in stack.enter_context(closing(parts)):
+            for writer, item in zip(writers, prepared, strict=True):
+                writer.add(item)
+    if saver:
+        saver.finish()
+    return source.result
