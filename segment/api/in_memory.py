@@ -32,16 +32,16 @@ from segment.model.color_model import ColorModel
 from segment.model.segmentation import Segmentation
 from segment.regions.finding import Regions, regions_of
 from segment.run.inputs import given_images
-from segment.run.runner import named_model, segment_source
+from segment.run.runner import named_model, segment_given, segment_source
 from segment.run.scheduling import NoticeList, OneByOne
 from segment.run.sources.source import WholeImage
 from segment.run.task import Task
 
 
-def _task(request: Request, image: ImageSource) -> Task:
+def _unused(request: Request, image: ImageSource) -> list[str]:
     # The examples of named classes may be arrays, whatever the image is.
-    unused = unused_on(image) | UNUSED_ON_ITS_OWN_FIT if request.guides.classes is None else {}
-    return Task.given(image, request, request.unused_option_notices(**unused))
+    reasons = unused_on(image) | UNUSED_ON_ITS_OWN_FIT if request.guides.classes is None else {}
+    return request.unused_option_notices(**reasons)
 
 
 @public
@@ -93,7 +93,8 @@ def segment_image(
     >>> result.labels.shape, len(result.classes)
     ((400, 600), 4)
     """
-    return segment_source(WholeImage(_task(Request.of(locals()), image)))
+    request = Request.of(locals())
+    return segment_given(image, request, _unused(request, image))
 
 
 @public
@@ -242,7 +243,8 @@ def find_regions(
     >>> found.labels.shape, len(found.regions)
     ((400, 600), 12)
     """
-    task = _task(request := Request.of(locals()), image)
+    request = Request.of(locals())
+    task = Task.given(image, request, _unused(request, image))
     return regions_of(
         WholeImage(task).pixels(), request.merging, request.fitting.seed, task.workers, task.journal
     )
@@ -298,4 +300,4 @@ def cut_out(
     request = Request.of(locals())
     from segment.run.sources.marked import MarkedImage  # needs OpenCV
 
-    return segment_source(MarkedImage(_task(request, image)))
+    return segment_source(MarkedImage(Task.given(image, request, _unused(request, image))))

@@ -142,12 +142,10 @@ class ColorModel:
         {options}
         """
         request = Request.of(locals()).in_space(self.space, self.value_range)
-        from segment.run.runner import segment_source
-        from segment.run.sources.source import WholeImage
-        from segment.run.task import Task
+        from segment.run.runner import segment_given
 
         notices = request.unused_option_notices(**UNUSED_BESIDE_A_MODEL, **unused_on(image))
-        return segment_source(WholeImage(Task.given(image, request, notices)), self)
+        return segment_given(image, request, notices, self)
 
     @public
     def score(

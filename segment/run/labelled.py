@@ -33,11 +33,17 @@ def learn(images: Iterable[Input], request: Request, schedule: Schedule) -> Colo
 
 
 def score(
-    model: ColorModel, images: Iterable[Input], request: Request, schedule: Schedule
+    model: ColorModel,
+    images: Iterable[Input],
+    request: Request,
+    schedule: Schedule,
+    tells_light: bool = False,
 ) -> tuple[Score, Legend]:
-    """The legend says how the label pictures were read."""
+    """The legend says how the label pictures were read. ``tells_light`` adds each image's notice of other light."""
     names = listed_names(request.learning.names)
-    tables = over_images("score", partial(_confusion, model), images, request.without_labels(), schedule)
+    tables = over_images(
+        "score", partial(_confusion, model, tells_light), images, request.without_labels(), schedule
+    )
     found, legend = score_of(model, list(tables), names)
     for notice in found.notices:
         schedule.watcher.notice(notice)
@@ -65,7 +71,8 @@ def _samples(task: Task) -> Samples:
     )
 
 
-def _confusion(model: ColorModel, task: Task) -> Confusion:
+def _confusion(model: ColorModel, tells_light: bool, task: Task) -> Confusion:
     result, truth = result_and_truth(model, task)
-    task.journal.notices[:] = result.notices  # with those about the light
+    if tells_light:
+        task.journal.notices[:] = result.notices
     return Confusion.of(task.image.name, result.labels, truth)

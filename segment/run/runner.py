@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack, closing
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from segment.base.journal import Journal
 from segment.base.request import Request
@@ -11,7 +11,8 @@ from segment.model.color_model import ColorModel
 from segment.model.examples import model_from_classes
 from segment.model.segmentation import Segmentation
 from segment.run.sources.loading import load_pixels
-from segment.run.sources.source import Source
+from segment.run.sources.source import Source, WholeImage
+from segment.run.task import Task
 
 if TYPE_CHECKING:
     from segment.run.saving import Saver
@@ -44,3 +45,10 @@ def segment_source(
     if saver:
         saver.finish()
     return source.result
+
+
+def segment_given(
+    image: Any, request: Request, notices: list[str], model: ColorModel | None = None
+) -> Segmentation:
+    """For one image that a program passed."""
+    return segment_source(WholeImage(Task.given(image, request, notices)), model)

@@ -47,3 +47,15 @@ def test_a_learnt_model_streams_without_seams(cli, coffee, mosaic, layout, min_a
 def test_min_area_streams_without_seams(cli, mosaic, layout, min_area):
     tifffile.imwrite("a.tif", mosaic, extrasamples=["unassalpha"], **layout)
     assert_streams_as_it_runs_whole(cli, "-k", 6, "--min-area", min_area)
+
+
+def test_a_thin_patch_that_crosses_windows_is_no_speck(cli, monkeypatch):
+    """Each window holds less of the line than ``min_area``, so only its margin shows that the line is larger."""
+    monkeypatch.setattr(margins, "_SIDE", 64)
+    monkeypatch.setattr("segment.io.tiles._WINDOW_PIXELS", 64 * 64)
+    image = np.full((256, 256, 3), 255, np.uint8)
+    image[100, 10:240] = image[200, 50:80] = 0
+    tifffile.imwrite("a.tif", image, tile=(64, 64))
+    cli("run", "a.tif", "-k", 2, "--min-area", 100, "--stream-pixels", 1000, "--save", "labels")
+    labels = tifffile.imread("segment-output/labels/a.tif.tif")
+    assert (labels[100, 10:240] == 0).all() and np.count_nonzero(labels == 0) == 230

@@ -35,7 +35,7 @@ def score_folder(
 ) -> Score:
     images = labelled_files(inputs, request.guides.mask, request.learning.labels)
     request = request.with_model(model.space, model.value_range)
-    score, legend = labelled.score(model, images, request, schedule)
+    score, legend = labelled.score(model, images, request, schedule, tells_light=True)
     if output is None:
         return score
     by_name = {image.name: image for image in images}

@@ -8,7 +8,7 @@ from fields import NAMES, field
 from scenes import BLUE, GREEN, RED, ROOT, stripes, under_light
 from segment import SegmentError, fit_model, load_model
 from segment.color.spaces import rgb_of
-from segment.model.learning import training_set as course
+from segment.model.learning import training_set
 
 IMAGES, LABELS = zip(*map(field, range(4)), strict=True)
 NEW, TRUTHS = zip(*map(field, range(4, 8)), strict=True)
@@ -145,9 +145,9 @@ def test_strokes_on_a_ground_of_zeros_get_a_notice(model):
 
 
 def test_samples_stay_bounded(monkeypatch):
-    monkeypatch.setattr(course, "_MOST_SAMPLES", 9000)
-    kept, bounded = [], course.bounded
-    monkeypatch.setattr(course, "bounded", lambda each: kept.extend(bounded(each)) or kept)
+    monkeypatch.setattr(training_set, "_MOST_SAMPLES", 9000)
+    kept, bounded = [], training_set.bounded
+    monkeypatch.setattr(training_set, "bounded", lambda each: kept.extend(bounded(each)) or kept)
     assert fit_model(IMAGES, labels=LABELS).score(NEW, TRUTHS).mean_iou > 0.85
     assert sum(samples.rows.shape[1] for samples in kept) < 9100
 
@@ -207,3 +207,26 @@ def test_a_stored_model_labels_as_it_did():
 def test_refusals(options, cause):
     with pytest.raises(ValueError, match=cause):
         fit_model(IMAGES[:2], **options)
+
+
+@pytest.mark.parametrize("texture", [True, False])
+def test_a_left_out_image_is_never_trained_on(texture):
+    """Each image has colours of its own, and the other images' nearest ones are of the opposite class."""
+    truth = np.repeat(np.uint8([0, 1]), 64)[None].repeat(96, axis=0)
+    images = [
+        stripes(colors, [64, 64], 96, noise=3)
+        for colors in ([(200, 40, 40), (40, 40, 200)], [(40, 110, 200), (200, 110, 40)])
+    ]
+    learnt = fit_model(images, labels=[truth, truth], texture=texture)
+    assert learnt.score(images, [truth, truth]).mean_iou > 0.9  # what a leak would report
+    assert learnt.accuracy.mean_iou < 0.2
+
+
+@pytest.mark.parametrize("texture", [True, False])
+def test_training_shows_the_samples_under_other_light(texture):
+    """The classes differ a little in hue and much in lightness, so only varied light teaches the hue."""
+    image = stripes([(110, 90, 70), (140, 150, 130)], [64, 64], 96, noise=3)
+    truth = np.repeat(np.uint8([0, 1]), 64)[None].repeat(96, axis=0)
+    learnt = fit_model(image, labels=truth, texture=texture)
+    for stops in (-1.2, 1.2):
+        assert np.mean(learnt.segment(under_light(image, stops)).labels == truth) > 0.95

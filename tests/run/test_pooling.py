@@ -1,0 +1,41 @@
+import cv2
+import numpy as np
+import pytest
+
+from scenes import save, under_light
+from segment import fit_files, fit_model, segment_files
+
+
+@pytest.mark.parametrize("match_light", [False, True])
+def test_arrays_and_files_give_one_model(tmp_path, coffee, match_light):
+    images = [coffee, under_light(coffee, -1), coffee[::-1]]
+    for place, image in enumerate(images):
+        save(tmp_path / f"{place}.png", image)
+    of_files, of_arrays = (
+        fit(given, 4, match_light=match_light)
+        for fit, given in ((fit_files, tmp_path), (fit_model, iter(images)))
+    )
+    assert of_files.document() == of_arrays.document()
+
+
+def test_the_light_of_a_video_is_matched_before_a_fit(tmp_path, coffee):
+    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (600, 400))
+    for stops in (0, 0, 0, -2, -2):
+        writer.write(under_light(coffee, stops)[..., ::-1].copy())
+    writer.release()
+    own = fit_model(coffee, 3).mixture.means
+    plain, matched = (fit_files(tmp_path / "a.avi", 3, match_light=on).mixture.means for on in (False, True))
+    assert abs(matched - own).max() < 4 < abs(plain - own).max()
+
+
+def test_files_take_the_masks_that_arrays_do(tmp_path, coffee):
+    class Shape:
+        __geo_interface__ = {"type": "Polygon", "coordinates": [[[0, 0], [50, 0], [50, 40], [0, 40], [0, 0]]]}  # noqa: RUF012
+
+    corner = np.zeros((400, 600), bool)
+    corner[:40, :50] = True
+    save(tmp_path / "a.png", coffee)
+    for place, mask in enumerate([Shape(), pytest.importorskip("dask.array").from_array(corner)]):
+        summaries = []
+        segment_files(tmp_path / "a.png", tmp_path / str(place), k=2, mask=mask, on_image=summaries.append)
+        assert sum(row["pixels"] for row in summaries[0].classes) == 2000
