@@ -17,7 +17,7 @@ from segment_kernels.exposure import CLIPPED
 # The misfit that may remain: in nats a pixel, and as a share of the misfit before. More of either undoes more real
 # changes of light, and harms more images whose content differs. ``scripts/evaluate.py DATA light`` shows both.
 _MOST_RESIDUAL, _MOST_RESIDUAL_SHARE = 0.22, 0.2
-# Odd shares of the components hint at wrong light, but are also content, so they count for less than odd colours.
+# Content changes the components' shares too, so unusual shares count for less than shifted colours.
 _WEIGHT_OF_SHARES = 1 / 3
 # The share of the sample, about eight pixels, from which a second class counts as present.
 _LEAST_SECOND_CLASS = 0.002
@@ -40,7 +40,7 @@ def is_explained(sample: Planes, mixture: Mixture, space: str, stops: Doubles) -
     components_before, classes_before = _share_divergences(mixture, before.soft[:-1])
     components_after, classes_after = _share_divergences(mixture, after.soft[:-1])
     misfit = _mean_shift(components, seen, before.soft[:-1], is_familiar) + components_before
-    # More or less of a class is free, unless it is the correction that brings it about.
+    # A class may be larger or smaller than in the model, unless it is the correction that makes it so.
     odd_shares = components_after - min(classes_before, classes_after)
     is_restored = ~(sample[stops < 0] > CLIPPED).any(axis=0)  # darkening cannot recover a clipped value
     shift = _mean_shift(components, corrected, after.soft[:-1], is_familiar & is_restored)

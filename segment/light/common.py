@@ -20,7 +20,7 @@ _Image = TypeVar("_Image")
 
 
 def spread_over(images: Sequence[_Image]) -> list[_Image]:
-    """Those whose samples are enough to find the common light."""
+    """A few images, evenly spaced, whose samples are enough to find the common light."""
     return [images[place] for place in centres(len(images), min(len(images), _REFERENCE_IMAGES))]
 
 

@@ -17,10 +17,14 @@ from segment.model.color_model import ColorModel
 from segment_kernels.classify import UNSURE
 
 _LUMINANCE = np.array([0.2126729, 0.7151521, 0.0721750])
-# A model in chroma has lightness only in its classes' colours, and only as far as those are still the fitted ones.
-_LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS, _EDITED_CHROMA = 15.0, (55.0, 40.0), 10.0
-# Other light matters if it moves this share of some class's pixels, a small class counting as this share of all.
-_MOVED, _LEAST_CLASS = 0.1, 0.03
+# A model in chroma knows lightness only from its classes' colours, with about this standard deviation.
+_LIGHTNESS_DEVIATION = 15.0
+# A colour this far from its class's mean was chosen by the user, so the class gets this vague mean and deviation.
+_EDITED_CHROMA, _VAGUE_LIGHTNESS = 10.0, (55.0, 40.0)
+_MOVED = 0.1  # Other light matters if it relabels this share of some class.
+_LEAST_CLASS = (
+    0.03  # A smaller class counts as this share of the image, so that a few pixels raise no notice.
+)
 _NOTICEABLE_STOPS = 0.2  # smaller differences get no notice
 
 
@@ -61,25 +65,26 @@ SAME_LIGHT = Light()
 
 
 class LightMeter:
-    """Measures when it is first asked, so that a loop over frames pays only for what it reads.
+    """Measures an image's light when first asked, so that a loop over frames pays only for what it reads.
 
     ``source`` is the image or its sample, and ``is_matched`` says whether its light is undone before labelling.
-    ``start`` is the light of the frame before: a change that has begun is followed without further evidence.
+    A light that is already ``known``, as a video's is, is reported without measuring.
     """
 
     def __init__(
-        self, model: ColorModel, source: Pixels | Planes, is_matched: bool, start: Light = SAME_LIGHT
+        self, model: ColorModel, source: Pixels | Planes, is_matched: bool, known: Light | None = None
     ) -> None:
-        self._model, self._source, self._is_matched, self._start = model, source, is_matched, start
+        self._model, self._source, self._is_matched, self._known = model, source, is_matched, known
 
     @cached_property
     def light(self) -> Light:
-        """The model's own, unless other light explains the image."""
+        """``SAME_LIGHT``, unless other light explains the image."""
         from segment.light.check import is_explained
 
-        likeliest = self._likeliest
-        if any(self._start) or not any(likeliest):
-            return likeliest
+        if self._known is not None:
+            return self._known
+        if not any(likeliest := self._likeliest):
+            return SAME_LIGHT
         return likeliest if is_explained(self._sample, *self._mixture, likeliest.undoing) else SAME_LIGHT
 
     def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
@@ -125,12 +130,12 @@ class LightMeter:
 
     @cached_property
     def _likeliest(self) -> Light:
-        """The light that suits the model best, be the cause light or content. Bands need not be light at all."""
+        """The light that suits the model best, even if the real cause is other content. Bands have no light."""
         from segment.light.search import likeliest_stops
 
         if self._model.space == "bands" or not self._sample.size:
-            return self._start
-        return Light(*(0 - likeliest_stops(self._sample, *self._mixture, self._start.undoing)).tolist())
+            return SAME_LIGHT
+        return Light(*(0 - likeliest_stops(self._sample, *self._mixture)).tolist())
 
     @cached_property
     def _mixture(self) -> tuple[Mixture, str]:
@@ -147,7 +152,7 @@ def _with_lightness(model: ColorModel) -> Mixture:
     """A mixture in chroma as one in Lab."""
     mixture, colors = model.mixture, convert_rows(np.array(list(map(rgb_of, model.colors))), "lab")
     is_fitted = (np.linalg.norm(colors[:, 1:] - mixture.class_means, axis=1) < _EDITED_CHROMA)[mixture.owners]
-    lightness = np.where(is_fitted, colors[mixture.owners, 0], _OPEN_LIGHTNESS[0])
+    lightness = np.where(is_fitted, colors[mixture.owners, 0], _VAGUE_LIGHTNESS[0])
     covariances = np.pad(mixture.covariances, ((0, 0), (1, 0), (1, 0)))
-    covariances[:, 0, 0] = np.where(is_fitted, _LIGHTNESS_DEVIATION, _OPEN_LIGHTNESS[1]) ** 2
+    covariances[:, 0, 0] = np.where(is_fitted, _LIGHTNESS_DEVIATION, _VAGUE_LIGHTNESS[1]) ** 2
     return Mixture(mixture.weights, np.column_stack([lightness, mixture.means]), covariances, mixture.owners)

@@ -13,9 +13,9 @@ from segment_kernels.exposure import CLIPPED
 from segment_kernels.lanes import WIDTH
 
 SAMPLE_SIZE = 4096
-_PLACES = (SAMPLE_SIZE * 3 // 2, SAMPLE_SIZE * 32)  # to look at first, and if most do not count
+_PLACES = (SAMPLE_SIZE * 3 // 2, SAMPLE_SIZE * 32)  # the second is tried if the first gives too few pixels
 _BLACK = 9.5  # black and white look the same in any light
-# Steps of 1 / p and 1 / p ** 2, p being the plastic number, spread every run of points evenly over a square.
+# The R2 low-discrepancy sequence (Roberts, 2018): any first part of it covers a square evenly.
 _STEPS = np.array([[0.7548776662466927], [0.5698402909980532]])
 
 
@@ -57,8 +57,8 @@ def sample_part(
         return SamplePart(ranks, np.empty((3, 0), np.float32))
     span = slice(0, len(ranks))
     planes = pixels.take(rows[None], columns[None]).planes(span)[:, span]
-    telling = np.flatnonzero((planes.max(axis=0) > _BLACK) & (planes.min(axis=0) < CLIPPED))
-    return SamplePart(ranks[telling], planes.take(telling, axis=1))
+    unclipped = np.flatnonzero((planes.max(axis=0) > _BLACK) & (planes.min(axis=0) < CLIPPED))
+    return SamplePart(ranks[unclipped], planes.take(unclipped, axis=1))
 
 
 def joined(parts: Iterable[SamplePart]) -> Planes:

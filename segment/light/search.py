@@ -1,7 +1,7 @@
 """The gains in linear RGB under which a mixture finds a sample of colours likeliest.
 
 The classes' weights are fitted to the sample as well, so that more of a dark class is not taken for less light.
-Whether light is really the cause is for ``light_check`` to say. The constants were tuned on the training photographs
+Whether light is really the cause is for ``check.py`` to say. The constants were tuned on the training photographs
 of BSDS500, and ``scripts/evaluate.py DATA light`` shows their effect.
 """
 
@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from segment.base.planes import Doubles, Planes
 from segment.color.spaces import USUAL_NOISE
 from segment.mixture.mixture import Mixture
-from segment_kernels.light_likelihood import WORK_ROWS, climb, place
+from segment_kernels.light_likelihood import WORK_ROWS, maximize, transform_sample
 
 _FEW, _MORE = 256, 1024  # pixels of the sample, for the coarse search and for the fine one
+_UNCHANGED = np.zeros(3)
 _CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
 _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
@@ -27,23 +28,23 @@ _PRIOR_DEVIATIONS = np.array([[4.0], [1.5], [0.4]])
 _CHANGES = np.array([[1 / 3, 1 / 3, 1 / 3], [1, 0, -1], [-0.5, 1, -0.5]]) / _PRIOR_DEVIATIONS
 _PRIOR = _CHANGES.T @ _CHANGES
 _LAST_PRIOR = _PRIOR / 10  # once a change is certain, its size should not be understated
-_NO_CAST = 1e4 * (np.eye(3) - 1 / 3)
+_NO_CAST = 1e4 * (np.eye(3) - 1 / 3)  # a prior that holds the three gains equal
 # What other light must gain, in nats a pixel: more if the classes' shares diverge from the model's.
 # Lower values find smaller changes, and call more images unlike the model's.
 _LEAST_GAIN, _GAIN_PER_DIVERGENCE, _CLEAR_GAIN = 0.18, 0.4, 0.45
 # What a colour cast must gain over a change of exposure alone. Less mistakes a swatch's error for a cast.
 _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
 _MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4
-_WIDTHS = (0.2, 1.0)  # the range of the factor on all covariances
-_WIDTH_NUDGE, _WIDTH_ROUNDS = 0.02, 3
+_WIDTHS = (0.2, 1.0)  # the range of the factor by which ``narrowed`` multiplies the covariances
+_WIDTH_DIFFERENCE, _WIDTH_ROUNDS = 0.02, 3
 
 
 class _Geometry(NamedTuple):
-    curves: Doubles  # for ``place``
-    volume: float  # of all colours
+    curves: Doubles  # the factors of the Jacobian, as ``transform_sample`` takes them
+    volume: float  # of the space, over which outliers are spread evenly
 
 
-class _Peak(NamedTuple):
+class _Maximum(NamedTuple):
     value: float
     stops: Doubles
 
@@ -56,10 +57,10 @@ _GEOMETRY = {
 }
 
 
-def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles) -> Doubles:
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str) -> Doubles:
     """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
 
-    If the ``start`` is 0, so are they, unless they raise the likelihood clearly.
+    This is the maximum a posteriori estimate of von Kries gains. It is 0 unless it raises the likelihood clearly.
     """
     blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
     blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
@@ -67,26 +68,27 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str, start: Doubles
         _Likelihood(sample[:, :_FEW], blurred, space),
         _Likelihood(sample[:, :_MORE], mixture, space),
     )
-    origins = list(dict.fromkeys([tuple(start), tuple(rough.best(_STARTS).stops)]))  # one, in the same light
-    peaks = [rough.climb(origin, tolerance=1e-2).stops for origin in origins]
-    stops = fine.climb([start, *peaks], tolerance=3e-3).stops
-    if not start.any() and not (stops.any() and _is_clear(fine, stops)):
-        return start
-    # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring peak.
-    starts = np.array([stops, *peaks, *origins])
+    best_start = rough.best(_STARTS).stops
+    origins = [_UNCHANGED, best_start] if best_start.any() else [_UNCHANGED]
+    maxima = [rough.maximize(origin, tolerance=1e-2).stops for origin in origins]
+    stops = fine.maximize([_UNCHANGED, *maxima], tolerance=3e-3).stops
+    if not (stops.any() and _is_clear(fine, stops)):
+        return _UNCHANGED
+    # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring maximum.
+    starts = np.array([stops, *maxima, *origins])
     free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
-    stops = whole.best([free.climb(each, tolerance=3e-3).stops for each in starts]).stops
+    stops = whole.best([free.maximize(each, tolerance=3e-3).stops for each in starts]).stops
     for _ in range(_WIDTH_ROUNDS):
         whole = whole.narrowed(stops)
-        stops = whole.climb(stops, _LAST_TOLERANCE).stops
-    return stops if start.any() else _without_doubtful_cast(whole, stops)
+        stops = whole.maximize(stops, _LAST_TOLERANCE).stops
+    return _without_doubtful_cast(whole, stops)
 
 
 def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
     """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
     uncast = copy(likelihood)
     uncast.prior = likelihood.prior + _NO_CAST
-    exposure = uncast.climb(np.full(3, sorted(stops)[1]), _LAST_TOLERANCE).stops
+    exposure = uncast.maximize(np.full(3, sorted(stops)[1]), _LAST_TOLERANCE).stops
     gain = likelihood.at(stops) - likelihood.at(exposure)
     is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
     return exposure if is_doubtful else stops
@@ -94,12 +96,11 @@ def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles
 
 def _is_clear(likelihood: "_Likelihood", stops: Doubles) -> bool:
     """Whether those stops explain the sample so much better than none that they are worth refining."""
-    none = np.zeros(3)
-    same, (other, divergence) = likelihood.at(none), likelihood.with_divergence(stops)
+    same, (other, divergence) = likelihood.at(_UNCHANGED), likelihood.with_divergence(stops)
     least = min(_LEAST_GAIN + _GAIN_PER_DIVERGENCE * divergence, _CLEAR_GAIN)
     if other - same <= least:
         return False
-    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (none, stops))
+    same, other = (likelihood.narrowed(trial).narrowed(trial).at(trial) for trial in (_UNCHANGED, stops))
     return other - same > least
 
 
@@ -118,28 +119,28 @@ class _Likelihood:
         )
         # Without the Jacobian, the best light would squeeze every colour into the tightest component.
         sample, is_lab = np.ascontiguousarray(sample), space == "lab"
-        place(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
-        stretching = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
+        transform_sample(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
+        jacobian_power = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
         self._seen = (
             sample,
             is_lab,
             curves,
-            math.log2(volume / _OUTLIER_SHARE) - stretching * work[3],
-            stretching,
+            math.log2(volume / _OUTLIER_SHARE) - jacobian_power * work[3],
+            jacobian_power,
         )
 
-    def climb(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Peak:
+    def maximize(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Maximum:
         """By Newton's steps from the best of one or more starts."""
         stops, (mixing, means, covariances, owners) = np.empty(3), self._mixture.gaussians
         widened, components = covariances * self._width, len(self._mixture.weights)
         mixture = mixing, means, widened, owners, components, self._weights
         search = np.array(starts, ndmin=2), steps, tolerance
         arguments: Any = *self._seen, self.prior, *mixture, *search, stops, self._shares, *self._scratch
-        value = climb(*arguments)
-        return _Peak(value, stops)
+        value = maximize(*arguments)
+        return _Maximum(value, stops)
 
-    def best(self, trials: ArrayLike) -> _Peak:
-        return self.climb(trials, 0, steps=0)
+    def best(self, trials: ArrayLike) -> _Maximum:
+        return self.maximize(trials, 0, steps=0)
 
     def at(self, stops: Doubles) -> float:
         return self.best(stops).value
@@ -154,10 +155,10 @@ class _Likelihood:
 
         Many are wider, for a noise floor or to allow for shade, and the Jacobian would brighten an image to fill them.
         """
-        if self._is_grey:  # then the width along two axes is the noise floor's, and says nothing
+        if self._is_grey:  # Grey varies along one axis only, so its width says nothing about the other two.
             return self
         other = copy(self)
-        other._width *= 1 + _WIDTH_NUDGE
-        slope = (other.at(stops) - self.at(stops)) / _WIDTH_NUDGE
+        other._width *= 1 + _WIDTH_DIFFERENCE
+        slope = (other.at(stops) - self.at(stops)) / _WIDTH_DIFFERENCE
         other._width = min(max(self._width * (1 + slope * 2 / 3), _WIDTHS[0]), _WIDTHS[1])
         return other

@@ -6,17 +6,17 @@ from segment import fit_model, read_image
 from segment.color.spaces import convert
 from segment.light.relighting import brightened
 from segment.light.search import _GEOMETRY, _Likelihood
-from segment_kernels.light_likelihood import place, refit_shares
+from segment_kernels.light_likelihood import refit_shares, transform_sample
 
 
 def placed(colors, stops, space):
     planes, bits = np.empty_like(colors), np.empty(colors.shape[1], np.float32)
-    place(colors, *stops, space == "lab", _GEOMETRY[space].curves, planes, bits)
+    transform_sample(colors, *stops, space == "lab", _GEOMETRY[space].curves, planes, bits)
     return planes, bits
 
 
 @pytest.mark.parametrize("space", ["lab", "rgb"])
-def test_the_bits_are_the_jacobian_from_linear_rgb(space):
+def test_the_jacobian_is_that_from_linear_rgb(space):
     colors = np.random.default_rng(0).uniform(15, 250, (3, 64)).astype(np.float32)
     slopes = [placed(colors, step, space)[0] - placed(colors, -step, space)[0] for step in 0.02 * np.eye(3)]
     volumes = np.linalg.det(np.array(slopes).T) / (((colors / 255 + 0.055) / 1.055) ** 2.4).prod(axis=0)
@@ -50,7 +50,7 @@ def test_shares_are_refitted_as_by_naive_em(rounds):
     assert mean == pytest.approx(scores.mean())
 
 
-def test_the_climb_ends_where_a_general_optimiser_does():
+def test_the_search_ends_where_a_general_optimiser_does():
     from scipy.optimize import minimize
 
     photo = read_image(ROOT / "images" / "coffee.png")
@@ -60,7 +60,7 @@ def test_the_climb_ends_where_a_general_optimiser_does():
     )
     start = np.full(3, 0.5)
     peak, peer = (
-        likelihood.climb(start, 1e-6, 50),
+        likelihood.maximize(start, 1e-6, 50),
         minimize(lambda x: -likelihood.at(x), start, method="Powell"),
     )
     assert peak.value == likelihood.at(peak.stops) > likelihood.at(start) + 0.1

@@ -142,11 +142,9 @@ def test_where_there_is_nothing_to_match(cat):
     assert bands.light is None and bands.notices[0].startswith("match_light has no effect on bands")
 
 
-def test_a_change_that_has_begun_is_followed_however_small(cat, model):
-    pixels = BytePixels.packed(under_light(cat, -0.1), 3, Workers(1))
-    assert LightMeter(model, pixels, True).light.exposure == 0
-    followed = LightMeter(model, pixels, True, start=Light(-0.3, -0.3, -0.3))
-    assert followed.light.exposure == pytest.approx(-0.1, abs=0.06)
+def test_a_known_light_is_reported_without_measuring(cat, model):
+    pixels, known = BytePixels.packed(under_light(cat, -1), 3, Workers(1)), Light(-0.3, -0.3, -0.3)
+    assert LightMeter(model, pixels, True, known).light == known
 
 
 def test_a_result_measures_the_frame_it_was_given(cat, model):
