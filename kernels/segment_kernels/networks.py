@@ -1,4 +1,4 @@
-"""Networks of one hidden layer: their scores, and their training. Samples are columns, as in planes.
+"""Perceptrons with one hidden layer: the forward pass, and training. Samples are columns, as in planes.
 
 The last input is 1, and so is the last hidden unit, so their weights are the biases. Rows come in fours,
 and columns in BLOCKs.
@@ -14,9 +14,9 @@ from segment_kernels.lanes import WIDTH, load, registers, splat, sqrt, store, to
 ROWS = 4
 BLOCK = ROWS * WIDTH
 _LOG2_E = 1.4426950408889634
-_MOMENTUM, _MEMORY = 0.9, 0.99
-_SECOND_CHANCE = 0.03  # the probability that a plain colour adds to its class
-_LENIENCE = 3.0  # a class loses nothing while its colours have a third of the probability
+_BETA_1, _BETA_2 = 0.9, 0.99
+_PLAIN_BONUS = 0.03  # the probability that a plain colour adds to its class
+_TOLERANCE = 3.0  # a class loses nothing while its colours have a third of the probability
 
 
 @helper
@@ -102,8 +102,8 @@ def to_probabilities(colors: In1[np.float32], scores: Out2[np.float32]) -> None:
 
 
 @kernel
-def heed_plain_colors(soft: In2[np.float32], plain: float, probabilities: Out2[np.float32]) -> None:
-    """Take probability (classes, N) from the classes that lack a colour which others have densely, in place.
+def apply_plain_colors(soft: In2[np.float32], plain: float, probabilities: Out2[np.float32]) -> None:
+    """Where a colour is dense in some classes, lower the other classes' probabilities (classes, N), in place.
 
     ``soft`` has a mixture's probabilities and then its log-likelihood. Far below ``plain``, nothing changes.
     """
@@ -115,8 +115,8 @@ def heed_plain_colors(soft: In2[np.float32], plain: float, probabilities: Out2[n
         for label in range(classes):
             share = load(soft, (label, column))
             share = where(share > 1e-15, share, 0.0) * (odds * doubt)  # denormals are slow
-            kept = (share + doubt) * _LENIENCE
-            value = load(probabilities, (label, column)) + share * _SECOND_CHANCE
+            kept = (share + doubt) * _TOLERANCE
+            value = load(probabilities, (label, column)) + share * _PLAIN_BONUS
             value = where(value > 1e-20, value, 0.0) * where(kept < 1.0, kept, 1.0)
             store(probabilities, (label, column), value)
             mass += value
@@ -125,14 +125,14 @@ def heed_plain_colors(soft: In2[np.float32], plain: float, probabilities: Out2[n
 
 
 @helper
-def _step(weights: Out2[np.float32], state: Out3[np.float32], rate: float, decay: float) -> None:
-    """Adam with decoupled decay. ``state`` holds the gradient, its running mean and its running square."""
+def _adamw_step(weights: Out2[np.float32], state: Out3[np.float32], rate: float, decay: float) -> None:
+    """AdamW (Loshchilov and Hutter 2019). ``state`` holds the gradient, its running mean and its running square."""
     for row in range(len(weights)):
         for start in range(0, weights.shape[1], WIDTH):
             at = row, start
             gradient = load(state[0], at)
-            mean = load(state[1], at) * _MOMENTUM + gradient * (1 - _MOMENTUM)
-            square = load(state[2], at) * _MEMORY + (gradient * gradient + 1e-12) * (1 - _MEMORY)
+            mean = load(state[1], at) * _BETA_1 + gradient * (1 - _BETA_1)
+            square = load(state[2], at) * _BETA_2 + (gradient * gradient + 1e-12) * (1 - _BETA_2)
             store(state[1], at, where(mean * mean > 1e-30, mean, 0.0))  # denormals are slow
             store(state[2], at, square)
             store(weights, at, load(weights, at) * (1 - rate * decay) - mean * rate / sqrt(square))
@@ -173,10 +173,10 @@ def train(
         _correlate(errors, hidden, second_state[0])
         for unit in range(units):
             for column in range(0, errors.shape[1], WIDTH):
-                blame = splat(0.0)
+                gradient = splat(0.0)
                 for label in range(classes):
-                    blame += load(errors, (label, column)) * second[label, unit]
-                store(hidden, (unit, column), where(load(hidden, (unit, column)) > 0.0, blame, 0.0))
+                    gradient += load(errors, (label, column)) * second[label, unit]
+                store(hidden, (unit, column), where(load(hidden, (unit, column)) > 0.0, gradient, 0.0))
         _correlate(hidden, inputs, first_state[0])
-        _step(first, first_state, rates[step], decay)
-        _step(second, second_state, rates[step], decay)
+        _adamw_step(first, first_state, rates[step], decay)
+        _adamw_step(second, second_state, rates[step], decay)

@@ -1,4 +1,7 @@
-"""Planes at halved resolutions, and back. A value never depends on where in the array it lies."""
+"""Gaussian pyramids (Burt and Adelson 1983): halving and enlarging.
+
+A value never depends on where in the array it lies.
+"""
 
 import numpy as np
 

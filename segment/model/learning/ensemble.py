@@ -13,16 +13,16 @@ from segment.base.workers import Workers, spans
 from segment.mixture.mixture import Mixture, Prediction
 from segment.model.learning.network import Network, blank_inputs
 from segment.model.learning.plain_colors import PlainColors
-from segment.model.learning.pyramid import LEVELS, SQUARE, FeaturePyramid, enlarge, kinds_of
-from segment_kernels.networks import heed_plain_colors, to_probabilities
+from segment.model.learning.pyramid import LEVELS, SQUARE, FeaturePyramid, enlarge, feature_kinds
+from segment_kernels.networks import apply_plain_colors, to_probabilities
 
 NEARBY = 2  # the level of the colour against which thin things stand out
 _SQUARES_AT_A_TIME = 4000
 
 
-def rows_seen(channels: int) -> tuple[list[int], list[int]]:
+def input_rows(channels: int) -> tuple[list[int], list[int]]:
     """Which rows of a sample, its colour and then its surroundings, the squares' and the pixels' networks take."""
-    kinds = kinds_of(channels)
+    kinds = feature_kinds(channels)
     colors = [channels + row for row, kind in enumerate(kinds) if kind == "color"]
     nearby = colors[LEVELS.index(NEARBY) * channels :][:channels]
     return list(range(channels, channels + len(kinds))), [*range(channels), *nearby]
@@ -52,7 +52,7 @@ class Ensemble(NamedTuple):
         return scores.reshape(-1, height, width)
 
     def prediction(self, mixture: Mixture, colors: Planes, size: int) -> Prediction:
-        """What the model's mixture makes of the colours, as far as the experts need to know."""
+        """The mixture's prediction for the colours. It has probabilities only if plain colours need them."""
         if self.plain:
             return self.plain.by_output(mixture).classify(colors, size, soft=True)
         return mixture.classify(colors, size)
@@ -62,7 +62,7 @@ class Ensemble(NamedTuple):
     ) -> Planes:
         """(classes, the span's length rounded up) for a span of pixels with those colours, in rows of ``width``.
 
-        ``soft`` is that of their ``prediction``.
+        ``soft`` holds the mixture's probabilities, from ``prediction``.
         """
         size, channels = span.stop - span.start, len(colors)
         inputs = blank_inputs(self.of_pixels.first.shape[1] - 1, size)
@@ -72,21 +72,23 @@ class Ensemble(NamedTuple):
         around = np.empty_like(scores)
         enlarge(square_scores, SQUARE, width, span, around)
         around[:, size:] = 0
-        return self._softened(colors[0], scores[:, : padded(size)] + around[:, : padded(size)], soft)
+        return self._class_probabilities(
+            colors[0], scores[:, : padded(size)] + around[:, : padded(size)], soft
+        )
 
     def of_samples(self, samples: Planes, mixture: Mixture) -> Planes:
         """(classes, N) probabilities for (rows, N) samples."""
         size, channels = samples.shape[1], mixture.means.shape[1]
         scores = np.zeros((len(self.owners), padded(size)), np.float32)
-        for network, rows in zip((self.of_squares, self.of_pixels), rows_seen(channels), strict=True):
+        for network, rows in zip((self.of_squares, self.of_pixels), input_rows(channels), strict=True):
             scores[:, :size] += network.scores_of(samples[rows])
         soft = self.prediction(mixture, planes_of(samples[:channels].T), size).soft
-        return self._softened(np.zeros(padded(size), np.float32), scores, soft)[:, :size]
+        return self._class_probabilities(np.zeros(padded(size), np.float32), scores, soft)[:, :size]
 
-    def _softened(self, colors: Planes, scores: Planes, soft: Planes) -> Planes:
+    def _class_probabilities(self, colors: Planes, scores: Planes, soft: Planes) -> Planes:
         to_probabilities(colors, scores)
         if self.plain:
-            heed_plain_colors(soft, self.plain.level, scores)
+            apply_plain_colors(soft, self.plain.level, scores)
         classes = int(self.owners.max()) + 1
         if classes < len(scores):
             scores = np.stack([scores[self.owners == label].sum(axis=0) for label in range(classes)])

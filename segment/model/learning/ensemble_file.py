@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 from segment.base.planes import Planes
-from segment.model.learning.ensemble import Ensemble, rows_seen
+from segment.model.learning.ensemble import Ensemble, input_rows
 from segment.model.learning.network import Network
 from segment.model.learning.plain_colors import PlainColors
 from segment.model.learning.pyramid import FEATURES
@@ -19,7 +19,7 @@ _MOST_UNITS = 1024
 _LARGEST_WEIGHT = 1e20
 
 
-def _short(weights: Planes) -> Any:
+def _as_lists(weights: Planes) -> Any:
     """As lists, with no more digits than float32 needs."""
     return weights.astype(str).astype(np.float64).tolist()
 
@@ -27,11 +27,11 @@ def _short(weights: Planes) -> Any:
 def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
     networks = dict(zip(_NETWORKS, (ensemble.of_squares, ensemble.of_pixels), strict=True))
     for output, owner in enumerate(ensemble.owners):
-        weights = {name: _short(network.second[output]) for name, network in networks.items()}
+        weights = {name: _as_lists(network.second[output]) for name, network in networks.items()}
         if ensemble.plain:
             weights["components"] = int(np.sum(ensemble.plain.outputs == output))
         document["classes"][owner].setdefault("outputs", []).append(weights)
-    hidden = {name: _short(network.first) for name, network in networks.items()}
+    hidden = {name: _as_lists(network.first) for name, network in networks.items()}
     document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
     if ensemble.plain:
         document["texture"]["plain"] = ensemble.plain.level
@@ -55,7 +55,7 @@ def _ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
         raise SegmentError("its texture is of a kind that this release does not know; upgrade colorseg")
     outputs = [[output for entry in entries for output in entry["outputs"]] for entries in classes]
     networks = []
-    for name, rows in zip(_NETWORKS, rows_seen(channels), strict=True):
+    for name, rows in zip(_NETWORKS, input_rows(channels), strict=True):
         first = _weights(record[name], len(rows) + 1)
         if len(first) % ROWS or not all(outputs):
             raise ValueError

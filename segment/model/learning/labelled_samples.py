@@ -1,4 +1,4 @@
-"""The step for each image: samples of the features under its labels. They can be kept until its labels change."""
+"""Samples of the features under one image's labels. They stay valid until its labels change."""
 
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from segment.color.spaces import convert
 from segment.io.annotations.label_pictures import LabelPicture, Numbers, Value
 from segment.model.learning.pyramid import FeaturePyramid
 
-_FOR_EACH_VALUE = 1500  # so that a small class is well known
-_BY_AREA = 8000  # so that a large one's rare looks are
+_FOR_EACH_VALUE = 1500  # samples for every label value, so that a small class has enough
+_BY_AREA = 8000  # further samples, shared by area, so that a large class's rare colours are among them
 _GOLDEN = 0.6180339887498949
 
 
@@ -80,7 +80,7 @@ def sample_labels(
 
 
 def _spread_ranks(area: int, count: int) -> Numbers:
-    """One of each of ``count`` equal parts of the area, in an order that spreads every beginning evenly."""
+    """A stratified sample of ``count`` ranks below ``area``, ordered so that any prefix is evenly spread too."""
     turns = np.arange(count) * _GOLDEN % 1
     bounds = np.arange(count + 1) * area // count
     ranks: Numbers = bounds[:-1] + (np.diff(bounds) * turns).astype(np.int64)

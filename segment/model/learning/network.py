@@ -1,4 +1,4 @@
-"""A network of one hidden layer: features in, a score for each class out."""
+"""A multilayer perceptron with one hidden layer of ReLUs: features in, a score for each class out."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -11,18 +11,18 @@ from segment_kernels.lanes import WIDTH
 from segment_kernels.networks import BLOCK, ROWS, forward, train
 
 BATCH = 4 * BLOCK
-_RATE, _DECAY, _WARM_UP = 0.02, 0.3, 20
+_LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP_STEPS = 0.02, 0.3, 20
 
 
 def blank_inputs(features: int, size: int) -> Planes:
     """Planes for that many samples' features, with room to spare, and then a row of ones."""
-    blocks = (size + WIDTH) // BLOCK + 1 | 1  # an odd number, or the rows would share one set of the cache
+    blocks = (size + WIDTH) // BLOCK + 1 | 1  # an odd number keeps the rows in different cache sets
     inputs = np.empty((features + 1, blocks * BLOCK), np.float32)
     inputs[:, size:], inputs[-1] = 0, 1
     return inputs
 
 
-def _in_fours(rows: Planes) -> Planes:
+def _padded_rows(rows: Planes) -> Planes:
     return np.concatenate([rows, np.zeros((-len(rows) % ROWS, rows.shape[1]), np.float32)])
 
 
@@ -41,14 +41,14 @@ class Network(NamedTuple):
         batches = np.zeros((features.shape[1] // BATCH, padded(count + 1), BATCH), np.float32)
         batches[:, :count], batches[:, count] = features.reshape(count, -1, BATCH).swapaxes(0, 1), 1
         first = random.standard_normal((units, batches.shape[1]), np.float32) * np.float32(0.5 / count**0.5)
-        second = _in_fours(random.standard_normal((classes, units), np.float32) * np.float32(0.1))
+        second = _padded_rows(random.standard_normal((classes, units), np.float32) * np.float32(0.1))
         done = np.arange(steps)
         train(
             batches,
             np.ascontiguousarray(targets.reshape(classes, -1, BATCH).swapaxes(0, 1)),
             done % len(batches),
-            _RATE * np.minimum((done + 1) / _WARM_UP, 1) * (1 - done / steps),
-            _DECAY,
+            _LEARNING_RATE * np.minimum((done + 1) / _WARM_UP_STEPS, 1) * (1 - done / steps),
+            _WEIGHT_DECAY,
             first,
             second,
             np.zeros((3, *first.shape), np.float32),
@@ -75,7 +75,7 @@ class Network(NamedTuple):
 
     def scores(self, inputs: Planes) -> Planes:
         """(outputs, N) for the ``blank_inputs``, once they are filled."""
-        second = _in_fours(self.second)
+        second = _padded_rows(self.second)
         scores = np.empty((len(second), inputs.shape[1]), np.float32)
         forward(inputs, self.first, second, np.empty((len(self.first), BLOCK), np.float32), scores)
         return scores[: len(self.second)]

@@ -14,7 +14,7 @@ _DENSE = {"lab": -8.9, "rgb": -11.65, "chroma": -4.9}
 
 
 class PlainColors(NamedTuple):
-    level: float  # the log-likelihood above which a colour speaks for itself
+    level: float  # the log-likelihood above which the mixture overrules the networks
     outputs: NDArray[np.int64]  # the networks' output for each component, which merging classes leaves alone
 
     @classmethod

@@ -34,7 +34,7 @@ _FLAT_OF_LIGHTNESS, _FLAT_OF_WHITE = 1e-3, 1e-4  # contrast below their sum mean
 _BAND_VALUES = 1 << 16
 
 
-def kinds_of(channels: int) -> list[str]:
+def feature_kinds(channels: int) -> list[str]:
     """What each feature is: "color", "contrast" or "direction"."""
     return [
         kind
@@ -71,7 +71,7 @@ class FeaturePyramid:
 
     def at(self, ys: NDArray[np.int64], xs: NDArray[np.int64]) -> Planes:
         """(features, N) at those pixels."""
-        planes = np.empty((len(kinds_of(self.channels)), len(ys)), np.float32)
+        planes = np.empty((len(feature_kinds(self.channels)), len(ys)), np.float32)
         for level, rows in self._rows_of_levels():
             enlarge_at(self.levels[level], 1 << level, ys, xs, planes[rows])
         return planes

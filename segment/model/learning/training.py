@@ -1,4 +1,4 @@
-"""Training the experts so that they hold on other images, although they see only a few.
+"""Training the ensemble so that it holds on other images, although it sees only a few.
 
 The samples are shown under changed light, and their surroundings blurred by noise: with a handful of images,
 surroundings would otherwise tell the images apart instead of the classes.
@@ -14,9 +14,9 @@ from segment.base.planes import Doubles, Planes
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
 from segment.model.learning.augmentation import augment_borders, augment_light
-from segment.model.learning.ensemble import Ensemble, rows_seen
+from segment.model.learning.ensemble import Ensemble, input_rows
 from segment.model.learning.network import BATCH, Network
-from segment.model.learning.pyramid import kinds_of
+from segment.model.learning.pyramid import feature_kinds
 
 DRAWS = 64 * BATCH
 _FINEST_NOISE = 0.05  # in a network's finest colour; like all noise, in standard deviations of the feature
@@ -50,8 +50,8 @@ def train_ensemble(
 
     ``areas`` are the classes' labelled pixels in images of those ``shapes``.
     """
-    kinds = np.array(["color"] * channels + kinds_of(channels))
-    all_settings, seen = (_SQUARES, _PIXELS), rows_seen(channels)
+    kinds = np.array(["color"] * channels + feature_kinds(channels))
+    all_settings, inputs = (_SQUARES, _PIXELS), input_rows(channels)
     coverage, sides = areas.sum() / sum(map(math.prod, shapes)), sorted(map(max, shapes))
     random = np.random.default_rng([fitting.seed, len(all_settings)])
     near = np.flatnonzero(random.random(DRAWS) < np.interp(coverage, (0, 1), _NEAR_BORDERS))
@@ -64,7 +64,7 @@ def train_ensemble(
     def train_one(job: tuple[int, int]) -> Network:
         settings, rows, random = (
             all_settings[job[0]],
-            seen[job[0]],
+            inputs[job[0]],
             np.random.default_rng([fitting.seed, *job]),
         )
         features, change = _standardised(changed[rows], np.flatnonzero(kinds[rows] == "color"), channels)
@@ -78,7 +78,7 @@ def train_ensemble(
     networks = workers.map(train_one, jobs)
     both = [Network.mean_of(networks[: _SQUARES.networks]), Network.mean_of(networks[_SQUARES.networks :])]
     usual = float(np.interp(coverage, (0, 1), _PIXEL_WEIGHTS))
-    scores = [network.scores_of(samples[rows]) for network, rows in zip(both, seen, strict=True)]
+    scores = [network.scores_of(samples[rows]) for network, rows in zip(both, inputs, strict=True)]
     weight = _pixel_weight(usual, scores[0], scores[1], targets.argmax(axis=0), areas)
     return Ensemble(
         both[0].times(1 - weight), both[1].times(weight), np.arange(len(targets)), (sides[0], sides[-1])

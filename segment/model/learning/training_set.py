@@ -110,7 +110,7 @@ class TrainingSet:
         return self._fit(self._all.weights, self._images, workers)
 
     def accuracy(self, workers: Workers) -> Score | None:
-        """Each image's samples, judged by a model of the other images."""
+        """Leave-one-out cross-validation: each image's samples, as a model of the other images labels them."""
         if len(self._images) < 2:
             return None
         tables = np.array(workers.map(self._left_out, range(len(self._images))))
@@ -148,7 +148,7 @@ class TrainingSet:
         return np.asarray(priors / priors.sum())
 
     def _draw(self, chances: Doubles, count: int, random: np.random.Generator) -> NDArray[np.intp]:
-        """That many samples, each as often as its chance says, in random order."""
+        """Systematic resampling: that many samples, each in proportion to its chance, in random order."""
         running = chances.cumsum()
         drawn = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
         return random.permutation(drawn)
@@ -166,7 +166,7 @@ class TrainingSet:
         return ensemble._replace(plain=PlainColors.of(mixture, fitting.space, int(np.count_nonzero(areas))))
 
     def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
-        """Of the colours. Where it does the labelling itself, it is fitted under changed light too."""
+        """A mixture of each class's colours. Without texture it does the labelling, so its light is augmented."""
         colors, fitting, priors = self._all.rows[: self._channels], self._fitting, self._priors(weights)
         contrast = float(np.sqrt(colors[:, weights > 0].var(axis=1, dtype=np.float64).sum()))
         noise = default_noise(fitting.space, contrast) if fitting.noise is None else fitting.noise
@@ -192,7 +192,7 @@ class TrainingSet:
         for samples in self._images:
             np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
         means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
-        return tuple(map(hex_color, _told_apart(shown_colors(means, self._images[0].white))))
+        return tuple(map(hex_color, _distinct_shades(shown_colors(means, self._images[0].white))))
 
 
 def _unpainted_notices(areas: Doubles, legend: Legend, images: list[Samples]) -> list[str]:
@@ -207,7 +207,7 @@ def _unpainted_notices(areas: Doubles, legend: Legend, images: list[Samples]) ->
     ]
 
 
-def _told_apart(colors: Doubles) -> Doubles:
+def _distinct_shades(colors: Doubles) -> Doubles:
     """Classes that differ only in texture get lighter or darker shades, or their pictures would show nothing."""
     for label in range(1, len(colors)):
         shades = (colors[label] + _SHADES[:, None]).clip(0, 255)

@@ -1,7 +1,7 @@
 import numpy as np
 
 from segment.model.learning.network import BATCH, Network
-from segment_kernels.networks import heed_plain_colors
+from segment_kernels.networks import apply_plain_colors
 
 
 def test_plain_colours_are_heeded_as_far_as_they_are_dense():
@@ -11,7 +11,7 @@ def test_plain_colours_are_heeded_as_far_as_they_are_dense():
     given[:, 0], shares[:, 0], likelihoods[0] = 0, 0, np.nan  # not counted
     trust = np.nan_to_num(1 / (1 + np.exp(-9 - likelihoods)))
     expected = (given + 0.03 * shares * trust) * np.minimum(1, 3 * (shares * trust + 1 - trust))
-    heed_plain_colors(np.vstack([shares, likelihoods]), -9.0, given)
+    apply_plain_colors(np.vstack([shares, likelihoods]), -9.0, given)
     assert np.allclose(given, expected / (expected.sum(axis=0) + 1e-30), atol=1e-4)
 
 

@@ -6,7 +6,7 @@ from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
 from segment.model.learning.network import blank_inputs
-from segment.model.learning.pyramid import ALIGNMENT, REACH, SQUARE, FeaturePyramid, enlarge, kinds_of
+from segment.model.learning.pyramid import ALIGNMENT, REACH, SQUARE, FeaturePyramid, enlarge, feature_kinds
 from segment.run.sources.loading import load_pixels
 
 
@@ -32,7 +32,7 @@ def test_the_levels_are_those_of_plain_filters(shape):
 
 
 def test_lines_agree_in_direction_and_noise_does_not():
-    row = kinds_of(1).index("direction")
+    row = feature_kinds(1).index("direction")
     lines = np.sin(np.add.outer(np.arange(128), np.arange(128)) / 2) * 100 + 128
     noise = np.random.default_rng(0).integers(0, 256, (128, 128))
     middle = np.arange(40, 90)
