@@ -16,7 +16,7 @@ from segment_kernels.conversions import deinterleave
 from segment_kernels.keys import UNCOUNTED_KEY
 
 _PIXELS_PER_GRID = 2_000_000  # fixed, so that the sums do not depend on the threads
-# With many bands a pixel's moments cost several times its label, and far fewer pixels than all settle the cells'.
+# With many bands, summing a pixel's moments costs several times more than labelling it, so a sample is used.
 _ENOUGH_SAMPLES, _MOST_PIXELS_PER_SAMPLE = 500_000, 16
 _LEAST_PIXELS_FOR_LATTICE = 1 << 16
 # Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.

@@ -17,7 +17,7 @@ from segment.color.spaces import convert, convert_cells
 from segment.mixture.cells import CellGrid, cell_points, finest_step
 from segment_kernels import keys as key_kernels
 
-# Each counting thread has a table of its own, of 16 MB, and must earn its share of adding them up.
+# Each counting thread has a table of its own, of 16 MB, and needs this many pixels to repay adding it in.
 _MOST_TABLES = 8
 _PIXELS_PER_EXTRA_TABLE = 2_000_000
 _MOST_PIXELS_TO_SORT = 750_000  # beyond this, clearing and scanning a table is quicker
@@ -68,7 +68,7 @@ def _collect(tables: Bytes, workers: Workers) -> tuple[NDArray[np.uint32], NDArr
     present = np.empty(key_kernels.UNCOUNTED_KEY // 64, np.int64)
     pieces = spans(len(present), -(-len(present) // ranges))
 
-    def measurer(words: slice) -> int:
+    def count_present(words: slice) -> int:
         key_kernels.measurer(tables, 64 * words.start, present[words])
         return int(np.bitwise_count(present[words].view(np.uint64)).sum(dtype=np.uint32))
 
@@ -76,7 +76,7 @@ def _collect(tables: Bytes, workers: Workers) -> tuple[NDArray[np.uint32], NDArr
         words, at = pieces[piece], offsets[piece]
         key_kernels.collect(tables, 64 * words.start, present[words], distinct[at:], counts[at:])
 
-    offsets = [0, *accumulate(workers.map(measurer, pieces))]
+    offsets = [0, *accumulate(workers.map(count_present, pieces))]
     distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.empty(offsets[-1], np.int64)
     workers.map(collect, range(len(pieces)))
     return distinct, counts

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segment.base.planes import Doubles
-from segment.color.spaces import convert_rows
+from segment.color.spaces import convert_rows, linear_to_srgb
 from segment.mixture.blending import Mixer, mix_evenly
 
 # Black as the cube root in Lab's formula sees it: more light moves a colour straight away from here.
@@ -14,15 +14,15 @@ _RGB_OF_XYZ = np.linalg.inv(
 )
 
 
-def _stored(lab: Doubles) -> Doubles:
+def _lab_to_srgb(lab: Doubles) -> Doubles:
     """(..., 3) Lab as sRGB from 0 to 255."""
     roots = (lab - LAB_ORIGIN) @ _ROOTS_OF_LAB
     linear = (np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * (108 / 841)) @ _RGB_OF_XYZ).clip(0, 1)
-    return np.asarray(255 * np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear))
+    return 255 * linear_to_srgb(linear)
 
 
 def _mix_in_lab(ends: Doubles) -> Doubles:
-    mixed = mix_evenly(_stored(ends))
+    mixed = mix_evenly(_lab_to_srgb(ends))
     return convert_rows(mixed.reshape(-1, 3), "lab").reshape(mixed.shape)
 
 

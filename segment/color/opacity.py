@@ -1,4 +1,4 @@
-"""Which pixels an alpha channel leaves to be seen."""
+"""Which pixels an alpha channel leaves visible."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _FAINT = 0.01  # of the greatest opacity: background removers leave 1 or 2 of 255
-_GLANCE = 61  # pixels between those looked at first
+_SAMPLE_STEP = 61  # A sparse sample usually finds an opaque pixel, and spares a full pass.
 
 
 def faintness(alphas: Iterable[NDArray[Any]]) -> float:
@@ -17,7 +17,7 @@ def faintness(alphas: Iterable[NDArray[Any]]) -> float:
     """
     peak = 0.0
     for alpha in alphas:
-        for looked_at in (alpha[::_GLANCE, ::_GLANCE], alpha):
+        for looked_at in (alpha[::_SAMPLE_STEP, ::_SAMPLE_STEP], alpha):
             if (peak := max(peak, float(np.fmax.reduce(looked_at, axis=None)))) == full_scale(alpha):
                 return _FAINT * peak
     return _FAINT * peak

@@ -62,7 +62,7 @@ def find_levels(
     given: ValueRange | None,
     recorded: ValueRange | None,
 ) -> Levels:
-    """Judge an (H, W, ...) image by an even sample of its counted pixels, however it is cut into parts.
+    """An (H, W, ...) image's levels, from an even sample of its counted pixels that does not depend on the parts.
 
     The user's `given` range comes first, and then the one that a model has `recorded`.
     """
@@ -106,7 +106,7 @@ def to_unit(values: NDArray[Any], value_range: ValueRange) -> NDArray[np.float32
 
 
 def recorded_range(levels: Levels | None) -> ValueRange | None:
-    """What a model of this image holds its other images to."""
+    """The range that a model of this image records, and applies to other images."""
     return None if levels is None or levels.source == "moot" else levels.range
 
 
@@ -138,7 +138,7 @@ def check_levels(levels: Levels | None, recorded: ValueRange | None, may_guess: 
 
 
 def _sample(parts: Callable[[], Iterable[Part]], shape: tuple[int, ...]) -> NDArray[Any]:
-    """(N, channels): every so-manyth pixel in row order that counts, and closer ones if few do."""
+    """(N, channels): the counted pixels at an even stride in row order. The stride shrinks if few are counted."""
     stride = max(1, shape[0] * shape[1] // _SAMPLED_PIXELS)
     while True:
         while math.gcd(stride, shape[1]) > 1:  # or some columns would stand for all

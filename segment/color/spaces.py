@@ -26,6 +26,16 @@ def default_noise(space: str, contrast: float) -> float:
     return noise if space in SCALE_FREE else min(USUAL_NOISE[space], noise)
 
 
+def srgb_to_linear(levels: NDArray[Any]) -> NDArray[Any]:
+    """Linear light for sRGB values, both from 0 to 1 (IEC 61966-2-1)."""
+    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+
+
+def linear_to_srgb(linear: NDArray[Any]) -> NDArray[Any]:
+    """The inverse of ``srgb_to_linear``."""
+    return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
+
+
 def convert(planes: Planes, space: str, span: slice | None = None) -> Planes:
     """Planes of stored values (sRGB from 0 to 255, or bands) in the space. This overwrites them, or a span."""
     if space in ("lab", "chroma"):

@@ -34,7 +34,7 @@ CUE_WEIGHTS = {
 
 _SPECK_SHARE = 5e-4  # An unmarked patch under this share of the image is dropped.
 _STEEPNESS = 6  # Probabilities are raised to this power before they are enlarged.
-_VOTING_SIDE = 4  # The window reaches past the cells that straddle an edge.
+_WINDOW_SIDE = 4  # The window reaches past the cells that straddle an edge.
 _TOLERANCE = 1.5  # The upsampling's colour range, in the grid's mean gradients.
 _CUT = 0.3  # A class under this share of the leader's probability gets none.
 _ZOOM = 3  # With larger steps from one grid to the next, boundaries would show the cells.
@@ -56,7 +56,7 @@ class Matte:
             posteriors = grid.posteriors(grid.cues(posteriors), dict(zip(CUE_WEIGHTS, weights, strict=True)))
         assert posteriors is not None
         self._tolerance = grid.unit * np.float32(_TOLERANCE * grid.mean_gradient)
-        self._upsampler = self._voters_of(grid.colors, _sharpened(posteriors, grid.seeds))
+        self._upsampler = self._upsampler_of(grid.colors, _sharpened(posteriors, grid.seeds))
         cells = posteriors[0].size * _ZOOM**2
         while 2 * cells < pixels.size and cells * (self.classes + pixels.channels) <= _MOST_GRID_VALUES:
             self._refine(shape_within(pixels.shape, cells), workers)
@@ -91,25 +91,25 @@ class Matte:
         return votes
 
     def _refine(self, shape: tuple[int, int], workers: Workers) -> None:
-        """Replace the voters by a finer grid, on which they have voted."""
+        """Upsample to a finer grid, from which the next step starts."""
         cells = reduce_pixels(self.pixels, shape, workers)
         colors, size = cells.in_space(self.space), cells.coverage.size
         np.copyto(colors, np.nan, where=~cells.counted)
         planes = np.pad(colors.reshape(-1, size), ((0, 0), (0, WIDTH)))
         posteriors = self._solid(planes, slice(0, size), shape)[:, :size].reshape(-1, *shape)
-        self._upsampler = self._voters_of(colors, blurred(posteriors, _ROUNDING))
+        self._upsampler = self._upsampler_of(colors, blurred(posteriors, _ROUNDING))
 
-    def _voters_of(self, colors: Planes, posteriors: Planes) -> JointBilateralUpsampler:
-        voters = JointBilateralUpsampler(colors, posteriors, self._tolerance, _VOTING_SIDE)
-        # Where all the voters give one class this much, the cut would leave the others nothing.
+    def _upsampler_of(self, colors: Planes, posteriors: Planes) -> JointBilateralUpsampler:
+        upsampler = JointBilateralUpsampler(colors, posteriors, self._tolerance, _WINDOW_SIDE)
+        # Where all the cells in a window give one class this much, the cut would leave the others nothing.
         winners = np.full(posteriors.shape[1:], MIXED, np.int16)
         for label, plane in enumerate(posteriors):
             winners[plane > 1 / (1 + _CUT)] = label
-        winners = np.pad(winners, _VOTING_SIDE // 2, "edge")
-        window = np.ones((_VOTING_SIDE, _VOTING_SIDE), np.uint8)
+        winners = np.pad(winners, _WINDOW_SIDE // 2, "edge")
+        window = np.ones((_WINDOW_SIDE, _WINDOW_SIDE), np.uint8)
         unanimous = cv2.erode(winners, window, anchor=(0, 0)) == cv2.dilate(winners, window, anchor=(0, 0))
-        np.copyto(voters.settled, winners, where=unanimous)
-        return voters
+        np.copyto(upsampler.settled, winners, where=unanimous)
+        return upsampler
 
 
 def _sharpened(posteriors: Planes, seeds: NDArray[np.bool_]) -> Planes:

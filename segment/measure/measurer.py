@@ -30,7 +30,7 @@ class WindowMeasures(NamedTuple):
     counts: Places | int
 
 
-def kinds_of(objects: Any, names: Sequence[str]) -> list[ObjectKind]:
+def object_kinds(objects: Any, names: Sequence[str]) -> list[ObjectKind]:
     """A list of classes is one kind, as in ``result.objects``; a list of lists has a kind in each."""
     is_nested = isinstance(objects, list | tuple) and any(isinstance(item, list | tuple) for item in objects)
     items = objects if is_nested else [] if objects is None else [objects]
@@ -40,7 +40,7 @@ def kinds_of(objects: Any, names: Sequence[str]) -> list[ObjectKind]:
 def kinds_read(measuring: Measuring, names: Sequence[str]) -> list[ObjectKind]:
     """The kinds that are measured, and that of the reference."""
     marker = [] if measuring.reference is None else [kind_of(measuring.reference, names)]
-    return kinds_of(measuring.objects, names) + marker
+    return object_kinds(measuring.objects, names) + marker
 
 
 def check_units(measuring: Measuring) -> None:
@@ -68,7 +68,7 @@ class Measurer:
     ) -> None:
         check_units(measuring)
         self._measuring, self._names, self._shape, self._placement = measuring, names, shape, placement
-        self._kinds, self._notices = kinds_of(measuring.objects, names), notices
+        self._kinds, self._notices = object_kinds(measuring.objects, names), notices
         self._kinds_read = kinds_read(measuring, names)
         zones = measuring.zones
         self._areas = None if zones is None else read_zones(zones, shape, placement, max_pixels, notices)
@@ -76,11 +76,6 @@ class Measurer:
             raise InvalidValue(f"no zone holds a pixel: {self._areas.why_empty}")
         self._bands: list[Band] = []
         self._counts = np.zeros((len(self._areas.names) if self._areas else 0, len(names) + 1), np.int64)
-
-    @property
-    def revisits(self) -> bool:
-        """Whether ``finish`` goes over the pixels again."""
-        return bool(self._kinds)
 
     def measure_window(self, top: int, left: int, labels: Bytes, workers: Workers) -> WindowMeasures:
         """What a window holds, for ``add``. Thread-safe."""
@@ -90,9 +85,9 @@ class Measurer:
             count_classes(areas, labels, top, left, len(self._names), workers) if areas else 0,
         )
 
-    def add(self, seen: WindowMeasures) -> None:
-        self._bands += seen.bands
-        self._counts += seen.counts
+    def add(self, window: WindowMeasures) -> None:
+        self._bands += window.bands
+        self._counts += window.counts
 
     def finish(self, visit: Visit, workers: Workers, excluded: Collection[int] = ()) -> Measures:
         measuring, names, shape, notices = self._measuring, self._names, self._shape, self._notices

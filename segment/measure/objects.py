@@ -24,9 +24,9 @@ from segment.measure.zones import Table
 from segment_kernels.shapes import PIXELS, X, Y
 
 Band = tuple[Places, Ints]
-# Does some work on each window (its top, left, pixels and threads), and hands what that gives to be gathered.
+# A second pass over the image: visit(work, gather) calls gather(work(top, left, pixels, workers)) for each window.
 Visit = Callable[[Callable[[int, int, Pixels, Workers], Any], Callable[[Any], None]], None]
-_DUST = 0.01  # of the usual area
+_DUST = 0.01  # An object under this share of the typical area is reported as dust.
 
 
 class ObjectKind(NamedTuple):

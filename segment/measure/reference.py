@@ -22,8 +22,8 @@ _LEAST_SLANTED_PIXELS = 400  # In fewer, allowing for the stairs of slanting sid
 _RECTANGLE_SKEW = 0.26  # The cosine at a corner: 15 degrees from square.
 _DISC_ROUGHNESS = 0.015  # The outline's deviation from an ellipse, over the radius.
 _DISC_FLATTENING = 0.1  # A coin seen 25 degrees from above is this much narrower than long.
-# Round seeds and colonies are no markers. They come in crowds: so many objects, within this ratio of one's
-# area and within so many times the limits of a rectangle, or of a disc.
+# Round seeds and colonies come in crowds, so a shape is no marker if _CROWD objects are like it. Alike means
+# within this ratio of its area, and within these multiples of the limits of a rectangle or of a disc.
 _CROWD, _SIMILAR_AREA, _SIMILAR_SHAPE = 4, 2.0, (1.5, 3.0)
 _ADVICE = "give it a class of its own, and name that with reference (--reference CLASS)"
 

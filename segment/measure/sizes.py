@@ -8,7 +8,7 @@ from segment.measure.region_properties import covariances
 from segment.measure.runs import Runs
 from segment_kernels.shapes import PIXELS, X, Y, add_fourth_powers, measure_boxes
 
-_LEAST_ELONGATION = 1.15  # of a shape whose principal axis means something
+_LEAST_ELONGATION = 1.15  # In a rounder shape, the direction of the principal axis is mostly noise.
 
 
 def perimeters(objects: Runs, steps: Doubles) -> Doubles:

@@ -17,15 +17,15 @@ from segment_kernels import necks
 from segment_kernels.run_lengths import unite
 from segment_kernels.shapes import PIXELS
 
-_ARM_PER_THICKNESS = 0.8  # notches are judged at the scale of the object, so nothing needs tuning
+_ARM_PER_THICKNESS = 0.8  # A notch's angle is measured between two arms, which grow with the object.
 _SHORTEST_ARM = 3
-_LEAST_SHARE = 1 / 12  # of the piece across the cut: anything smaller is a stalk or a tooth
-_WIDEST_NECK = 0.7  # of either piece's extent along the cut
+_LEAST_SHARE = 1 / 12  # A piece under this share of the one across the cut is a stalk or a tooth.
+_WIDEST_NECK = 0.7  # A neck is at most this share of either piece's extent along the cut.
 # Fullness is a piece's area over that of the ellipse with its moments: 0.95 for a rectangle, 0.83 for a triangle.
 _ROUNDED, _NEARLY_ROUNDED = 0.96, 0.9
 _ROUNDED_HOLE = 0.93
-_CRUMB = 8  # pixels: what a cut through a filled hole may chip off goes to a neighbour
-_ALIKE = 1.7  # the most by which the area of one of a kind differs from the usual, as a factor
+_CRUMB = 8  # A piece of fewer pixels, as a cut through a filled hole may leave, joins a neighbour.
+_ALIKE = 1.7  # Objects are of one kind if their areas are within this factor of the usual area.
 _FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND = 5, 0.25
 _SIZES_OF_A_CLUMP = 1.4, 8  # in usual areas
 
@@ -48,23 +48,25 @@ def split_touching(objects: Runs, least_pixels: int) -> Runs:
     is_suspect[_notches(objects, rings)[0][:, necks.LABEL]] = True
     if not is_suspect.any():
         return objects
-    pieces = _split(_without_flaws(objects.kept(is_suspect)), moments(objects)[0][~is_suspect], least_pixels)
+    pieces = _split(
+        _with_glints_filled(objects.kept(is_suspect)), moments(objects)[0][~is_suspect], least_pixels
+    )
     starts, owners, parts = objects.overlaid(pieces)
     labels = np.where(np.append(is_suspect, False)[owners], objects.label_count + parts, owners)
     found = connected([(starts, labels)], objects.shape, max(least_pixels, _CRUMB))
     return found.kept(np.ones(found.label_count, np.bool_))
 
 
-def _without_flaws(objects: Runs) -> Runs:
+def _with_glints_filled(objects: Runs) -> Runs:
     """With their rounded holes filled: those are glints, while gaps between objects have cusps."""
     starts, shape = objects.starts[:-1], objects.shape
     holes = connected([(starts, np.where(objects.labels < 0, np.int32(0), np.int32(-1)))], shape)
     sums, boxes = moments(holes)
-    is_flaw = (_fullness(sums) >= _ROUNDED_HOLE) & ~on_edge(boxes, shape)
-    if not is_flaw.any():
+    is_glint = (_fullness(sums) >= _ROUNDED_HOLE) & ~on_edge(boxes, shape)
+    if not is_glint.any():
         return objects
     solid = objects._replace(
-        labels=np.where(np.append(is_flaw, True)[holes.labels], np.int32(0), np.int32(-1))
+        labels=np.where(np.append(is_glint, True)[holes.labels], np.int32(0), np.int32(-1))
     )
     starts, labels = solid.fused()
     return connected([(starts[:-1], labels)], shape)
@@ -100,10 +102,8 @@ def _necks(objects: Runs) -> tuple[Ints, Ints, Ints]:
     """The two ends (N, 2) of the line across each neck, and its object."""
     notches, arms = _notches(objects, rings_of(objects))
     # Sorted into bands as high as a neck can be long, a notch's partners lie in three short ranges.
-    (height, width), (x, y, labels) = (
-        objects.shape,
-        notches[:, [necks.X, necks.Y, necks.LABEL]].astype(np.int64).T,
-    )
+    height, width = objects.shape
+    x, y, labels = notches[:, [necks.X, necks.Y, necks.LABEL]].astype(np.int64).T
     reach = necks.LONGEST_NECK * arms[labels]
     bands = (labels * (height + 2) + y // reach) * (width + 1)
     order = np.argsort(bands + x, kind="stable")
@@ -190,7 +190,7 @@ def _rejoined(cuts: _Cuts, usual: float, least_pixels: int, both_of_the_kind: bo
         is_good |= is_narrow & (fullness >= _ROUNDED).all(axis=0) & (areas[0] >= _LEAST_SHARE * areas[1])
         is_bad = ~is_good | (areas[0] < least_pixels)
         if (is_sliver := is_bad & ~is_narrow & ~is_large_enough).any():
-            is_bad = is_sliver  # shapes are judged once the slivers are back in them
+            is_bad = is_sliver  # Slivers rejoin first, because they distort the other shapes.
         if not is_bad.any():
             break
         bad = pairs[is_bad][np.argsort(-lengths[is_bad], kind="stable")]

@@ -63,7 +63,7 @@ class Ascent:
     def converge(
         self, problem: Problem, start: EmState, fitting: Fitting, workers: Workers
     ) -> tuple[EmState, bool]:
-        """Go on, and say whether it settled. The objective on the cells is a lower bound of that on the points."""
+        """The last state, and whether it converged. The objective on the cells is a lower bound of the full one."""
         state, settled = start, False
         history: list[float] = []
         record(history, start.history)

@@ -1,4 +1,4 @@
-"""Choosing k: grow a mixture one component at a time, and take the size with the least BIC."""
+"""Choosing k: grow a mixture one component at a time, and take the size with the least BIC (Schwarz, 1978)."""
 
 import math
 from collections.abc import Callable

@@ -98,7 +98,7 @@ def sample(
 def _draw_components(
     planes: Planes, labels: NDArray[np.intp], prior: Prior, covariance: str, rng: np.random.Generator
 ) -> tuple[Mixture, NDArray[np.bool_]]:
-    """Draw every parameter from its conjugate posterior given the labels; and say which components have points."""
+    """Draw every parameter from its conjugate posterior given the labels. Also returns which components have points."""
     k, channels = prior.slots, len(planes)
     offsets = np.vstack([np.ones(planes.shape[1]), planes - prior.centre[:, None]])
     products = (offsets[:, None] * offsets).reshape(-1, planes.shape[1])
@@ -114,9 +114,8 @@ def _draw_components(
     deviations = (roots @ rng.standard_normal((k, channels, 1)))[:, :, 0] / np.sqrt(strengths)[:, None]
     weights = rng.standard_gamma(counts + prior.concentration) + 1e-300
     covariances = roots @ roots.transpose(0, 2, 1)
-    return Mixture(
-        weights / weights.sum(), prior.centre + centres + deviations, covariances, np.arange(k)
-    ), counts > 0
+    means = prior.centre + centres + deviations
+    return Mixture(weights / weights.sum(), means, covariances, np.arange(k)), counts > 0
 
 
 def _draw_covariance_roots(

@@ -1,4 +1,4 @@
-"""K-means: many starts on the cells, then the best one finished on every point."""
+"""K-means (Lloyd's algorithm): many greedy k-means++ starts on the cells, then the best one finished on every point."""
 
 import math
 from dataclasses import replace
@@ -92,10 +92,8 @@ def fit_kmeans(problem: Problem, k: int, fitting: Fitting, workers: Workers, jou
             parts = workers.map(step, problem.spans(len(state.centres) // 2))
             state = parts[0]._replace(sums=np.add.reduce([part.sums for part in parts]))
             error = sum(float(part.errors[0]) for part in parts) / points.mass
-            objective, none_to_reseed = (
-                error + points.inner_variance,
-                bool(state.sums[:, 0].all()) or error == 0,
-            )
+            objective = error + points.inner_variance
+            none_to_reseed = bool(state.sums[:, 0].all()) or error == 0
             settled = iteration > 0 and none_to_reseed and history[-1] - objective <= fitting.tol * objective
             record(history, [objective], falling=True)
             if settled:

@@ -127,23 +127,19 @@ class Mixture:
 
     def predict(self, points: ArrayLike) -> NDArray[np.int64]:
         """The most probable class of each of the (N, D) points."""
-        return np.concatenate([prediction.labels for prediction in self._judge(points, soft=False)]).astype(
-            np.int64
-        )
+        parts = self._classify_rows(points, soft=False)
+        return np.concatenate([part.labels for part in parts], dtype=np.int64)
 
     def predict_proba(self, points: ArrayLike) -> Doubles:
         """(N, classes) probabilities."""
-        parts = [
-            prediction.soft[:-1, : len(prediction.labels)].T for prediction in self._judge(points, soft=True)
-        ]
-        return np.concatenate(parts, dtype=np.float64)
+        parts = self._classify_rows(points, soft=True)
+        return np.concatenate([part.soft[:-1, : len(part.labels)].T for part in parts], dtype=np.float64)
 
     def score(self, points: ArrayLike) -> float:
         """The mean log-likelihood of the (N, D) points, in nats."""
-        parts = [
-            prediction.soft[-1, : len(prediction.labels)] for prediction in self._judge(points, soft=True)
-        ]
-        return float(np.concatenate(parts).mean(dtype=np.float64))
+        parts = self._classify_rows(points, soft=True)
+        likelihoods = np.concatenate([part.soft[-1, : len(part.labels)] for part in parts])
+        return float(likelihoods.mean(dtype=np.float64))
 
     def classify(
         self,
@@ -153,23 +149,14 @@ class Mixture:
         min_confidence: float = 0.0,
         reach: float | None = None,
     ) -> Prediction:
-        """Judge the first ``size`` points of planes. ``reach`` replaces the usual ``familiar_distance``."""
+        """Classify the first ``size`` points of planes. ``reach`` replaces the usual ``familiar_distance``."""
         classes = self.class_count
         labels, unfamiliar = np.empty((2, padded(size)), np.uint8)
         values = np.empty((classes + 1, padded(size)), np.float32) if soft else NO_COLUMNS
         reach = familiar_distance(len(planes)) if reach is None else reach
         components = (*self.gaussians, classes, len(self.weights))
-        classify(
-            axes_of(planes),
-            planes,
-            *components,
-            min_confidence,
-            reach,
-            labels,
-            unfamiliar,
-            values,
-            self.room(),
-        )
+        outputs = labels, unfamiliar, values
+        classify(axes_of(planes), planes, *components, min_confidence, reach, *outputs, self.room())
         return Prediction(labels[:size], unfamiliar[:size], values)
 
     def room(self) -> Planes:
@@ -228,7 +215,7 @@ class Mixture:
         blends = self.blends and self.blends._replace(means=self.blends.means + offset)
         return replace(self, means=self.means + offset, details=details, blends=blends)
 
-    def _judge(self, points: ArrayLike, soft: bool) -> list[Prediction]:
+    def _classify_rows(self, points: ArrayLike, soft: bool) -> list[Prediction]:
         rows = checked_points(points)
         if rows.shape[1] != self.means.shape[1]:
             raise InvalidValue(

@@ -16,8 +16,9 @@ CELLS = 2048  # few enough for an iteration to take microseconds, enough to find
 _CELLS_PER_COMPONENT = 32
 _WORK_PER_SPAN = 1 << 19  # points times components that repay handing them to a thread
 _MOST_SPANS = 64
-_STRAY_SHARE = 0.002  # of the weight
-_TRIMMED_SHARE = 0.5  # of the variance
+# The farthest points, up to this share of the weight, are outliers if under this share of the variance is left
+# without them.
+_STRAY_SHARE, _TRIMMED_SHARE = 0.002, 0.5
 _WORK_PER_START = 8192
 
 
@@ -31,9 +32,7 @@ class Problem:
     starts: Doubles | None = None  # (k, D) centres that the user chose
     unit: float = 0.0  # a just visible difference, if the points are colours; only then is a fit robust
     mix: Mixer = mix_evenly
-    merged_colors: int = (
-        0  # how many distinct colours the points stand for, if they are cells and that is known
-    )
+    merged_colors: int = 0  # how many distinct colours the points stand for, if they are cells
 
     def only(self, kept: NDArray[np.bool_]) -> "Problem":
         """With no weight in the other cells."""

@@ -18,8 +18,8 @@ _COMMON_SHARE = 0.02  # a cluster of this size needs no help
 _APART, _FAR_APART = 12.0, 24.0  # from every common cluster
 _CORE = 4.5
 _SURROUNDINGS = 9.0
-# Of the weight in the surroundings, of which an even spread of colours has an eighth to a half. A colour that is
-# only just apart must be more compact, or it is likely the dark or light end of a common one.
+# The share of the surroundings' weight that the core must hold, at _APART and at _FAR_APART. An even spread of
+# colours gives an eighth to a half. A nearer colour must be more compact, or it is likely the tail of a common one.
 _CORE_SHARES = (0.8, 0.5)
 _CANDIDATES = 24
 _CLASSES_PER_RARE_COLOR = 3

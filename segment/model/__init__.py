@@ -1,1 +1,1 @@
-"""Models, what they say about pixels, and how they are fitted, saved and scored."""
+"""Models, their predictions, and how they are fitted, saved and scored."""

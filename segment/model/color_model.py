@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 
 UNSURE_COLOR = "#ff00ff"  # rare in photographs, so it cannot be taken for a class
+# A tile's margin allows for a chain of this many specks that join one another. More would slow the tiles.
 _SPECKS_IN_A_ROW = 24
 _DEPTHS = {"1.0": "float", "255.0": "8-bit", "65535.0": "16-bit"}  # by the value of white
 
@@ -51,15 +52,12 @@ class ColorModel:
     settings: dict[str, Any] = field(default_factory=dict, repr=False)
     notices: tuple[str, ...] = field(default=(), repr=False)
     accuracy: "Score | None" = field(default=None, repr=False)
-    label_keys: tuple[tuple[int | str, ...], ...] = field(
-        default=(), repr=False
-    )  # each class's values in labels
+    # The values that stand for each class in label pictures.
+    label_keys: tuple[tuple[int | str, ...], ...] = field(default=(), repr=False)
 
     # Another kind of model overrides these three values and the four methods that follow.
     reach: ClassVar[int] = 0  # how far away a pixel can still change a probability
-    alignment: ClassVar[int] = (
-        1  # a tile must start at a multiple of this to get the whole image's probabilities
-    )
+    alignment: ClassVar[int] = 1  # Tiles that start at multiples of this match the whole image.
     # The stops of other light that it withstands, in any channel and between two; None if its mixture tells.
     light_tolerance: ClassVar[tuple[float, float] | None] = None
 

@@ -1,4 +1,4 @@
-"""PosteriorMap from each pixel's colour alone, which large 8-bit images need only once for each colour."""
+"""The posterior given a pixel's colour alone. In a large 8-bit image, each colour is classified only once."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -20,11 +20,11 @@ from segment_kernels.classify import UNCOUNTED, interleave
 from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_rows
 from segment_kernels.lanes import WIDTH
 
-_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, judging every pixel is quicker than setting up a table
+_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, classifying every pixel is quicker than setting up a table
 _PAINT_SPAN = 1 << 19
-_LEAST_WORK_TO_REMEMBER = 18_000_000  # pixels times components: from here on, looking colours up is quicker
+_LEAST_WORK_TO_MEMOIZE = 18_000_000  # pixels times components: from here on, looking colours up is quicker
 _LEAST_REPEATS, _MOST_TABLE_VALUES = 8, 1 << 24  # for a table of each colour's probabilities
-_MOST_MEMORIES = 8  # of 16 MB each
+_MOST_CACHES = 8  # of 16 MB each
 
 
 class ColorTable(NamedTuple):
@@ -52,19 +52,19 @@ class ColorTable(NamedTuple):
 
 
 class ColorPosterior(PosteriorMap):
-    """A ``table`` that is given is that of a larger image, whose owner counts the unfamiliar pixels."""
+    """A ``table`` comes from the whole image of which this is a tile, and unfamiliar pixels are counted there."""
 
     def __init__(self, pixels: Pixels, mixture: Mixture, space: str, table: ColorTable | None = None) -> None:
         super().__init__(pixels, mixture, space)
         self._table = table and table._replace(unfamiliar=0)
 
     def probabilities(self, span: slice) -> Planes:
-        return self._soften(self.pixels.planes(span), span)
+        return self._probabilities_of(self.pixels.planes(span), span)
 
     def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
         taken = self.pixels.take(rows[:, None], columns)
         span = slice(0, taken.size)
-        return self._soften(taken.planes(span), span)[:, span].reshape(-1, *taken.shape)
+        return self._probabilities_of(taken.planes(span), span)[:, span].reshape(-1, *taken.shape)
 
     def predict(self, span: slice, min_confidence: float) -> Prediction:
         planes = convert(self.pixels.planes(span), self.space)
@@ -74,32 +74,30 @@ class ColorPosterior(PosteriorMap):
         pixels, table = self.pixels, self._table
         blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
         work = len(self.mixture.weights) + blends // 2  # blends are often passed over
-        can_remember = self.classes <= memoization.MOST_CLASSES
-        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_remember):
+        can_memoize = self.classes <= memoization.MOST_CLASSES
+        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_memoize):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):
             return _paint_table(pixels, table.labels, workers), table.unfamiliar
-        if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_REMEMBER:
+        if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_MEMOIZE:
             return super().label(labelling, workers)
         labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
 
-        def label_part(part: slice) -> int:  # with a memory of its own: sharing one would stall the caches
+        def label_part(part: slice) -> int:  # Threads would stall on a shared cache, so each has its own.
             predict = self._memoized_predictor(pixels)
             return label_spans(predict, labels.__setitem__, pieces[part], labelling, ONE_THREAD)
 
-        parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_MEMORIES)))
+        parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_CACHES)))
         return labels.reshape(pixels.shape), sum(workers.map(label_part, parts))
 
     def _memoized_predictor(self, pixels: BytePixels) -> Callable[[slice, float], Prediction]:
-        """Judge only the colours not met before."""
+        """A ``predict`` that classifies only the colours that it has not met before."""
         remembered = np.zeros(UNCOUNTED_KEY + 1, np.uint8)
 
         def predict(span: slice, min_confidence: float) -> Prediction:
             keys, size = pixels.keys[span.start : padded(span.stop)], span.stop - span.start
-            predictions, (places, new) = (
-                np.empty((2, len(keys)), np.uint8),
-                np.empty((2, len(keys) + 1), np.uint32),
-            )
+            predictions = np.empty((2, len(keys)), np.uint8)
+            places, new = np.empty((2, len(keys) + 1), np.uint32)
             missed, distinct = memoization.recall(keys, remembered, predictions, places, new)
             new[distinct : padded(distinct)] = 0
             for some in spans(distinct, CHUNK):
@@ -122,11 +120,11 @@ class ColorPosterior(PosteriorMap):
             return super().row_filler(workers)
         count = len(histogram)
         is_small = count * _LEAST_REPEATS <= pixels.size and count * self.classes <= _MOST_TABLE_VALUES
-        if not is_small or pixels.size * self.classes < _LEAST_WORK_TO_REMEMBER:
+        if not is_small or pixels.size * self.classes < _LEAST_WORK_TO_MEMOIZE:
             return super().row_filler(workers)
         table = np.zeros((count + 1 + WIDTH, self.classes), np.float32)  # row ``count`` is for the uncounted
         workers.map(
-            lambda span: interleave(self._soften(histogram.stored_planes(span), span), table[span]),
+            lambda span: interleave(self._probabilities_of(histogram.stored_planes(span), span), table[span]),
             spans(count, self.chunk),
         )
         places = np.empty(UNCOUNTED_KEY + 1, np.uint32)
@@ -140,20 +138,20 @@ class ColorPosterior(PosteriorMap):
         histogram = pixels.histogram(workers)
 
         def levels_of_colors(span: slice) -> Bytes:
-            soft = self._soften(histogram.stored_planes(span), span)
+            soft = self._probabilities_of(histogram.stored_planes(span), span)
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
         levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
         keys = histogram.keys[: len(histogram)].astype(np.intp)
 
-        def painted(row: Bytes) -> Bytes:  # only when it is wanted, so that the maps take turns in one memory
+        def painted(row: Bytes) -> Bytes:  # Painted on demand, so that one map is held at a time.
             table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
             table[keys], table[UNCOUNTED_KEY] = row, 0
             return _paint_table(pixels, table, ONE_THREAD)
 
         return [partial(painted, row) for row in levels]
 
-    def _soften(self, stored: Planes, span: slice) -> Planes:
+    def _probabilities_of(self, stored: Planes, span: slice) -> Planes:
         return self.mixture.classify(convert(stored, self.space), span.stop - span.start, soft=True).soft[:-1]
 
 

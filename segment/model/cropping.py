@@ -29,9 +29,8 @@ class StoredPosterior(SpatialPosterior):
         return planes
 
     def weigh(self, span: slice) -> tuple[Planes, Bytes]:
-        return self.probabilities(span), self.mixture.classify(
-            self.colors(span), span.stop - span.start
-        ).unfamiliar
+        prediction = self.mixture.classify(self.colors(span), span.stop - span.start)
+        return self.probabilities(span), prediction.unfamiliar
 
 
 def cropped_pixels(pixels: Pixels, part: tuple[slice, slice]) -> Pixels:

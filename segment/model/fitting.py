@@ -38,9 +38,10 @@ _SAMPLES_PER_PARAMETER = 50
 # A just visible difference is this share of the contrast, but in Lab no more than the usual noise floor.
 # In rgb, more raises the covering, but lets small differences between two copies of an image change the fit.
 _UNIT_PER_CONTRAST = {"lab": 0.25, "chroma": 0.25, "rgb": 0.05, "bands": 0.1}
-# A class has collapsed if it has under this share of the pixels, half that of the rarest colour to get a class,
-_COLLAPSED_SHARE = 0.0005
-_COLLAPSED_RATIO = 0.02  # and under this part of the smallest K-means cluster, which spares true specks.
+# A class has collapsed if it holds under this share of the pixels, and under this ratio of the smallest K-means
+# cluster. The share is half of the least that a rare colour needs. The ratio spares specks that K-means finds too.
+_COLLAPSED_SHARE, _COLLAPSED_RATIO = 0.0005, 0.02
+# More cells make the search more exact, and slower.
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
 
@@ -87,7 +88,7 @@ def _cell_count(colors: int, fitting: Fitting) -> int:
 
 
 def _first_step(histogram: Histogram, space: str) -> float | None:
-    """A grid step that spares the search through finer ones: 8-bit colours are never much closer."""
+    """The grid step to start from. Finer ones need no trial, because 8-bit colours are never much closer."""
     if not isinstance(histogram, ExactHistogram):
         return histogram.step if space == "rgb" else None  # The coarser cells then hold whole finer ones.
     return 0.25 if len(histogram) < 8 * CELLS else 1.0
@@ -101,7 +102,7 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
         fits_robustly(problem, fitting)
         and (smallest := sums[:, 0].min()) < _COLLAPSED_SHARE * histogram.pixels
     ):
-        # EM can leave a class that is nowhere the likeliest. K-means cannot, so it has the last word.
+        # EM can leave a class that is nowhere the likeliest. K-means cannot, so it is the fallback.
         clusters = fit_kmeans(problem, mixture.class_count, fitting, workers, journal)
         cluster_sums = _class_sums(clusters, problem, histogram, workers, journal)
         if smallest < _COLLAPSED_RATIO * cluster_sums[:, 0].min():

@@ -15,13 +15,8 @@ if TYPE_CHECKING:
 
 KIND = "colorseg model"
 FORMAT = 2  # the newest; a model that needs nothing of it is written as format 1
-DAMAGE = (
-    AttributeError,
-    KeyError,
-    TypeError,
-    ValueError,
-    OverflowError,
-)  # what reading a damaged record raises
+# What reading a damaged record raises.
+DAMAGE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 

@@ -92,7 +92,7 @@ def _component(component: Any, where: str, channels: int) -> tuple[Doubles, Doub
 
 
 def _blends(components: list[tuple[str, Any]], channels: int) -> Blends | None:
-    """From each component's place in words, and its entry."""
+    """Each component is a pair: where it lies, as an error message would put it, and its JSON entry."""
     listed = [
         (parent, where, blend)
         for parent, (where, entry) in enumerate(components)
@@ -174,7 +174,7 @@ def _keys(classes: list[list[Any]]) -> tuple[tuple[int | str, ...], ...]:
 
 
 def _accuracy(record: Any, keys: Any, names: tuple[str, ...]) -> Score | None:
-    """None once classes have been merged, moved or removed, because it is no longer theirs."""
+    """The stored score, or None if classes have since been merged, moved or removed."""
     with suppress(*DAMAGE):
         if record is None or tuple(map(tuple, record["label_values"])) != keys:
             return None

@@ -36,7 +36,10 @@ def label_spans(
     workers: Workers,
     counts: NDArray[np.int64] | None = None,
 ) -> int:
-    """Judge each piece and keep its labels. Returns the unfamiliar pixels; a point is ``counts`` of them, or one."""
+    """Label each piece, pass the labels to ``keep``, and return the number of unfamiliar pixels.
+
+    ``counts`` gives the pixels that each point stands for, if the points are the colours of a histogram.
+    """
 
     def label(span: slice) -> int:
         labels, unfamiliar, _ = predict(span, labelling.min_confidence)

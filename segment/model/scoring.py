@@ -58,21 +58,19 @@ def names_for(legend: Legend, names: Sequence[str] | None) -> tuple[str, ...]:
 
 
 def score_of(
-    model: ColorModel,
-    tallies: Sequence[Confusion],
-    names: Sequence[str] | None,
+    model: ColorModel, confusions: Sequence[Confusion], names: Sequence[str] | None
 ) -> tuple[Score, Legend]:
     """``names`` are the true classes'. The legend says how the label pictures were read."""
-    if not tallies:
+    if not confusions:
         raise InvalidValue("there is no image to score")
     is_defined = model.settings.get("method") in ("labels", "examples")
     has_ids = bool(model.label_keys) or (is_defined and not all(map(_UNNAMED.fullmatch, model.names)))
-    values = [value for tally in tallies for value in tally.values]
+    values = [value for confusion in confusions for value in confusion.values]
     count = len(names) if names else len(model.names) if has_ids else None
     legend = legend_of(values, count, () if names and len(names) != len(model.names) else model.label_keys)
-    tables = np.zeros((len(tallies), len(legend.keys) + 1, 256), np.int64)
-    for table, tally in zip(tables, tallies, strict=True):
-        np.add.at(table, legend.table(tally.values), tally.table)
+    tables = np.zeros((len(confusions), len(legend.keys) + 1, 256), np.int64)
+    for table, confusion in zip(tables, confusions, strict=True):
+        np.add.at(table, legend.table(confusion.values), confusion.table)
     tables = tables[:, :-1, [*range(len(model.names)), UNSURE]]
     notices = list(legend.notices)
     if names and set(model.names) <= set(names):
@@ -91,7 +89,7 @@ def score_of(
     scored = tables.any(axis=(1, 2))
     if not scored.any():
         raise InvalidValue("no counted pixel is labelled, so there is nothing to score")
-    images = np.array([tally.image for tally in tallies], object)
+    images = np.array([confusion.image for confusion in confusions], object)
     notices += [f"no pixel of {image} is labelled" for image in images[~scored]]
     return Score(true_names, tuple(images[scored]), tables[scored], tuple(matches), tuple(notices)), legend
 

@@ -19,22 +19,22 @@ from segment.model.grid.upsampling import JointBilateralUpsampler
 from segment.model.posterior import PosteriorMap, SpatialPosterior
 from segment_kernels.enlarge import normalise, weigh_votes
 
-_CELLS = 30_000  # whatever the resolution; above strength 1, fewer
-_COARSENING = 1.3  # by this power of the strength
+# The grid has this many cells at any resolution. Above strength 1, it is divided by this power of the strength.
+_CELLS, _COARSENING = 30_000, 1.3
 _SAMPLES_PER_CELL = 9
 _LEAST_PIXELS_PER_CELL = 4  # at strength 1 or less, where one noisy pixel would pass for an edge
 _FULL_STRENGTH = 4.0  # suits whole objects in photographs, whereas 1 spares thin and small ones
-# Influence falls by a factor e over this share of the image's side, or at strength 1 across this edge.
-_REACH = 0.3
-_EDGE = 0.32
-_EDGE_GROWTH = 1.7  # the power of the strength
+_REACH = 0.3  # A cell's influence falls by a factor e over this share of the image's side.
+# It falls as much across an edge of this contrast, which is multiplied by this power of the strength.
+_EDGE, _EDGE_GROWTH = 0.32, 1.7
 _ROUNDS = (5, 11)  # at strength 1, and at full strength
-_FAIRNESS = 0.5  # at full strength, votes are divided by their class's share to this power, lest one take all
+# At full strength, votes are divided by this power of their class's share, so that no class takes over.
+_CLASS_BALANCE = 0.5
 _LEAST_SHARE = np.float32(1e-3)
 _NEIGHBOUR_POWER = 2.0  # above 1, each round favours the local majority
-_CELL_POWER = 0.3
-_CELL_DOUBT = np.float32(0.01)  # no cell is so sure of its class that its neighbours cannot outvote it
-_TOLERANCE = 3.6
+_UNARY_POWER = 0.3  # More trusts a cell's own probabilities, which keeps both detail and noise.
+_UNARY_FLOOR = np.float32(0.01)  # no cell is so sure of its class that its neighbours cannot outvote it
+_TOLERANCE = 3.6  # The upsampling's colour range, in standard deviations of the image's colours.
 # A pixel keeps its class against all neighbours at odds of _OWN_VOTE ** (-1 / _OWN_POWER), or 10 ** 16,
 # which flat colours reach and noise does not.
 _OWN_POWER = 0.25
@@ -60,9 +60,9 @@ class SmoothedPosterior(SpatialPosterior):
             _REACH * math.sqrt(cells.coverage.size),
         )
         rounds = round(float(np.interp(strength, (1, _FULL_STRENGTH), _ROUNDS)))
-        agreed = _agree(alone, cells.coverage, links, rounds, _FAIRNESS * fullness)
+        beliefs = _mean_field(alone, cells.coverage, links, rounds, _CLASS_BALANCE * fullness)
         self._upsampler = JointBilateralUpsampler(
-            colors, agreed * cells.counted, deviations * _TOLERANCE, side=2
+            colors, beliefs * cells.counted, deviations * _TOLERANCE, side=2
         )
         # Towards strength 0 the pixel's own probabilities take over entirely.
         self._power, self._floor = _OWN_POWER**fullness, _OWN_VOTE / fullness**3
@@ -111,16 +111,16 @@ def _deviations(colors: Planes, coverage: Planes, mixture: Mixture) -> Planes:
     return deviations
 
 
-def _agree(own: Planes, coverage: Planes, links: Links, rounds: int, fairness: float) -> Planes:
-    """Rounds like those of mean-field inference: each cell weighs its own evidence with its neighbours'."""
+def _mean_field(own: Planes, coverage: Planes, links: Links, rounds: int, balance: float) -> Planes:
+    """Rounds like those of mean-field inference: each cell weighs its own posterior against its neighbours'."""
     beliefs = own + TINY
-    prior = np.log(own + _CELL_DOUBT) * np.float32(_CELL_POWER)
+    unary = np.log(own + _UNARY_FLOOR) * np.float32(_UNARY_POWER)
     shares = (own * coverage).sum(axis=(1, 2), keepdims=True) / max(coverage.sum(), TINY)
-    prior -= np.log(shares + _LEAST_SHARE) * np.float32(fairness)
+    unary -= np.log(shares + _LEAST_SHARE) * np.float32(balance)
     for _ in range(rounds):
         beliefs *= coverage + TINY
         np.log(links.spread(beliefs), out=beliefs)
         beliefs *= np.float32(_NEIGHBOUR_POWER)
-        beliefs += prior
+        beliefs += unary
         softmax(beliefs)
     return beliefs

@@ -1,4 +1,4 @@
-"""Colour, texture and edge cues, measured on a grid of one size so that every resolution behaves alike."""
+"""Colour, texture and edge features, measured on a grid of one size so that every resolution behaves alike."""
 
 import itertools
 import math
@@ -24,6 +24,7 @@ GRID_PIXELS = 481 * 321  # the size of the photographs that the merge cost was f
 _LEAST_SIDE = 16
 _USUAL_CONTRAST = 15.0  # an image whose Lab values vary less than this is stretched to it
 _MOST_GAIN = 1000.0  # beyond it, the stretch would show float32 rounding
+# The mixture serves only as a soft histogram, so a small sample and a rough fit will do.
 _NOISE = 2.0
 _FIT_SAMPLES = 4096
 _FIT_ITERATIONS = 4
@@ -35,7 +36,7 @@ _QUIET_RELIEF = np.float32(0.2)  # keeps faint ripples in a smooth area from sta
 _SURROUND_BLUR = 2.0  # in cells of four pixels
 
 
-class Cues(NamedTuple):
+class FeatureMaps(NamedTuple):
     gain: float  # by which the contrast was stretched
     lab: Planes  # (3, h, w), stretched
     relief: Planes  # (h, w): edge strength
@@ -61,8 +62,8 @@ def resized(plane: Planes, shape: tuple[int, ...], interpolation: int = cv2.INTE
     return np.asarray(cv2.resize(plane, shape[::-1], interpolation=interpolation), np.float32)
 
 
-def describe_image(small: Reduced, shape: tuple[int, int], seed: int, workers: Workers) -> Cues:
-    """The cues of an image on a grid of ``shape``, which is no smaller than ``small``."""
+def describe_image(small: Reduced, shape: tuple[int, int], seed: int, workers: Workers) -> FeatureMaps:
+    """The feature maps of an image on a grid of ``shape``, which is no smaller than ``small``."""
     lab, counted = small.in_space("lab"), small.counted
     samples = _samples(lab, counted)
     centre = samples.mean(axis=0)
@@ -81,10 +82,10 @@ def describe_image(small: Reduced, shape: tuple[int, int], seed: int, workers: W
     jobs = [partial(_probabilities, samples, lab[:, ::2, ::2], seed), partial(_gradient, lab)]
     probabilities, gradient = workers.map(operator.call, jobs)
     levels, roots, level_lab = _pyramid(lab, probabilities, workers)
-    cues = Cues(gain, unmixed, gradient, gradient, levels, roots, level_lab)
-    relief = np.sqrt(gradient * _mixture_gradient(cues.finest_roots, shape))
+    maps = FeatureMaps(gain, unmixed, gradient, gradient, levels, roots, level_lab)
+    relief = np.sqrt(gradient * _mixture_gradient(maps.finest_roots, shape))
     surround = cv2.GaussianBlur(cv2.pyrDown(cv2.pyrDown(relief)), (0, 0), _SURROUND_BLUR)
-    return cues._replace(
+    return maps._replace(
         relief=relief, salience=relief / (resized(np.asarray(surround), shape) + _QUIET_RELIEF)
     )
 
@@ -126,7 +127,7 @@ def _mixture_gradient(roots: Planes, shape: tuple[int, int]) -> Planes:
 def _pyramid(
     lab: Planes, probabilities: Planes, workers: Workers
 ) -> tuple[NDArray[np.int64], Planes, Planes]:
-    """The ``levels``, ``roots`` and ``level_lab`` of the cues."""
+    """The ``levels``, ``roots`` and ``level_lab`` of the feature maps."""
     labs = [lab]
     for _ in _STEPS_AND_REACHES:
         labs.append(np.stack([cv2.pyrDown(plane) for plane in labs[-1]], dtype=np.float32))

@@ -1,4 +1,4 @@
-"""The merge hierarchy: from leaves and cues to a graph, and from the graph to merges in order of cost."""
+"""The merge hierarchy: from leaves to a region adjacency graph, and from that to merges in order of cost."""
 
 import json
 import operator
@@ -16,7 +16,7 @@ from segment.color.pixels import Pixels
 from segment.io.image_types import NOTHING_COUNTED
 from segment.measure.runs import Ints, Neighbours, Places, Runs
 from segment.model.grid.reduced import reduce_pixels
-from segment.regions.descriptors import Cues, describe_image, grid_shape
+from segment.regions.descriptors import FeatureMaps, describe_image, grid_shape
 from segment.regions.leaves import flat_patches, patch_colors, watershed_leaves
 from segment_kernels import descriptors as sums
 from segment_kernels.merging import PORTRAIT, merge
@@ -60,48 +60,48 @@ def leaves_and_graph(pixels: Pixels, seed: int, workers: Workers, journal: Journ
         )
         if not small.counted.any():
             raise InvalidValue(NOTHING_COUNTED)
-        cues = describe_image(small, shape, seed, workers)
+        maps = describe_image(small, shape, seed, workers)
     with journal.timed("watershed"):
-        patches = flat_patches(pixels, cues.gain, workers)
-        leaves = watershed_leaves(pixels, small, cues, workers) if patches is None else patches
+        patches = flat_patches(pixels, maps.gain, workers)
+        leaves = watershed_leaves(pixels, small, maps, workers) if patches is None else patches
     with journal.timed("borders"):
         labels = np.pad(leaves.sampled(shape), sums.FRAME_WIDTH, constant_values=-1)
         neighbours = leaves.neighbours()
         jobs = [
-            partial(_region_sums, leaves, labels, cues),
-            partial(_border_sums, leaves, neighbours, labels, cues),
+            partial(_region_sums, leaves, labels, maps),
+            partial(_border_sums, leaves, neighbours, labels, maps),
         ]
         regions, borders = workers.map(operator.call, jobs)
         if patches is not None:
-            _use_exact_colors(regions, patch_colors(pixels, patches), cues.gain)
+            _use_exact_colors(regions, patch_colors(pixels, patches), maps.gain)
     return leaves, Graph(neighbours.pairs, regions, borders, _LEAST_DISTINCT_AREA if patches is None else 0.0)
 
 
-def _on_grid(places: Places, leaves: Runs, cues: Cues) -> Places:
+def _on_grid(places: Places, leaves: Runs, maps: FeatureMaps) -> Places:
     """(N, 2): the row and column of the cell that holds each pixel."""
-    cells: Places = np.column_stack(np.divmod(places, leaves.shape[1])) * cues.relief.shape // leaves.shape
+    cells: Places = np.column_stack(np.divmod(places, leaves.shape[1])) * maps.relief.shape // leaves.shape
     return cells
 
 
-def _region_sums(leaves: Runs, labels: Ints, cues: Cues) -> Planes:
+def _region_sums(leaves: Runs, labels: Ints, maps: FeatureMaps) -> Planes:
     regions = np.zeros((leaves.label_count, sums.REGION_SUMS), np.float32)
-    firsts = np.column_stack([np.arange(leaves.label_count), _on_grid(leaves.first_pixels(), leaves, cues)])
-    sums.sum_regions(labels, firsts, _UNSEEN, cues.lab, cues.relief, cues.finest_roots, regions)
+    firsts = np.column_stack([np.arange(leaves.label_count), _on_grid(leaves.first_pixels(), leaves, maps)])
+    sums.sum_regions(labels, firsts, _UNSEEN, maps.lab, maps.relief, maps.finest_roots, regions)
     return regions
 
 
-def _border_sums(leaves: Runs, neighbours: Neighbours, labels: Ints, cues: Cues) -> Planes:
+def _border_sums(leaves: Runs, neighbours: Neighbours, labels: Ints, maps: FeatureMaps) -> Planes:
     borders = np.zeros((len(neighbours.pairs), sums.BORDER_SUMS), np.float32)
 
     def add(probes: Planes) -> None:
-        pyramid = (cues.levels, cues.roots, cues.level_lab)
-        sums.sum_borders(probes, cues.lab.reshape(3, -1), cues.relief, cues.salience, *pyramid, borders)
+        pyramid = (maps.levels, maps.roots, maps.level_lab)
+        sums.sum_borders(probes, maps.lab.reshape(3, -1), maps.relief, maps.salience, *pyramid, borders)
 
     probes = np.empty((labels.size, 6), np.float32)
     add(probes[: sums.find_probes(labels, neighbours.table, neighbours.pairs, probes)])
     unseen = np.flatnonzero(borders[:, sums.LENGTH] == 0)
     probes = np.empty((len(unseen), 6), np.float32)
-    probes[:, 0], probes[:, 1:3] = unseen, _on_grid(neighbours.places[unseen], leaves, cues)
+    probes[:, 0], probes[:, 1:3] = unseen, _on_grid(neighbours.places[unseen], leaves, maps)
     probes[:, 3:] = 0.5**0.5, 0.5**0.5, _UNSEEN  # a diagonal normal crosses either kind of side
     add(probes)
     return borders
@@ -110,16 +110,15 @@ def _border_sums(leaves: Runs, neighbours: Neighbours, labels: Ints, cues: Cues)
 def _use_exact_colors(regions: Planes, lab: Planes, gain: float) -> None:
     """Flat patches have no spread, though the cells along their edges are mixed."""
     areas, color = regions[:, sums.AREA, None], slice(sums.L, sums.B + 1)
-    lab = (lab - np.average(lab, axis=0, weights=areas[:, 0])) * gain + regions[:, color].sum(
-        axis=0
-    ) / areas.sum()
+    mean = regions[:, color].sum(axis=0) / areas.sum()
+    lab = (lab - np.average(lab, axis=0, weights=areas[:, 0])) * gain + mean
     regions[:, color] = lab * areas
     regions[:, sums.L_SQUARED] = lab[:, 0] ** 2 * areas[:, 0]
     regions[:, sums.AB_SQUARED] = (lab[:, 1:] ** 2 * areas).sum(axis=1)
 
 
 def build_hierarchy(graph: Graph, cost: MergeCost, priced: Planes = NO_COLUMNS) -> Hierarchy:
-    """Merge all that touch. ``priced`` gets the pairs that were priced, for fitting the cost."""
+    """Merge all that touch. ``priced`` receives a row for each pair whose cost was computed, to fit the cost on."""
     leaves, ends = len(graph.regions), graph.pairs.flatten()
     merges, costs = np.empty((leaves, 2), np.int32), np.empty(leaves, np.float32)
     scratch = np.full((4, max(leaves, len(ends))), -1, np.int32)

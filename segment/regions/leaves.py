@@ -9,7 +9,7 @@ from segment.color.pixels import Pixels, centres
 from segment.color.spaces import convert
 from segment.measure.runs import Ints, Places, Runs, connected, encoded
 from segment.model.grid.reduced import Reduced, planes_with_slack
-from segment.regions.descriptors import Cues, resized
+from segment.regions.descriptors import FeatureMaps, resized
 from segment_kernels.lanes import WIDTH
 from segment_kernels.watershed import descend, snap
 
@@ -17,26 +17,27 @@ _PIXELS_PER_BAND = 1 << 16
 _RELIEF_BLUR = 0.8  # fills the shallowest minima, which would only add merges
 _LEAST_CELLS = 4  # a smaller piece of a basin joins a neighbour
 _TOLERANCE = 12.0  # in sRGB levels: where two basins' colours are closer, their boundary stays smooth
-# A drawing has runs of one colour, and patches that are not too many, nor mostly crumbs as at soft edges.
+# These tell a flat drawing from a photograph. A drawing has long runs of one colour, and a limited number of
+# patches, most of which are larger than the crumbs along a soft edge.
 _TRIAL_ROWS = 16
 _MOST_CHANGES = 256  # of colour along a row
 _MOST_PATCHES = 10_000
 _FEW_PATCHES = 16
 _SHADING_STEP = 1.5  # in Lab units: if most patches have a neighbour this close, they are bands of a gradient
 _MOST_COLORS = 512  # in the trial rows
-_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 
 
 def flat_patches(pixels: Pixels, gain: float, workers: Workers) -> Runs | None:
     """The connected patches of one colour if the image is a flat drawing, or else None."""
     height, width = pixels.shape
     trial = pixels.take(centres(height, min(height, _TRIAL_ROWS))[:, None], np.arange(width))
-    names = _color_names(trial, slice(0, trial.shape[0]))
-    changes = np.count_nonzero(names[:, 1:] != names[:, :-1]) / len(names)
-    if changes > np.clip(width / 2, _FEW_PATCHES, _MOST_CHANGES) or len(np.unique(names)) > _MOST_COLORS:
+    hashes = _color_hashes(trial, slice(0, trial.shape[0]))
+    changes = np.count_nonzero(hashes[:, 1:] != hashes[:, :-1]) / len(hashes)
+    if changes > np.clip(width / 2, _FEW_PATCHES, _MOST_CHANGES) or len(np.unique(hashes)) > _MOST_COLORS:
         return None
     bands = workers.map(
-        lambda rows: encoded(_color_names(pixels, rows), rows.start),
+        lambda rows: encoded(_color_hashes(pixels, rows), rows.start),
         row_spans(pixels.shape, _PIXELS_PER_BAND),
     )
     patches = connected(bands, pixels.shape)
@@ -58,7 +59,7 @@ def patch_colors(pixels: Pixels, patches: Runs) -> Planes:
     return convert(pixels.take(rows, columns).planes(span), "lab")[:, span].T
 
 
-def _color_names(pixels: Pixels, rows: slice) -> Ints:
+def _color_hashes(pixels: Pixels, rows: slice) -> Ints:
     """(rows, W): a 31-bit hash of each colour, and -1 where not counted."""
     width = pixels.shape[1]
     planes = pixels.planes(slice(rows.start * width, rows.stop * width))[
@@ -67,16 +68,16 @@ def _color_names(pixels: Pixels, rows: slice) -> Ints:
     mixed = np.zeros(planes.shape[1], np.uint64)
     for plane in planes.view(np.uint32):
         mixed += plane
-        mixed *= _MIXER
-    names = (mixed >> np.uint64(33)).astype(np.int32)
-    names[np.isnan(planes[0])] = -1
-    return names.reshape(-1, width)
+        mixed *= _HASH_MULTIPLIER
+    hashes = (mixed >> np.uint64(33)).astype(np.int32)
+    hashes[np.isnan(planes[0])] = -1
+    return hashes.reshape(-1, width)
 
 
-def watershed_leaves(pixels: Pixels, small: Reduced, cues: Cues, workers: Workers) -> Runs:
-    """The basins of the relief, redrawn on the full image."""
+def watershed_leaves(pixels: Pixels, small: Reduced, maps: FeatureMaps, workers: Workers) -> Runs:
+    """The watershed basins of the edge strength, with their boundaries redrawn at full resolution."""
     (height, width), shape = pixels.shape, small.coverage.shape
-    smoothed = np.asarray(cv2.GaussianBlur(cues.relief, (0, 0), _RELIEF_BLUR), np.float32)
+    smoothed = np.asarray(cv2.GaussianBlur(maps.relief, (0, 0), _RELIEF_BLUR), np.float32)
     relief = np.full((shape[0] + 2, shape[1] + WIDTH + 1), np.inf, np.float32)
     relief[1:-1, 1 : shape[1] + 1] = resized(smoothed, shape, cv2.INTER_AREA)
     basins = np.empty(shape, np.int32)
@@ -84,7 +85,7 @@ def watershed_leaves(pixels: Pixels, small: Reduced, cues: Cues, workers: Worker
     colors, framed = _mean_colors(basins, small), np.pad(basins, 1, "edge")
     tops, row_offsets = _cell_bounds(height, shape[0])
     lefts, column_offsets = _cell_bounds(width, shape[1])
-    tolerance = (_TOLERANCE / cues.gain) ** 2
+    tolerance = (_TOLERANCE / maps.gain) ** 2
 
     def redraw(rows: slice) -> tuple[Places, Ints]:
         bounds = tops[rows.start : rows.stop + 1]

@@ -61,16 +61,8 @@ def reduce_planes(
     def fill(rows: slice) -> None:
         top, bottom = rows.start * height // shape[0], -(-rows.stop * height // shape[0])
         sums = np.empty((len(small), padded(width)), np.float32)
-        shrink(
-            planes_at(slice(top * width, bottom * width)),
-            top,
-            height,
-            width,
-            rows.start,
-            rows.stop,
-            sums,
-            small,
-        )
+        planes = planes_at(slice(top * width, bottom * width))
+        shrink(planes, top, height, width, rows.start, rows.stop, sums, small)
 
     workers.map(fill, spans(shape[0], max(1, _VALUES_PER_BAND * shape[0] // (height * width * len(small)))))
     return Reduced(small[:-1], small[-1])

@@ -8,7 +8,7 @@ from segment_kernels.enlarge import MIXED, gather_votes
 
 
 class JointBilateralUpsampler:
-    """Cells that vote on the pixels near them whose colour is like their own.
+    """Joint bilateral upsampling (Kopf et al., 2007): cells vote on the nearby pixels of a similar colour.
 
     ``colors`` is (D, h, w) and ``probabilities`` (classes, h, w). The ``side`` x ``side`` nearest cells
     vote; at a colour difference of ``tolerance`` (D,) a vote counts a sixteenth.
