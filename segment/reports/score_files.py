@@ -17,7 +17,7 @@ from segment.reports.sheet import FAINT, MARK, Box, Sheet
 from segment.reports.text import percentage
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
-Views = list[Bytes]  # one for each of the _TITLES
+Panels = list[Bytes]  # one for each of the _TITLES
 
 MOST_IMAGES = 24
 _TITLES = ("Image", "True", "Found", "Errors")
@@ -84,7 +84,7 @@ def _color(label: int) -> str:
     return hex_color(255 * np.array(colorsys.hsv_to_rgb(label * 0.382 % 1, 0.6, 0.8)))
 
 
-def views_of(result: Segmentation, truth: Bytes, score: Score) -> Views:
+def panels_of(result: Segmentation, truth: Bytes, score: Score) -> Panels:
     """``truth`` is (H, W): the true classes, and 255 where there is none."""
     preview, matched = Preview(result, _PANEL, _PANEL), np.arange(256)
     matched[: len(score.matches)] = score.matches
@@ -97,23 +97,23 @@ def views_of(result: Segmentation, truth: Bytes, score: Score) -> Views:
     return [photo, palette[true], palette[found], errors]
 
 
-def error_sheet(score: Score, places: Sequence[int], views: Sequence[Views]) -> Bytes:
+def error_sheet(score: Score, places: Sequence[int], panels: Sequence[Panels]) -> Bytes:
     """A row for each of the images at those places in the score."""
     step, named = _PANEL + _GAP, score.names[:_MOST_CLASSES]
     top = _GAP + _LINE * (1 + -(-len(named) // 8))
-    sheet = Sheet(_GAP + step * len(_TITLES), top + sum(len(row[0]) + _LINE + _GAP for row in views))
+    sheet = Sheet(_GAP + step * len(_TITLES), top + sum(len(row[0]) + _LINE + _GAP for row in panels))
     for label, name in enumerate(named):
         x, y = _GAP + label % 8 * step // 2, _GAP + label // 8 * _LINE
         sheet.block(Box(x, y, 14, 14), _color(label))
         sheet.text(x + 22, y, name, room=step // 2 - 30)
     for column, title in enumerate(_TITLES):
         sheet.text(_GAP + column * step, top - _LINE, title, 16, FAINT)
-    for place, row in zip(places, views, strict=True):
+    for place, row in zip(places, panels, strict=True):
         alone = score.of_image(place)
         figures = f"share error {percentage(alone.share_error)}, mean IoU {alone.mean_iou:.2f}"
         sheet.text(_GAP, top + 3, score.images[place], room=3 * _PANEL)
         sheet.text(_GAP + 3 * step, top + 3, figures)
-        for column, view in enumerate(row):
-            sheet.picture(_GAP + column * step, top + _LINE, view)
+        for column, panel in enumerate(row):
+            sheet.picture(_GAP + column * step, top + _LINE, panel)
         top += len(row[0]) + _LINE + _GAP
     return sheet.array()

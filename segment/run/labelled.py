@@ -1,6 +1,7 @@
 """Going over images that have label pictures, be they files or arrays, to learn from them or to score a model."""
 
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -24,8 +25,8 @@ from segment.run.task import Task, over_images
 def learn(images: Iterable[Input], request: Request, schedule: Schedule) -> ColorModel:
     """Any failure ends it, because a model of only some of the images would mislead."""
     names, workers = listed_names(request.learning.names), Workers(request.running.threads)
-    samples = over_images("fit", _samples, images, request.without_labels(), schedule)
-    training = TrainingSet(samples, names, request.fitting)
+    with closing(over_images("fit", _samples, images, request.without_labels(), schedule)) as samples:
+        training = TrainingSet(samples, names, request.fitting)
     model = replace(training.model(workers), accuracy=training.accuracy(workers))
     for notice in model.notices:
         schedule.watcher.notice(notice)
@@ -37,12 +38,12 @@ def score(
     images: Iterable[Input],
     request: Request,
     schedule: Schedule,
-    tells_light: bool = False,
+    reports_light: bool = False,
 ) -> tuple[Score, Legend]:
-    """The legend says how the label pictures were read. ``tells_light`` adds each image's notice of other light."""
+    """The legend says how the label pictures were read. ``reports_light`` adds each image's notice of other light."""
     names = listed_names(request.learning.names)
     tables = over_images(
-        "score", partial(_confusion, model, tells_light), images, request.without_labels(), schedule
+        "score", partial(_confusion, model, reports_light), images, request.without_labels(), schedule
     )
     found, legend = score_of(model, list(tables), names)
     for notice in found.notices:
@@ -71,8 +72,8 @@ def _samples(task: Task) -> Samples:
     )
 
 
-def _confusion(model: ColorModel, tells_light: bool, task: Task) -> Confusion:
+def _confusion(model: ColorModel, reports_light: bool, task: Task) -> Confusion:
     result, truth = result_and_truth(model, task)
-    if tells_light:
+    if reports_light:
         task.journal.notices[:] = result.notices
     return Confusion.of(task.image.name, result.labels, truth)

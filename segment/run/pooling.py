@@ -43,12 +43,8 @@ def pooled_model(
         if request.labelling.match_light and not request.reading.bands:
             images = [image.reusable() for image in images]  # they are read twice
             light = _common_light(images, request, schedule, stream_pixels)
-        counted = 0
-        for histogram in over_images(
-            "fit", partial(_count, light, stream_pixels), images, request, schedule, failures
-        ):
-            pool.add(histogram)
-            counted += 1
+        count = partial(_count, light, stream_pixels)
+        counted = sum(1 for _ in over_images("fit", count, images, request, schedule, failures, pool.add))
         if failures and not counted:
             raise NothingToFit(f"there is no image to fit; {failures[0]}")
         model = fit_histogram(pool.total(), request.fitting, Workers(request.running.threads), Journal())

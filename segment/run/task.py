@@ -1,7 +1,7 @@
 """The work on one image, and the one way of going over many."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -76,8 +76,12 @@ def over_images(
     request: Request,
     schedule: Schedule,
     failures: list[str] | None = None,
-) -> Iterator[Outcome]:
-    """Each image's outcome, in order. A failure ends the pass, unless there is a list of ``failures`` for it."""
+    gather: Callable[[Outcome], None] = lambda outcome: None,
+) -> Generator[Outcome]:
+    """Each image's outcome, in order. A failure ends the pass, unless there is a list of ``failures`` for it.
+
+    ``gather`` gets each outcome first, on the calling thread. If it raises, that image has failed.
+    """
     count = length_hint(images)
     request = for_workers(request, schedule.threads_for(count))
     schedule.watcher.begin(activity, count)
@@ -85,6 +89,7 @@ def over_images(
         for image, future in futures:
             try:
                 outcome, notices = outcome_of(future)
+                gather(outcome)
             except ExecutorLost:
                 raise
             except Exception as error:

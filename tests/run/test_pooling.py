@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 
 from scenes import save, under_light
 from segment import fit_files, fit_model, segment_files
@@ -39,3 +40,12 @@ def test_files_take_the_masks_that_arrays_do(tmp_path, coffee):
         summaries = []
         segment_files(tmp_path / "a.png", tmp_path / str(place), k=2, mask=mask, on_image=summaries.append)
         assert sum(row["pixels"] for row in summaries[0].classes) == 2000
+
+
+def test_a_file_with_other_bands_is_left_out_of_a_shared_fit(tmp_path):
+    random = np.random.default_rng(0)
+    for name, bands in (("a", 5), ("b", 6), ("c", 5)):
+        values = random.integers(0, 256, (24, 24, bands), np.uint8)
+        tifffile.imwrite(tmp_path / f"{name}.tif", values, photometric="minisblack", planarconfig="contig")
+    model = fit_files(tmp_path, 2, space="bands")
+    assert any(notice.startswith("left out b.tif: its bands differ") for notice in model.notices)

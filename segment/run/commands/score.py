@@ -35,30 +35,32 @@ def score_folder(
 ) -> Score:
     images = labelled_files(inputs, request.guides.mask, request.learning.labels)
     request = request.with_model(model.space, model.value_range)
-    score, legend = labelled.score(model, images, request, schedule, tells_light=True)
+    score, legend = labelled.score(model, images, request, schedule, reports_light=True)
     if output is None:
         return score
     by_name = {image.name: image for image in images}
     worst = np.argsort(-score.share_errors, kind="stable")[: score_files.MOST_IMAGES].tolist()
     shown = [by_name[score.images[place]] for place in worst]
-    quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been told
-    views = list(
-        over_images("pictures", partial(_views, model, score, legend), shown, request.without_labels(), quiet)
+    quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been shown already
+    panels = list(
+        over_images(
+            "pictures", partial(_panels, model, score, legend), shown, request.without_labels(), quiet
+        )
     )
     contents = (
         table_bytes(score_files.share_rows(score)),
         table_bytes(score_files.confusion_rows(score)),
         plain_png(score_files.share_plot(score)),
-        plain_png(score_files.error_sheet(score, worst, views)),
+        plain_png(score_files.error_sheet(score, worst, panels)),
     )
     _write(Ledger(absolute(output), "score"), dict(zip(_FILES, contents, strict=True)), force)
     return score
 
 
-def _views(model: ColorModel, score: Score, legend: Legend, task: Task) -> score_files.Views:
+def _panels(model: ColorModel, score: Score, legend: Legend, task: Task) -> score_files.Panels:
     result, truth = labelled.result_and_truth(model, task)
     classes = truth.spread(np.array([*legend.table(truth.values), -1]).astype(np.uint8))
-    return score_files.views_of(result, classes.reshape(result.labels.shape), score)
+    return score_files.panels_of(result, classes.reshape(result.labels.shape), score)
 
 
 def _write(ledger: Ledger, contents: dict[str, bytes], force: bool) -> None:

@@ -28,7 +28,7 @@ from segment.video.tracking import Tracker, is_blank
 from segment_kernels.classify import UNCOUNTED
 
 _FRAMES_POOLED = 16  # of a video, in a fit that several inputs share
-_MOST_NOTICES = 20  # those of the frames may differ only in their figures
+_MOST_NOTICES = 20  # a bound, because each frame may repeat a notice with other figures
 
 
 class _Loaded(NamedTuple):
@@ -54,7 +54,7 @@ class Frames(Source):
         return self._first(may_be_blank=False)
 
     def fit(self) -> ColorModel:
-        """Of the first frame that shows anything."""
+        """A model of the first frame that shows anything."""
         self.is_own_fit, pixels = True, self.pixels()
         return WholeImage(replace(self.task, journal=self._read_ahead[-1].journal), pixels).fit()
 
@@ -93,15 +93,21 @@ class Frames(Source):
         """Frames that are spread over the clip. One that is cut short says so when it is segmented."""
         spread = islice(self._images, 0, None, max(1, self._claimed_count // _FRAMES_POOLED))
         with suppress(ClipCutShort):
-            yield from (WholeImage(self.task, each.pixels) for each in self._loaded(spread) if each.pixels)
+            for _, pixels, journal in self._loaded(spread):
+                self._gather_notices(journal.notices)
+                if pixels:
+                    yield WholeImage(self.task, pixels)
+
+    def _gather_notices(self, more: list[str]) -> None:
+        notices = self.task.journal.notices
+        notices[:] = list(dict.fromkeys(notices + more))[:_MOST_NOTICES]
 
     def _loaded(self, images: Iterable[tuple[float | None, Any]]) -> Iterator[_Loaded]:
         mask, reading = self.request.guides.mask, self.request.reading
         for index, (seconds, image) in enumerate(images):
             journal = Journal([] if index else self.task.journal.notices.copy())
-            is_missing = image is None or 0 in getattr(
-                image, "shape", ()
-            )  # as a camera gives when a read fails
+            # A camera gives None or an empty array when a read fails.
+            is_missing = image is None or 0 in getattr(image, "shape", ())
             try:
                 pixels = None if is_missing else load_pixels(image, reading, self.task.workers, journal, mask)
             except InvalidValue as error:
@@ -133,7 +139,7 @@ class VideoFile(Frames):
                 yield take(part)
                 for stage, seconds in frame.timings.items():
                     journal.add(stage, seconds)
-                journal.notices[:] = list(dict.fromkeys(journal.notices + frame.notices))[:_MOST_NOTICES]
+                self._gather_notices(frame.notices)
         except ClipCutShort as cut:
             if not has_counted:
                 raise
