@@ -14,7 +14,7 @@ from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, helper
 from segment_kernels.lanes import add_products, stack_doubles
 
-_MIXER = -0x61C8864680B583EB  # 2**64 over the golden ratio
+_GOLDEN = -0x61C8864680B583EB  # Fibonacci hashing multiplies by 2**64 over the golden ratio.
 
 
 @helper
@@ -23,19 +23,19 @@ def moment_count(axes: Axes) -> int:
 
 
 @helper
-def _mark(axes: Axes, position: Any, inverse_step: float) -> Any:
+def _cell_hash(axes: Axes, position: Any, inverse_step: float) -> Any:
     """A 64-bit hash that stands for the cell at a position."""
-    mark: Any = 0
+    hashed: Any = 0
     for axis in range(len(axes)):
-        mark = (mark + np.int64(np.floor(position[axis] * inverse_step))) * _MIXER
-    return (mark ^ (mark >> 29)) * _MIXER
+        hashed = (hashed + np.int64(np.floor(position[axis] * inverse_step))) * _GOLDEN
+    return (hashed ^ (hashed >> 29)) * _GOLDEN
 
 
 @helper
-def _slot(mark: int, slots: Any, marks: Any) -> Any:
-    """Where a cell's row number is in ``slots``, or belongs."""
-    slot = np.uint64((mark >> 40) & (len(slots) - 1))
-    while slots[slot] != 0 and marks[slots[slot]] != mark:
+def _slot(hashed: int, slots: Any, hashes: Any) -> Any:
+    """Where a cell's row number is in ``slots``, or belongs, by linear probing."""
+    slot = np.uint64((hashed >> 40) & (len(slots) - 1))
+    while slots[slot] != 0 and hashes[slots[slot]] != hashed:
         slot = (slot + np.uint64(1)) & np.uint64(len(slots) - 1)
     return slot
 
@@ -50,12 +50,13 @@ def add_points(
     step: float,
     used: int,
     slots: Out1[np.uint32],
-    marks: Out1[np.int64],
+    hashes: Out1[np.int64],
     moments: Out2[np.float64],
 ) -> tuple[int, int]:
     """Add planes (D, at least N) with weights (N,) from ``start`` on, passing over NaN and weights of 0.
 
-    ``spreads`` is as in ``em``. Rows 1 to ``used`` of ``moments`` and ``marks`` are cells, hashed in ``slots``.
+    ``spreads`` is as in ``em``. Rows 1 to ``used`` of ``moments`` and ``hashes`` are cells.
+    ``slots`` is their hash table, whose length is a power of two. All three are updated.
     Returns the point at which the rows ran out (N if they did not) and the new ``used``.
     """
     position = stack_doubles(len(axes))
@@ -66,13 +67,13 @@ def add_points(
             check += position[axis]
         if weight == 0 or math.isnan(check):
             continue
-        mark = _mark(axes, position, 1 / step)
-        slot = _slot(mark, slots, marks)
+        hashed = _cell_hash(axes, position, 1 / step)
+        slot = _slot(hashed, slots, hashes)
         if slots[slot] == 0:
-            if used + 1 == len(marks):
+            if used + 1 == len(hashes):
                 return np.int64(i), used  # type: ignore[return-value]
             used += 1
-            slots[slot], marks[used] = used, mark
+            slots[slot], hashes[used] = used, hashed
             for column in range(moment_count(axes)):
                 moments[used, column] = 0
         row = slots[slot]
@@ -90,7 +91,7 @@ def add_cells(
     step: float,
     used: int,
     slots: Out1[np.uint32],
-    marks: Out1[np.int64],
+    hashes: Out1[np.int64],
     moments: Out2[np.float64],
 ) -> tuple[int, int]:
     """Like ``add_points`` for rows of moments from a grid no coarser; they may be ``moments[1:]`` itself."""
@@ -98,14 +99,14 @@ def add_cells(
     for i in range(start, len(cells)):
         for axis in range(len(axes)):
             position[axis] = np.float32(cells[i, 1 + axis] / cells[i, 0])
-        mark = _mark(axes, position, 1 / step)
-        slot = _slot(mark, slots, marks)
+        hashed = _cell_hash(axes, position, 1 / step)
+        slot = _slot(hashed, slots, hashes)
         new = slots[slot] == 0
         if new:
-            if used + 1 == len(marks):
+            if used + 1 == len(hashes):
                 return i, used
             used += 1
-            slots[slot], marks[used] = used, mark
+            slots[slot], hashes[used] = used, hashed
         for column in range(moment_count(axes)):
             moments[slots[slot], column] = cells[i, column] + (0.0 if new else moments[slots[slot], column])
     return len(cells), used

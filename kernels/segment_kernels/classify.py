@@ -10,10 +10,10 @@ from segment_kernels.elementary import LEAST_EXPONENT, exp2, log2
 from segment_kernels.gaussians import (
     DISTANCE_UNIT,
     LN2,
-    are_round,
+    are_spherical,
     distance,
-    round_distance,
     row_size,
+    spherical_distance,
     table_rows,
     tabulate,
 )
@@ -29,9 +29,9 @@ from segment_kernels.lanes import (
     where,
 )
 
-UNSURE = 254
-UNCOUNTED = 255
-_FEW_COMPONENTS = 32
+UNSURE = 254  # A pixel gets this label if its best class has too low a probability.
+UNCOUNTED = 255  # A pixel gets this label if it is masked, transparent or without data.
+_FEW_COMPONENTS = 32  # With more, it pays to test whether a component is too far away to matter.
 
 
 @kernel
@@ -48,17 +48,18 @@ def classify(
     familiar_distance: float,
     labels: Out1[np.uint8],
     unfamiliar: Out1[np.uint8],
-    soft: Out2[np.float32],
+    posteriors: Out2[np.float32],
     room: Out2[np.float32],
 ) -> None:
     """Label the first N points of planes (D, at least N), N being the length of ``labels``, a multiple of WIDTH.
 
     ``owners`` (K,) gives each component's class. ``unfamiliar`` (N,) gets 1 where the squared Mahalanobis
-    distance from every component exceeds ``familiar_distance``. Unless it has no columns, ``soft``
+    distance from every component exceeds ``familiar_distance``. Unless it has no columns, ``posteriors``
     (classes + 1, at least N) gets the probabilities, 0 where uncounted, and lastly the log-likelihood.
 
     The rows from ``components`` on are blends. A class's density is the sum of its components' or that of its
     best blend, whichever is more, so a blend can be passed over wherever its peak is too low to win.
+    ``mixing`` is (K,), ``means`` (K, D) and ``covariances`` (K, D, D).
     ``room`` is scratch space for the table, a lane for each component and two for each class.
     """
     table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
@@ -69,34 +70,37 @@ def classify(
         lanes_in(room, free + 2 * classes),
     )
     tabulate(axes, mixing, means, covariances, table, scratch)
-    spheres = are_round(covariances)
-    needs_probabilities, is_grouped = soft.shape[1] > 0 or least_confidence > 0, components != classes
-    reach, ceiling = familiar_distance * DISTANCE_UNIT, -np.inf
+    is_spherical = are_spherical(covariances)
+    needs_probabilities, is_grouped = posteriors.shape[1] > 0 or least_confidence > 0, components != classes
+    reach, blend_peak = familiar_distance * DISTANCE_UNIT, -np.inf
     for k in range(components, len(mixing)):
-        ceiling = max(ceiling, table[k * row_size(axes)])
-    decisive = math.log(components) / LN2 + 0.01  # a lead that all other components together cannot make up
+        blend_peak = max(blend_peak, table[k * row_size(axes)])
+    # All other components together cannot make up this lead, so the best one's class wins without summing.
+    safe_lead = math.log(components) / LN2 + 0.01
     for i in range(0, len(labels), WIDTH):
         best, nearest, label = splat(-np.inf), splat(np.inf), splat(0)
         for k in range(components):
             row = k * row_size(axes)
-            far = (
-                round_distance(axes, planes, i, table, row)
-                if spheres
+            squared = (
+                spherical_distance(axes, planes, i, table, row)
+                if is_spherical
                 else distance(axes, planes, i, table, row)
             )
-            nearest = where(far < nearest, far, nearest)
-            scores[k] = table[row] - far
+            nearest = where(squared < nearest, squared, nearest)
+            scores[k] = table[row] - squared
             label = where(scores[k] > best, owners[k], label)
             best = where(scores[k] > best, scores[k], best)
         counted = load(planes, (0, i)) == load(planes, (0, i))
-        is_contested = needs_probabilities
+        needs_sums = needs_probabilities
         if is_grouped and not needs_probabilities:
-            rival = splat(-np.inf)
+            runner_up = splat(-np.inf)
             for k in range(components):
-                rival = where(label == owners[k], rival, where(scores[k] > rival, scores[k], rival))
-            is_contested = any_of(best - rival < decisive)
+                runner_up = where(
+                    label == owners[k], runner_up, where(scores[k] > runner_up, scores[k], runner_up)
+                )
+            needs_sums = any_of(best - runner_up < safe_lead)
         has_blends = len(mixing) > components and (
-            needs_probabilities or any_of((best < ceiling) | (nearest > reach))
+            needs_probabilities or any_of((best < blend_peak) | (nearest > reach))
         )
         top = best
         if has_blends:
@@ -105,17 +109,17 @@ def classify(
                 blended[owner] = splat(-np.inf)
             for k in range(components, len(mixing)):
                 row = k * row_size(axes)
-                far = distance(axes, planes, i, table, row)
-                nearest, score = where(far < nearest, far, nearest), table[row] - far
+                squared = distance(axes, planes, i, table, row)
+                nearest, score = where(squared < nearest, squared, nearest), table[row] - squared
                 blend_label = where(score > top, owners[k], blend_label)
                 top = where(score > top, score, top)
                 if needs_probabilities:
                     at = np.uint64(owners[k])
                     blended[at] = where(score > blended[at], score, blended[at])
             if is_grouped:
-                is_contested = is_contested or any_of((top > best) & (top - best < decisive))
+                needs_sums = needs_sums or any_of((top > best) & (top - best < safe_lead))
             label = blend_label
-        if is_contested:
+        if needs_sums:
             for owner in range(classes):
                 masses[owner] = splat(0.0)
             for k in range(components):
@@ -132,19 +136,19 @@ def classify(
                 summed_label = where(masses[owner] > largest, owner, summed_label)
                 largest = where(masses[owner] > largest, masses[owner], largest)
             if is_grouped:
-                label = where(largest < 1.0, label, summed_label)  # a blend that leads has the mass 1
+                label = where(largest < 1.0, label, summed_label)  # A leading blend has mass 1.
             label = where(largest / mass < least_confidence, UNSURE, label)
-            if soft.shape[1] > 0:
+            if posteriors.shape[1] > 0:
                 for owner in range(classes):
-                    store(soft, (owner, i), where(counted, masses[owner] / mass, 0.0))
-                store(soft, (classes, i), (top + log2(mass)) * LN2)
+                    store(posteriors, (owner, i), where(counted, masses[owner] / mass, 0.0))
+                store(posteriors, (classes, i), (top + log2(mass)) * LN2)
         store(labels, i, where(counted, label, UNCOUNTED))
         store(unfamiliar, i, where(counted & (nearest > reach), splat(1), 0))
 
 
 @kernel
 def count_labels(labels: In1[np.uint8], counts: Out2[np.int64]) -> None:
-    """Add the (N,) labels to ``counts`` (8, 256), whose rows take turns so that runs do not stall."""
+    """Add the (N,) labels to ``counts`` (8, 256), whose rows take turns so that equal labels need not wait."""
     whole = len(labels) // 8 * 8
     for i in range(0, whole, 8):
         for turn in range(8):
@@ -155,7 +159,7 @@ def count_labels(labels: In1[np.uint8], counts: Out2[np.int64]) -> None:
 
 @kernel
 def interleave(planes: In2[np.float32], rows: Out2[np.float32]) -> None:
-    """``rows[i, c] = planes[c, i]`` for all of ``rows``."""
+    """``rows[i, c] = planes[c, i]`` for all of ``rows`` (N, D), in blocks that stay in the cache."""
     for block in range(0, len(rows), 128):
         for column in range(rows.shape[1]):
             for i in range(np.uint64(block), np.uint64(min(block + 128, len(rows)))):

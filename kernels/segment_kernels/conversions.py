@@ -6,10 +6,13 @@ import numpy as np
 
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, Out1, Out2, helper
-from segment_kernels.elementary import cbrt
+from segment_kernels.elementary import cbrt, exp2, log2
 from segment_kernels.lanes import WIDTH, Lanes, load, sqrt, store, where
 
-_BLOCK = 64 * WIDTH
+_BLOCK = 64 * WIDTH  # Three planes of this many pixels fit in the fastest cache.
+# The sRGB curve (IEC 61966-2-1) is a line up to its knee, and a power beyond.
+_SLOPE, _SCALE, _OFFSET, _GAMMA = 12.92, 1.055, 0.055, 2.4
+_LINEAR_KNEE, _ENCODED_KNEE = 0.0031308, 0.04045
 
 
 @kernel
@@ -24,7 +27,7 @@ def deinterleave(axes: Axes, values: In1[Any], scale: float, planes: Out2[np.flo
 
 @kernel
 def narrow(values: In1[Any], scale: float, narrowed: Out1[np.uint8]) -> bool:
-    """Round (N,) values times ``scale`` to bytes; returns whether each was one already, but for float32 error."""
+    """Round (N,) values times ``scale`` into ``narrowed`` (N,); returns whether all were bytes, to float32 error."""
     misses = np.int32(0)
     for i in range(len(values)):
         value = np.float32(values[i]) * np.float32(scale)
@@ -37,22 +40,30 @@ def narrow(values: In1[Any], scale: float, narrowed: Out1[np.uint8]) -> bool:
 @helper
 def linear(value: Lanes) -> Lanes:
     """Undo sRGB's transfer curve: 0 to 255 in, 0 to 1 out."""
-    base = value * (1 / 255 / 1.055) + 0.055 / 1.055
+    base = value * (1 / 255 / _SCALE) + _OFFSET / _SCALE
     root = sqrt(base)
     high = ((root * -0.107626133 + 0.512105174) * root - 1.04928722) * root + 1.23662309
-    power = ((high * root - 1.00388545) * root + 1.38013668) * root + 0.0319327599  # base ** 0.4
-    return where(value > 0.04045 * 255, base * base * power, value * (1 / 255 / 12.92))
+    power = ((high * root - 1.00388545) * root + 1.38013668) * root + 0.0319327599  # base ** (_GAMMA - 2)
+    return where(value > _ENCODED_KNEE * 255, base * base * power, value * (1 / 255 / _SLOPE))
 
 
 @helper
-def _compressed(value: Lanes) -> Lanes:
+def encoded(value: Lanes) -> Lanes:
+    """The inverse of ``linear``. NaN stays NaN."""
+    curved = exp2(log2(value) * (1 / _GAMMA)) * (_SCALE * 255) - _OFFSET * 255
+    return where(value > _LINEAR_KNEE, curved, value * (_SLOPE * 255))
+
+
+@helper
+def _lab_curve(value: Lanes) -> Lanes:
     return where(value > 216 / 24389, cbrt(value), value * (841 / 108) + 4 / 29)
 
 
 @helper
 def linear_to_lab(planes: Any, start: int, stop: int) -> None:
+    """Turn a span of whole vectors of linear RGB planes (3, N) into CIELAB (D65), in place."""
     for i in range(start, stop, WIDTH):
-        # XYZ over the white point, from differences so that a grey has exactly a* = b* = 0.
+        # XYZ over the white point is computed from differences, so that a grey has exactly a* = b* = 0.
         green = load(planes, (1, i))
         red, blue = load(planes, (0, i)) - green, load(planes, (2, i)) - green
         store(planes, (0, i), green + red * 0.4339499 + blue * 0.1898403)
@@ -60,7 +71,7 @@ def linear_to_lab(planes: Any, start: int, stop: int) -> None:
         store(planes, (2, i), green + red * 0.0177566 + blue * 0.8727755)
     for channel in range(3):
         for i in range(start, stop, WIDTH):
-            store(planes, (channel, i), _compressed(load(planes, (channel, i))))
+            store(planes, (channel, i), _lab_curve(load(planes, (channel, i))))
     for i in range(start, stop, WIDTH):
         x, y, z = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))
         store(planes, (0, i), (y - 4 / 29) * 116.0)
@@ -71,7 +82,7 @@ def linear_to_lab(planes: Any, start: int, stop: int) -> None:
 @kernel
 def to_lab(planes: Out2[np.float32], start: int, stop: int) -> None:
     """Turn a span of whole vectors of sRGB planes (3, N) into CIELAB (D65), in place."""
-    # Short loops over a block, because one long chain of dependent steps would leave the processor idle.
+    # The loops are short because one long chain of dependent steps would leave the processor idle.
     for block in range(start, stop, _BLOCK):
         end = min(block + _BLOCK, stop)
         for channel in range(3):

@@ -1,4 +1,4 @@
-"""What the merge cost looks at: colour and texture within regions, and contrast across their borders.
+"""The features of the merge cost: colour and texture within regions, and contrast across their borders.
 
 A descriptor has four vectors: two of mixture probabilities, a histogram of textons, and filter energies.
 """
@@ -13,19 +13,22 @@ from segment_kernels.run_lengths import slot_of
 COMPONENTS = TEXTONS = 2 * WIDTH
 ENERGIES = 3 * WIDTH
 DESCRIPTOR = 4 * WIDTH
-# A region's sums: its descriptors, then these.
+# A region's row sums its descriptors, then these. FRAME counts its pixels on the image's edge, RELIEF is the
+# edge strength that the watershed ran on, and the last three are sums over its borders.
 AREA, L, A, B, L_SQUARED, AB_SQUARED, X, Y, FRAME, RELIEF, OUTLINE, OUTLINE_RELIEF, OUTLINE_CONTRAST = range(
     DESCRIPTOR, DESCRIPTOR + 13
 )
 REGION_SUMS = 5 * WIDTH
-# A border's sums: five contrasts at each level of the pyramid, then these.
+# A border's row sums five contrasts at each level of the pyramid, four colour differences at full resolution
+# from FINE on, and then the rest.
 LEVELS, CONTRASTS = 4, 5
 FINE = LEVELS * CONTRASTS
-BORDER_RELIEF, SALIENCE, WEAKNESS, UPRIGHT, FAINT, LENGTH = range(FINE + 4, FINE + 10)
+BORDER_RELIEF, SALIENCE, INVERSE_RELIEF, VERTICALITY, INVERSE_CONTRAST, LENGTH = range(FINE + 4, FINE + 10)
 BORDER_SUMS = 2 * WIDTH
-FRAME_WIDTH = 2  # of the frame of -1 around the labels
-_TEXTON_STEPS = (1.5, 4.0, 12.0)  # lightness across two pixels: smooth, faint, clear and harsh texture
-_LEAST_RELIEF, _LEAST_CONTRAST = 0.2, 0.1  # about what noise gives
+FRAME_WIDTH = 2  # The labels have a frame of -1 that is this wide.
+# These differences in lightness across two pixels separate smooth, faint, clear and harsh texture.
+_TEXTON_STEPS = (1.5, 4.0, 12.0)
+_LEAST_RELIEF, _LEAST_CONTRAST = 0.2, 0.1  # Noise alone gives about this much.
 _DIAGONAL, _HALF = np.float32(0.5**0.5), np.float32(0.5)
 
 
@@ -56,6 +59,7 @@ def describe(
 ) -> None:
     """Write the descriptor of every second row and column of ``lightness`` (h, w), from ``top`` to ``bottom``.
 
+    ``descriptors`` is (h / 2, w / 2, DESCRIPTOR).
     ``half_lab`` (3, h / 2, w / 2) is blurred; ``probabilities`` (up to COMPONENTS, cells) are in row order.
     """
     width = descriptors.shape[1]
@@ -144,7 +148,7 @@ def find_probes(
 ) -> int:
     """Place a probe on every second pixel side between listed pairs in the framed ``labels``; count them.
 
-    A probe is the pair's row, y, x, the unit normal's y and x, and the length that it stands for.
+    A row of ``probes`` (N, 6) gets the pair's row, y, x, the unit normal's y and x, and the length that it stands for.
     """
     count = 0
     for y in range(FRAME_WIDTH, len(labels) - FRAME_WIDTH):
@@ -157,7 +161,7 @@ def find_probes(
                 pair = table[slot_of(table, pairs, near, far)]
                 if pair < 0:
                     continue
-                along, across = 0.0, 0.25  # the side itself breaks ties
+                along, across = 0.0, 0.25  # The side itself breaks ties.
                 for forward in range(-1, 3):
                     for aside in range(-2, 3):
                         label = labels[y + forward * down + aside * right, x + forward * right + aside * down]
@@ -205,7 +209,7 @@ def sum_borders(
     (3, cells), its height and width, the pixels from cell to cell, and how far to look on each side.
     """
     height, width = relief.shape
-    seen = stack_floats(BORDER_SUMS)
+    contrasts = stack_floats(BORDER_SUMS)
     for i in range(len(probes)):
         y, x, down, right = probes[i, 1], probes[i, 2], probes[i, 3], probes[i, 4]
         for level in range(LEVELS):
@@ -214,30 +218,30 @@ def sum_borders(
             first = start + _nearest((y - down * reach) * zoom, (x - right * reach) * zoom, rows, columns)
             second = start + _nearest((y + down * reach) * zoom, (x + right * reach) * zoom, rows, columns)
             colors = _squared_gap(roots, first, second, 0) + _squared_gap(roots, first, second, WIDTH)
-            seen[at] = np.sqrt(np.float32(total(colors)))
-            seen[at + 1] = np.sqrt(np.float32(total(_squared_gap(roots, first, second, TEXTONS))))
-            seen[at + 2] = np.sqrt(np.float32(total(_squared_gap(roots, first, second, ENERGIES))))
-            seen[at + 3], seen[at + 4] = _color_gaps(level_lab, first, second)
+            contrasts[at] = np.sqrt(np.float32(total(colors)))
+            contrasts[at + 1] = np.sqrt(np.float32(total(_squared_gap(roots, first, second, TEXTONS))))
+            contrasts[at + 2] = np.sqrt(np.float32(total(_squared_gap(roots, first, second, ENERGIES))))
+            contrasts[at + 3], contrasts[at + 4] = _color_gaps(level_lab, first, second)
         for step in range(2):
             far = 0.75 + step
             first = _nearest(y - down * far, x - right * far, height, width)
             second = _nearest(y + down * far, x + right * far, height, width)
-            seen[FINE + 2 * step], seen[FINE + 2 * step + 1] = _color_gaps(lab, first, second)
+            contrasts[FINE + 2 * step], contrasts[FINE + 2 * step + 1] = _color_gaps(lab, first, second)
         top, left, bottom, end = int(y), int(x), int(y + 0.5), int(x + 0.5)
-        seen[BORDER_RELIEF] = max(relief[top, left], relief[bottom, end])
-        seen[SALIENCE] = max(salience[top, left], salience[bottom, end])
-        # A mean hides the gaps in a contour; means of reciprocals are ruled by them.
-        seen[WEAKNESS] = 1 / (seen[BORDER_RELIEF] + _LEAST_RELIEF)
-        seen[FAINT] = 1 / (seen[CONTRASTS] + _LEAST_CONTRAST)
-        seen[UPRIGHT], seen[LENGTH] = right * right, 1
+        contrasts[BORDER_RELIEF] = max(relief[top, left], relief[bottom, end])
+        contrasts[SALIENCE] = max(salience[top, left], salience[bottom, end])
+        # A mean hides the gaps in a contour, but they dominate a mean of reciprocals.
+        contrasts[INVERSE_RELIEF] = 1 / (contrasts[BORDER_RELIEF] + _LEAST_RELIEF)
+        contrasts[INVERSE_CONTRAST] = 1 / (contrasts[CONTRASTS] + _LEAST_CONTRAST)
+        contrasts[VERTICALITY], contrasts[LENGTH] = right * right, 1
         row = sums[int(probes[i, 0])]
         for at in range(LENGTH + 1):
-            row[at] += seen[at] * probes[i, 5]
+            row[at] += contrasts[at] * probes[i, 5]
 
 
 @kernel
 def color_slopes(roots: In3[np.float32], slopes: Out2[np.float32]) -> None:
-    """The distance between the mixture probabilities on either side of each cell of (h, w, DESCRIPTOR)."""
+    """Write to ``slopes`` (h, w) the gradient magnitude of the probabilities' ``roots`` (h, w, DESCRIPTOR)."""
     height, width = slopes.shape
     for y in range(height):
         up, down = max(y - 1, 0), min(y + 1, height - 1)

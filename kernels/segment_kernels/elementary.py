@@ -3,9 +3,9 @@
 from segment_kernels.declarations import helper
 from segment_kernels.lanes import Lanes, bits_of, from_bits, to_floats, to_ints, where
 
-# Small enough to vanish beside 1, large enough that products of it stay clear of slow denormals.
+# 2 to this power vanishes beside 1, yet its products stay clear of slow denormals.
 LEAST_EXPONENT = -64.0
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+_ROUNDER = 1.5 * 2**23  # Adding this leaves the nearest integer in the low bits.
 
 
 @helper
@@ -21,7 +21,7 @@ def exp2(x: Lanes) -> Lanes:
 @helper
 def log2(x: Lanes) -> Lanes:
     """The base-2 logarithm of x > 0."""
-    exponent = ((bits_of(x) + 0x004AFB0D) >> 23) - 127  # leaves a mantissa within sqrt(2) of 1
+    exponent = ((bits_of(x) + 0x004AFB0D) >> 23) - 127  # The mantissa is then within a factor sqrt(2) of 1.
     f = from_bits(bits_of(x) - (exponent << 23)) - 1.0
     high = ((f * -0.146203534 + 0.234209851) * f - 0.248821806) * f + 0.287075611
     slope = (((high * f - 0.360241986) * f + 0.480924039) * f - 0.721352759) * f + 1.44269496

@@ -1,7 +1,8 @@
 """EM for a Gaussian mixture, with the E step and the M step's sums fused so that N x K is never stored.
 
-Points are planes (D, N) with weights (N,); N is a multiple of WIDTH. If they are cells, ``spreads`` (T, N)
-holds each one's covariance triangle; otherwise it has no columns. Moments are laid out as in ``cells``.
+Points are planes (D, N) with weights (N,); N is a multiple of WIDTH. If they are cells, ``spreads`` (T, N) holds
+the T entries of each one's covariance triangle; otherwise it has no columns. A row of M moments is laid out as in
+``cell_moments``. The method is that of Bishop, Pattern Recognition and Machine Learning, section 9.2.
 """
 
 from typing import Any
@@ -33,25 +34,27 @@ from segment_kernels.lanes import (
     where,
 )
 
-TINY = 1e-300
-_MOST_VECTORS, _MOST_SHARES = 32, 4096
+TINY = 1e-300  # This keeps the mean and the log weight of an empty component finite.
+_MOST_VECTORS, _MOST_RESPONSIBILITIES = 32, 4096
 
 
 @helper
 def block_vectors(components: int) -> int:
     """Vectors of points in a block: enough to pay for the float64 sums, few enough for the cache."""
-    return max(1, min(_MOST_VECTORS, _MOST_SHARES // components))
+    return max(1, min(_MOST_VECTORS, _MOST_RESPONSIBILITIES // components))
 
 
 def room_for(channels: int, components: int) -> tuple[int, int]:
-    """The shape of the scratch space ``room`` that ``iterate`` and its kin take."""
+    """The shape of the scratch space ``room`` that ``iterate`` and its robust and variational forms take."""
     return room_rows(
-        channels, components, min(_MOST_VECTORS * components, _MOST_SHARES) + 2 * components + _MOST_VECTORS
+        channels,
+        components,
+        min(_MOST_VECTORS * components, _MOST_RESPONSIBILITIES) + 2 * components + _MOST_VECTORS,
     ), WIDTH
 
 
 @helper
-def expect(
+def e_step(
     axes: Axes,
     planes: Any,
     weights: Any,
@@ -59,12 +62,12 @@ def expect(
     start: int,
     stop: int,
     table: Any,
-    shares: Any,
+    responsibilities: Any,
     moments: Any,
 ) -> float:
-    """Overwrite ``moments`` (K, M) with each component's share of the points; return their log-likelihood.
+    """Overwrite ``moments`` (K, M) with sums weighted by the responsibilities; return the log-likelihood.
 
-    ``shares`` is scratch for ``block_vectors(K) * (K + 1)`` lanes.
+    ``responsibilities`` is scratch for ``block_vectors(K) * (K + 1)`` lanes.
     """
     components, size, sums = len(moments), len(axes), registers()
     block_size, has_spreads = block_vectors(components) * WIDTH, spreads.shape[1] > 0
@@ -85,13 +88,13 @@ def expect(
                         score -= (
                             load(spreads, (entry, i)) * table[row + 1 + size + triangle_size(axes) + entry]
                         )
-                shares[at + k] = score
+                responsibilities[at + k] = score
                 best = where(score > best, score, best)
             mass = splat(0.0)
             for k in range(components):
-                shares[at + k] = exp2(shares[at + k] - best)
-                mass += shares[at + k]
-            shares[at + components] = load(weights, i) / mass
+                responsibilities[at + k] = exp2(responsibilities[at + k] - best)
+                mass += responsibilities[at + k]
+            responsibilities[at + components] = load(weights, i) / mass
             block_likelihood += load(weights, i) * (best + log2(mass))
         likelihood += total(block_likelihood)
         for k in range(components):
@@ -100,13 +103,13 @@ def expect(
                 sums[column] = splat(0.0)
             for v in range(vectors):
                 i, at = block + v * WIDTH, v * (components + 1)
-                share, column = shares[at + k] * shares[at + components], 1 + size
+                share, column = responsibilities[at + k] * responsibilities[at + components], 1 + size
                 sums[0] += share
                 for a in range(size):
-                    pull = share * (load(planes, (a, i)) - table[mean + a])
-                    sums[1 + a] += pull
+                    weighted_offset = share * (load(planes, (a, i)) - table[mean + a])
+                    sums[1 + a] += weighted_offset
                     for b in range(a + 1):
-                        sums[column] += pull * (load(planes, (b, i)) - table[mean + b])
+                        sums[column] += weighted_offset * (load(planes, (b, i)) - table[mean + b])
                         column += 1
                 if has_spreads:
                     for entry in range(triangle_size(axes)):
@@ -134,7 +137,7 @@ def _uncentre(moments: Any, k: int, table: Any, mean: int, size: int) -> None:
 
 
 @helper
-def summarise(moments: Any, k: int, means: Any, covariances: Any) -> None:
+def estimate_gaussian(moments: Any, k: int, means: Any, covariances: Any) -> None:
     """Write the mean and covariance of row k of the moments."""
     size, mass = means.shape[1], moments[k, 0] + TINY
     column = 1 + size
@@ -147,6 +150,28 @@ def summarise(moments: Any, k: int, means: Any, covariances: Any) -> None:
             column += 1
 
 
+@helper
+def m_step(
+    moments: Any,
+    free: int,
+    covariance_type: int,
+    floor: float,
+    mixing: Any,
+    means: Any,
+    covariances: Any,
+    scratch: Any,
+) -> float:
+    """Set the parameters of the first ``free`` components from their moments; return the weight of all rows."""
+    mass = 0.0
+    for k in range(len(mixing)):
+        mass += moments[k, 0]
+    for k in range(free):
+        mixing[k] = moments[k, 0] / mass + TINY
+        estimate_gaussian(moments, k, means, covariances)
+        constrain(covariances, k, covariance_type, floor, scratch)
+    return mass
+
+
 @kernel
 def iterate(
     axes: Axes,
@@ -155,7 +180,7 @@ def iterate(
     spreads: In2[np.float32],
     start: int,
     stop: int,
-    shape: int,
+    covariance_type: int,
     floor: float,
     tolerance: float,
     moments: Out2[np.float64],
@@ -169,21 +194,18 @@ def iterate(
 
     Each sets ``mixing`` (K,), ``means`` (K, D) and ``covariances`` (K, D, D) from ``moments`` (K, M), then
     refills ``moments`` and writes the weighted log-likelihood to ``likelihoods``. They end when that array
-    is full or the gain is under ``tolerance``.
+    is full or the gain is under ``tolerance``. ``covariance_type`` and ``floor`` go to ``gaussians.constrain``,
+    and ``room`` is scratch space of the shape that ``room_for`` gives.
     """
     components = len(mixing)
     table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
-    shares = lanes_in(room, table_rows(axes, components))
+    responsibilities = lanes_in(room, table_rows(axes, components))
     for iteration in range(len(likelihoods)):
-        mass = 0.0
-        for k in range(components):
-            mass += moments[k, 0]
-        for k in range(components):
-            mixing[k] = moments[k, 0] / mass + TINY
-            summarise(moments, k, means, covariances)
-            constrain(covariances, k, shape, floor, scratch)
+        m_step(moments, components, covariance_type, floor, mixing, means, covariances, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)
-        likelihoods[iteration] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
+        likelihoods[iteration] = e_step(
+            axes, planes, weights, spreads, start, stop, table, responsibilities, moments
+        )
         if iteration > 0 and likelihoods[iteration] - likelihoods[iteration - 1] < tolerance:
             return iteration + 1
     return len(likelihoods)

@@ -9,8 +9,8 @@ from segment_kernels.elementary import exp2, log2
 from segment_kernels.lanes import WIDTH, load, splat, stack_lanes, store, where
 
 _LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
-_LEAST_LIKENESS = 1e-5  # its fourth power, times a probability, stays clear of slow denormals
-MIXED = -1
+_LEAST_SIMILARITY = 1e-5  # Its fourth power, times a probability, stays clear of slow denormals.
+MIXED = -1  # The cells around this one do not all have the same class.
 
 
 @kernel
@@ -25,17 +25,17 @@ def gather_votes(
     cells: In3[np.float32],
     settled: In2[np.int16],
     taps: Axes,
-    votes: Out2[np.float32],
+    scores: Out2[np.float32],
 ) -> None:
-    """Joint bilateral upsampling for pixels ``start`` to ``stop`` of a (height, width) image.
+    """Joint bilateral upsampling (Kopf et al., 2007) for pixels ``start`` to ``stop`` of a (height, width) image.
 
-    ``planes`` (D, N) holds their colours, and ``votes`` (classes, N) gets their sums; N is WIDTH more than
+    ``planes`` (D, N) holds their colours, and ``scores`` (classes, N) gets their sums; N is WIDTH more than
     they need. ``cells`` (h, w, D + classes) holds colours times ``scales`` (D,), then probabilities, inside
-    a margin of len(taps) / 2 cells. The len(taps) squared nearest cells vote, each weighted by a tent of
+    a margin of len(taps) / 2 cells. The len(taps) squared nearest cells are summed, each weighted by a tent of
     its distance and by (1 + squared colour difference) ** -4. Where ``settled``, at the first of those
-    cells, is not MIXED, that class gets the only vote.
+    cells, is not MIXED, that class gets 1 and the rest 0.
     """
-    channels, side, classes = len(axes), len(taps), len(votes)
+    channels, side, classes = len(axes), len(taps), len(scores)
     rows, columns = cells.shape[0] - side, cells.shape[1] - side
     weights, colors = stack_lanes(side * side), stack_lanes(channels)
     for y in range(start // width, (stop - 1) // width + 1):
@@ -54,7 +54,7 @@ def gather_votes(
             for x in range(left, right, WIDTH):
                 if winner != MIXED:
                     for label in range(classes):
-                        store(votes, (label, offset + x), splat(1.0 if label == winner else 0.0))
+                        store(scores, (label, offset + x), splat(1.0 if label == winner else 0.0))
                     continue
                 along = (load(_LANE_NUMBERS, 0) + (x + 0.5)) * (columns / width) + (side / 2 - 0.5 - first)
                 for channel in range(channels):
@@ -62,58 +62,60 @@ def gather_votes(
                 for i in range(side):
                     tent = 1 - abs(place - top + side / 2 - 1 - i) * (2 / side)
                     for j in range(side):
-                        far = splat(1.0)
+                        denominator = splat(1.0)
                         for channel in range(channels):
                             gap = colors[channel] - cells[np.uint64(top + i), np.uint64(first + j), channel]
-                            far += gap * gap
-                        like = 1.0 / where(far < 1 / _LEAST_LIKENESS, far, 1 / _LEAST_LIKENESS)
+                            denominator += gap * gap
+                        like = 1.0 / where(
+                            denominator < 1 / _LEAST_SIMILARITY, denominator, 1 / _LEAST_SIMILARITY
+                        )
                         aside = along - j if 2 * j < side else j - along
                         near = tent - aside * (tent * 2 / side)
                         weights[i * side + j] = where(near > 0.0, near, 0.0) * ((like * like) * (like * like))
                 for label in range(classes):
-                    vote, entry = splat(0.0), np.uint64(channels + label)
+                    score, entry = splat(0.0), np.uint64(channels + label)
                     for i in range(side):
                         for j in range(side):
-                            vote += (
+                            score += (
                                 weights[i * side + j] * cells[np.uint64(top + i), np.uint64(first + j), entry]
                             )
-                    store(votes, (label, offset + x), vote)
+                    store(scores, (label, offset + x), score)
             left, first = max(left, right), first + 1
 
 
 @kernel
-def weigh_votes(own: In2[np.float32], power: float, floor: float, votes: Out2[np.float32]) -> None:
+def weigh_votes(own: In2[np.float32], power: float, floor: float, scores: Out2[np.float32]) -> None:
     """``votes = (votes + floor) * own ** power`` for the N columns of ``own`` (classes, N)."""
     for label in range(len(own)):
         for i in range(0, own.shape[1], WIDTH):
             tempered = exp2(log2(load(own, (label, i))) * power)
-            store(votes, (label, i), (load(votes, (label, i)) + floor) * tempered)
+            store(scores, (label, i), (load(scores, (label, i)) + floor) * tempered)
 
 
 @kernel
-def normalise(colors: In1[np.float32], cut: float, votes: Out2[np.float32]) -> None:
-    """Make probabilities of the first N columns of ``votes``, or 0 where ``colors`` (N,) is NaN.
+def normalise(colors: In1[np.float32], cut: float, scores: Out2[np.float32]) -> None:
+    """Make probabilities of the first N columns of ``scores`` in place, or 0 where ``colors`` (N,) is NaN.
 
-    First every vote loses ``cut`` times the column's largest, so that clear winners get exactly 1.
+    First every entry loses ``cut`` times the column's largest, so that clear winners get exactly 1.
     """
     for i in range(0, len(colors), WIDTH):
         largest = mass = splat(0.0)
-        for label in range(len(votes)):
-            vote = load(votes, (label, i))
-            largest = where(vote > largest, vote, largest)
-        for label in range(len(votes)):
-            vote = load(votes, (label, i)) - largest * cut
-            vote = where(vote > 0.0, vote, 0.0)
-            store(votes, (label, i), vote)
-            mass += vote
+        for label in range(len(scores)):
+            score = load(scores, (label, i))
+            largest = where(score > largest, score, largest)
+        for label in range(len(scores)):
+            score = load(scores, (label, i)) - largest * cut
+            score = where(score > 0.0, score, 0.0)
+            store(scores, (label, i), score)
+            mass += score
         counted = load(colors, i) == load(colors, i)
-        for label in range(len(votes)):
-            store(votes, (label, i), where(counted, load(votes, (label, i)) / mass, 0.0))
+        for label in range(len(scores)):
+            store(scores, (label, i), where(counted, load(scores, (label, i)) / mass, 0.0))
 
 
 @kernel
 def most_probable(probabilities: In2[np.float32], least_confidence: float, labels: Out1[np.uint8]) -> None:
-    """Label the first N columns of ``probabilities``, N being the length of ``labels``, a multiple of WIDTH."""
+    """Fill ``labels`` (N,) from ``probabilities`` (classes, at least N); N is a multiple of WIDTH."""
     for i in range(0, len(labels), WIDTH):
         best, winner = splat(0.0), splat(0)
         for label in range(len(probabilities)):

@@ -1,27 +1,18 @@
-"""Colours under other light."""
+"""Changes of exposure and white balance: a gain for each channel of linear RGB, in stops."""
 
 import numpy as np
 
 from segment_kernels.compiler import kernel
+from segment_kernels.conversions import encoded as encoded
 from segment_kernels.conversions import linear
 from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 from segment_kernels.elementary import exp2, log2
-from segment_kernels.keys import UNCOUNTED_KEY, decode
+from segment_kernels.keys import UNCOUNTED_KEY, channels_of
 from segment_kernels.lanes import WIDTH, Lanes, load, splat, store, where
 
-CLIPPED = 254.5
+CLIPPED = 254.5  # An sRGB value above this may have been cut off at white.
 # A clipped value was at least white, so darkening takes it only this share of the way.
 _CLIPPED_DARKENING = 1 / 3
-
-_decode = helper(decode)
-
-
-@helper
-def encoded(value: Lanes) -> Lanes:
-    """The reverse of ``linear``. NaN stays NaN."""
-    return where(
-        value > 0.0031308, exp2(log2(value) * (1 / 2.4)) * (1.055 * 255) - 0.055 * 255, value * (12.92 * 255)
-    )
 
 
 @helper
@@ -50,8 +41,11 @@ def to_stops(planes: In2[np.float32], stops: Out2[np.float32]) -> None:
 
 @kernel
 def look_up_channels(keys: In1[np.uint32], tables: In2[np.uint32], changed: Out1[np.uint32]) -> None:
-    """Replace the colours of (N,) keys. ``tables`` (3, 256) has each channel's part of the new key, by its value."""
+    """Write (N,) keys to ``changed`` (N,) with each channel mapped through its row of ``tables`` (3, 256).
+
+    An entry holds that channel's bits of the new key.
+    """
     for i in range(len(keys)):
-        red, green, blue = _decode(keys[i])
+        red, green, blue = channels_of(keys[i])
         found = tables[0, np.uint8(red)] | tables[1, np.uint8(green)] | tables[2, np.uint8(blue)]
         changed[i] = found if keys[i] != UNCOUNTED_KEY else UNCOUNTED_KEY

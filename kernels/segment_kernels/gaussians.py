@@ -1,6 +1,6 @@
 """What every mixture kernel shares: covariance algebra, and the table that scores points.
 
-A component's row of the table is its log2 weight times peak density, its mean, the lower triangle that
+A component's row of the table is the log2 of its weight times its peak density, its mean, the lower triangle that
 whitens an offset, and the lower triangle that turns a cell's covariance into its mean extra distance.
 """
 
@@ -11,9 +11,9 @@ from segment_kernels.declarations import Axes, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, splat
 
 LN2 = math.log(2)
-DISTANCE_UNIT = 0.5 / LN2  # table distances are squared Mahalanobis distances times this
+DISTANCE_UNIT = 0.5 / LN2  # Table distances are squared Mahalanobis distances times this.
 FULL, DIAGONAL, SPHERICAL = range(3)
-_JACOBI_SWEEPS = 30
+_JACOBI_SWEEPS = 30  # This is only a bound: the method converges quadratically.
 
 
 @helper
@@ -39,7 +39,7 @@ def room_rows(channels: int, components: int, lanes: int) -> int:
 
 @helper
 def cholesky(covariances: Any, k: int, shift: float, lower: Any) -> bool:
-    """Factor covariance k less ``shift`` on the diagonal into flat ``lower``; False if it is not positive."""
+    """Factor covariance k, less ``shift`` on its diagonal, into flat ``lower``; False unless positive definite."""
     size = covariances.shape[1]
     for a in range(size):
         for b in range(a + 1):
@@ -53,8 +53,8 @@ def cholesky(covariances: Any, k: int, shift: float, lower: Any) -> bool:
 
 
 @helper
-def constrain(covariances: Any, k: int, shape: int, floor: float, scratch: Any) -> None:
-    """Make covariance k the likeliest one of that shape with no eigenvalue under ``floor``.
+def constrain(covariances: Any, k: int, covariance_type: int, floor: float, scratch: Any) -> None:
+    """Make covariance k the likeliest one of that type with no eigenvalue under ``floor``.
 
     Raising eigenvalues, unlike adding to the diagonal, is the exact M step of a constrained model, so the
     likelihood cannot fall. ``scratch`` holds 2 * D * D doubles.
@@ -63,13 +63,13 @@ def constrain(covariances: Any, k: int, shape: int, floor: float, scratch: Any) 
     trace = 0.0
     for a in range(size):
         trace += covariances[k, a, a]
-    if shape != FULL:
+    if covariance_type != FULL:
         for a in range(size):
-            variance = trace / size if shape == SPHERICAL else covariances[k, a, a]
+            variance = trace / size if covariance_type == SPHERICAL else covariances[k, a, a]
             for b in range(size):
                 covariances[k, a, b] = 0.0
             covariances[k, a, a] = variance
-    floor = max(floor, trace * 1e-12)  # keeps it positive in float64
+    floor = max(floor, trace * 1e-12)  # This keeps it positive definite in float64.
     if not cholesky(covariances, k, floor, scratch):
         _diagonalise(covariances, k, trace * 1e-9, scratch)
         values = size * size
@@ -151,8 +151,8 @@ def tabulate(axes: Axes, weights: Any, means: Any, covariances: Any, table: Any,
 
 
 @helper
-def are_round(covariances: Any) -> bool:
-    """Whether every component is spherical, so that ``round_distance`` serves at half the cost."""
+def are_spherical(covariances: Any) -> bool:
+    """Whether every component is spherical, so that ``spherical_distance`` serves at half the cost."""
     for k in range(len(covariances)):
         for a in range(covariances.shape[1]):
             for b in range(a + 1):
@@ -162,7 +162,7 @@ def are_round(covariances: Any) -> bool:
 
 
 @helper
-def round_distance(axes: Axes, planes: Any, i: int, table: Any, row: int) -> Lanes:
+def spherical_distance(axes: Axes, planes: Any, i: int, table: Any, row: int) -> Lanes:
     squares = splat(0.0)
     for a in range(len(axes)):
         offset = load(planes, (a, i)) - table[row + 1 + a]

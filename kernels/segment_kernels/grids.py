@@ -1,11 +1,11 @@
-"""Spreading values and distances over a grid of cells."""
+"""Recursive edge-aware filtering and geodesic distances on a grid of cells."""
 
 import numpy as np
 
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In2, Out2
 
-_ROWS_AT_ONCE = 8  # each step along a row waits for the last, so several rows take turns
+_ROWS_AT_ONCE = 8  # Each step along a row waits for the last, so several rows take turns.
 _DIAGONAL = np.float32(2**0.5)
 
 
@@ -42,6 +42,7 @@ def spread(across: In2[np.float32], down: In2[np.float32], values: Out2[np.float
 def shorten_paths(costs: In2[np.float32], sweeps: int, distances: Out2[np.float32]) -> None:
     """Lower (h, w) ``distances`` along paths through eight neighbours, sweeping down and up in turn.
 
+    This is a geodesic distance transform by raster scans.
     A step costs its length times the sum of the ``costs`` (h, w) at its two ends.
     """
     height, width = costs.shape
@@ -58,7 +59,7 @@ def shorten_paths(costs: In2[np.float32], sweeps: int, distances: Out2[np.float3
                     row[x] = min(row[x], last[x + 1] + (last_cost[x + 1] + cost[x]) * _DIAGONAL)
                 for x in range(width - 1):
                     row[x + 1] = min(row[x + 1], last[x] + (last_cost[x] + cost[x + 1]) * _DIAGONAL)
-            # Both ways at once: the two chains of dependent steps overlap.
+            # Both directions share a loop, so that their chains of dependent steps overlap.
             rightward, leftward = row[0], row[width - 1]
             for x in range(width - 1):
                 back = np.uint64(width - 2 - x)

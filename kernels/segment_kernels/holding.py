@@ -1,13 +1,11 @@
-"""Keeping the pixels of the frame before, wherever a new frame differs from them only by noise."""
+"""Temporal denoising: a pixel keeps its earlier value while a new frame differs from that only by noise."""
 
 import numpy as np
 
 from segment_kernels.compiler import kernel
-from segment_kernels.declarations import In1, Out1, helper
-from segment_kernels.keys import UNCOUNTED_KEY, decode
+from segment_kernels.declarations import In1, Out1
+from segment_kernels.keys import UNCOUNTED_KEY, channels_of
 from segment_kernels.lanes import WIDTH, load, store, to_floats, total, where
-
-_decode = helper(decode)
 
 
 @kernel
@@ -21,8 +19,8 @@ def hold(
     """
     for i in range(0, len(kept), WIDTH):
         new, old = load(seen, i), load(held, i)
-        new_red, new_green, new_blue = _decode(new)
-        old_red, old_green, old_blue = _decode(old)
+        new_red, new_green, new_blue = channels_of(new)
+        old_red, old_green, old_blue = channels_of(old)
         red, green = to_floats(new_red - old_red), to_floats(new_green - old_green)
         blue = to_floats(new_blue - old_blue)
         if total(red) ** 2 + total(green) ** 2 + total(blue) ** 2 > run_limit * WIDTH**2:

@@ -22,10 +22,10 @@ from segment_kernels.lanes import (
     where,
 )
 
-UNCOUNTED_KEY = 1 << 24  # it has a place in every table, so that no loop needs a branch for it
+UNCOUNTED_KEY = 1 << 24  # It has a place in every table, so that no loop needs a branch for it.
 TABLE_SIZE = UNCOUNTED_KEY + 64
-SPILL = 255
-_RUN = 4000
+SPILL = 255  # Each overflow of a one-byte counter stands for this many pixels.
+_STREAM_LENGTH = 4000  # ``count`` takes keys in turn from two places this far apart.
 
 
 @helper
@@ -41,7 +41,7 @@ def decode(key: Any) -> tuple[Any, Any, Any]:
     return red, green, ((key >> 6) & 0xF8) | (key & 7)
 
 
-_decode = helper(decode)
+channels_of = helper(decode)  # Kernels call this, and Python calls ``decode``.
 
 
 @kernel
@@ -113,7 +113,7 @@ def unpack(keys: In1[np.uint32], planes: Out2[np.float32], start: int) -> None:
     """
     for i in range(0, len(keys), WIDTH):
         key = load(keys, i)
-        for channel, value in enumerate(_decode(key)):
+        for channel, value in enumerate(channels_of(key)):
             store(planes, (channel, start + i), where(key == UNCOUNTED_KEY, np.nan, to_floats(value)))
 
 
@@ -121,7 +121,7 @@ def unpack(keys: In1[np.uint32], planes: Out2[np.float32], start: int) -> None:
 def to_rgb(keys: In1[np.uint32], picture: Out1[np.uint8]) -> None:
     """Write (N,) keys to ``picture`` (3 * N,) as red, green and blue; an uncounted pixel is black."""
     for i in range(len(keys)):
-        for channel, value in enumerate(_decode(keys[i])):
+        for channel, value in enumerate(channels_of(keys[i])):
             picture[np.uint64(3 * i + channel)] = value
 
 
@@ -132,20 +132,20 @@ def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32])
     A full counter starts again and adds its key to ``spilled`` (N // SPILL,). Returns how many did.
     """
     spills = 0
-    # Neighbours often share a counter; alternating between two runs hides the wait for it.
-    for start in range(0, len(keys), 2 * _RUN):
-        block = keys[start : start + 2 * _RUN]
+    # Neighbours often share a counter; alternating between two places hides the wait for it.
+    for start in range(0, len(keys), 2 * _STREAM_LENGTH):
+        block = keys[start : start + 2 * _STREAM_LENGTH]
         half = len(block) // 2
         first, second = block[:half], block[half:]
         for i in range(half):
-            spills = _tick(second[i], table, spilled, _tick(first[i], table, spilled, spills))
+            spills = _increment(second[i], table, spilled, _increment(first[i], table, spilled, spills))
         if len(second) > half:
-            spills = _tick(second[half], table, spilled, spills)
+            spills = _increment(second[half], table, spilled, spills)
     return spills
 
 
 @helper
-def _tick(key: Any, table: Any, spilled: Any, spills: int) -> int:
+def _increment(key: Any, table: Any, spilled: Any, spills: int) -> int:
     table[key] += 1
     if table[key] != 0:
         return spills
@@ -155,7 +155,10 @@ def _tick(key: Any, table: Any, spilled: Any, spills: int) -> int:
 
 @kernel
 def measurer(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
-    """Set the bits of ``present`` for the keys from ``start`` on that are in any row of ``tables``."""
+    """Overwrite ``present`` (words,) with a bit for each key from ``start`` on, set if it was counted.
+
+    ``tables`` (threads, TABLE_SIZE) are those of ``count``.
+    """
     for word in range(len(present)):
         bits = 0
         for part in range(len(tables)):
@@ -167,7 +170,7 @@ def measurer(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None
 def collect(
     tables: In2[np.uint8], start: int, present: In1[np.int64], keys: Out1[np.uint32], counts: Out1[np.int64]
 ) -> None:
-    """Write the keys that ``measurer`` found, rising, and their counts summed over the tables."""
+    """Write to ``keys`` (N,) those that are ``present``, rising, and to ``counts`` (N,) their sums over ``tables``."""
     found = np.uint64(0)
     for word in range(len(present)):
         bits = present[word]
@@ -181,7 +184,7 @@ def collect(
 
 @kernel
 def count_runs(keys: Out1[np.uint32], counts: Out1[np.int64]) -> int:
-    """Squeeze sorted keys to the distinct counted ones, in place; writes their counts and returns how many."""
+    """Reduce sorted ``keys`` (N,) to the distinct counted ones, in place; fills ``counts`` and returns how many."""
     found = run = 0
     for i in range(len(keys)):
         key = keys[i]
@@ -200,13 +203,13 @@ def sum_colors(
     """Add each of the (N,) counted colours to its label's row of ``sums`` (256, 4): count, red, green, blue."""
     for i in range(len(counts)):
         sums[labels[i], 0] += counts[i]
-        for channel, value in enumerate(_decode(np.int64(keys[i]))):
+        for channel, value in enumerate(channels_of(np.int64(keys[i]))):
             sums[labels[i], np.uint64(channel + 1)] += counts[i] * value
 
 
 @kernel
 def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]) -> None:
-    """``painted[i] = table[indices[i]]``."""
+    """``painted[i] = table[indices[i]]`` for all of ``painted`` (N,)."""
     for i in range(len(painted)):
         painted[i] = table[indices[i]]
 
@@ -217,12 +220,13 @@ def paint_rows(
 ) -> None:
     """Row i of flat ``rows`` becomes row ``places[keys[i]]`` of flat ``table``, which has WIDTH more values."""
     length = len(rows) // len(keys)
-    roomy = max(0, len(keys) - WIDTH)  # a vector may run into the rows that follow, which are written later
-    for i in range(roomy):
+    # A vector may run into the rows that follow, which are written later. The last rows have too few after them.
+    vector_end = max(0, len(keys) - WIDTH)
+    for i in range(vector_end):
         source = places[keys[i]] * length
         for column in range(0, length, WIDTH):
             store(rows, i * length + column, load(table, source + column))
-    for i in range(roomy, len(keys)):
+    for i in range(vector_end, len(keys)):
         for column in range(length):
             rows[i * length + column] = table[places[keys[i]] * length + column]
 

@@ -1,4 +1,4 @@
-"""Weighted K-means. Points are planes (D, N) with weights (N,); N is a multiple of WIDTH."""
+"""Weighted K-means by Lloyd's algorithm. Points are planes (D, N) with weights (N,); N is a multiple of WIDTH."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, helper
 from segment_kernels.lanes import WIDTH, Lanes, load, registers, splat, stack_lanes, store, total, where
 
-_BLOCK = 64 * WIDTH  # points summed in float32 before the sum moves to float64
+_BLOCK = 64 * WIDTH  # This many points are summed in float32 before the sum moves to float64.
 
 
 @helper
@@ -43,7 +43,8 @@ def choose_starts(
     """Pick distinct points as centres (K, D), and return how many there were to pick.
 
     Centre k is the best of the candidates that the uniform numbers ``draws[k]`` pick, by weight times
-    squared distance if ``spread_out`` (greedy k-means++), else by weight. ``closest`` (2, N) is scratch.
+    squared distance if ``spread_out`` (greedy k-means++: Arthur and Vassilvitskii, 2007), else by weight.
+    ``draws`` is (K, trials), and ``closest`` (2, N) is scratch space.
     """
     size, trials = len(weights), draws.shape[1]
     for i in range(0, size, WIDTH):

@@ -1,4 +1,4 @@
-"""A memory of the colours that have been judged: a code for each key.
+"""A cache of the predictions for colours that have been classified: ``codes`` has a byte for each key.
 
 A code is 0 for a new colour. Otherwise its top bit says "unfamiliar", and the rest is the label plus an offset.
 """
@@ -9,7 +9,7 @@ from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, Out1, Out2
 from segment_kernels.lanes import WIDTH, any_of, load, store
 
-_OFFSET = 3  # takes the labels 254 and 255 round to 1 and 2
+_OFFSET = 3  # In seven bits, this wraps the labels 254 and 255 round to 1 and 2, and leaves 0 free.
 MOST_CLASSES = 128 - _OFFSET
 
 
@@ -23,7 +23,8 @@ def recall(
 ) -> tuple[int, int]:
     """Write the labels and unfamiliar flags of (N,) keys to ``predictions`` (2, N), N being a multiple of WIDTH.
 
-    Lists the ``places`` of new colours, and those colours once each in ``new``; returns the two counts.
+    Lists the ``places`` of new colours, and those colours once each in ``new``, both (N,); returns the two counts.
+    Their ``codes`` are overwritten with a placeholder, which ``remember`` must replace.
     """
     missed = distinct = 0
     for i in range(len(keys)):
@@ -47,7 +48,7 @@ def recall(
 def remember(
     new: In1[np.uint32], labels: In1[np.uint8], unfamiliar: In1[np.uint8], codes: Out1[np.uint8]
 ) -> None:
-    """Store the codes of the keys that have (N,) labels."""
+    """Write to ``codes`` the (N,) labels and unfamiliar flags of the first N keys in ``new``."""
     for i in range(len(labels)):
         codes[new[i]] = (labels[i] + _OFFSET) & 127 | unfamiliar[i] << 7
 
@@ -56,7 +57,7 @@ def remember(
 def recall_at(
     keys: In1[np.uint32], codes: In1[np.uint8], places: In1[np.uint32], predictions: Out2[np.uint8]
 ) -> None:
-    """Fill in what ``recall`` missed."""
+    """Fill in ``predictions`` (2, N) at the ``places`` that ``recall`` missed."""
     for i in range(len(places)):
         code = codes[keys[places[i]]]
         predictions[0, places[i]], predictions[1, places[i]] = (code & 127) - _OFFSET, code >> 7

@@ -1,4 +1,8 @@
-"""Merging neighbouring regions, cheapest first, at a cost that is a logistic regression on their cues."""
+"""Agglomerative merging on a region adjacency graph, cheapest border first.
+
+The cost is a logistic regression on features of the two regions and their border, which
+``scripts/fit_region_weights.py`` fits.
+"""
 
 import numpy as np
 
@@ -33,40 +37,44 @@ from segment_kernels.lanes import WIDTH, load, sqrt, store, total, where
 FEATURES = 4 * WIDTH
 # The rows of the weights: one for each feature's products with the others, then these.
 LINEAR, FLOORS, CENTRES, SCALES = range(FEATURES, FEATURES + 4)
-MOST_DEVIATIONS = 3.0  # features are cut off here, so that the products stay tame on unusual images
-_OWN = 12  # features of a region by itself
-SMALL_AREA, LARGE_AREA = LENGTH + 3, LENGTH + 3 + _OWN  # places among the features
-_SUMMARY = DESCRIPTOR  # a portrait holds the roots of the mean descriptor, then the region's own features
+MOST_DEVIATIONS = 3.0  # Standardised features are clipped here, so that unusual images give no huge products.
+_OWN = 12  # This many features describe one region alone.
+SMALL_AREA, LARGE_AREA = LENGTH + 3, LENGTH + 3 + _OWN  # These index the two areas among a pair's features.
+# A row of region features holds the square roots of the mean descriptor, then the region's own features.
+_SUMMARY = DESCRIPTOR
 _SPREAD_L, _SPREAD_AB = _SUMMARY, _SUMMARY + 1
 PORTRAIT = DESCRIPTOR + WIDTH
-_GROWTH = 1.2  # a region that has grown less than this keeps the costs of its untouched borders
-_DISTINCT = 6.0  # colours this many standard deviations apart are two things, whatever the regression says
-_DISTINCT_WEIGHT = 0.1  # among such pairs, the faint and small still merge first
-_LEAST_SPREAD = 0.25  # in Lab units, so that the steps of a smooth ramp are not distinct
+# A region that has grown by less than this factor keeps the costs of its untouched borders. More is faster,
+# but leaves those costs further out of date.
+_GROWTH = 1.2
+_DISTINCT = 6.0  # Colours this many standard deviations apart are distinct, whatever the regression predicts.
+_DISTINCT_WEIGHT = 0.1  # Among distinct pairs, the faint and small ones still merge first.
+_LEAST_SPREAD = 0.25  # This floor, in Lab units, keeps the steps of a smooth ramp from being distinct.
 
 
 @helper
-def _portray(sums: In1[np.float32], portrait: Out1[np.float32]) -> None:
+def _describe_region(sums: In1[np.float32], own_features: Out1[np.float32]) -> None:
     area = sums[AREA]
     for at in range(0, DESCRIPTOR, WIDTH):
-        store(portrait, at, sqrt(load(sums, at) / area))
+        store(own_features, at, sqrt(load(sums, at) / area))
     light, chroma, outline = sums[L] / area, (sums[A] ** 2 + sums[B] ** 2) / area**2, abs(sums[OUTLINE]) + 1
-    portrait[_SPREAD_L] = np.sqrt(max(sums[L_SQUARED] / area - light * light, 0))
-    portrait[_SPREAD_AB] = np.sqrt(max(sums[AB_SQUARED] / area - chroma, 0))
-    portrait[_SUMMARY + 2] = area
-    portrait[_SUMMARY + 3] = max(light, 0)
-    portrait[_SUMMARY + 4] = np.sqrt(chroma)
-    portrait[_SUMMARY + 5] = total(load(portrait, 0) + load(portrait, WIDTH))  # grows with variety of colour
-    portrait[_SUMMARY + 6] = sums[RELIEF] / area
-    portrait[_SUMMARY + 7] = (outline + sums[FRAME]) / np.sqrt(area)
-    portrait[_SUMMARY + 8] = sums[FRAME] / (outline + sums[FRAME])
-    portrait[_SUMMARY + 9] = abs(sums[OUTLINE_RELIEF]) / outline
-    portrait[_SUMMARY + 10] = abs(sums[OUTLINE_CONTRAST]) / outline
-    portrait[_SUMMARY + 11] = sums[Y] / area
+    own_features[_SPREAD_L] = np.sqrt(max(sums[L_SQUARED] / area - light * light, 0))
+    own_features[_SPREAD_AB] = np.sqrt(max(sums[AB_SQUARED] / area - chroma, 0))
+    own_features[_SUMMARY + 2] = area
+    own_features[_SUMMARY + 3] = max(light, 0)
+    own_features[_SUMMARY + 4] = np.sqrt(chroma)
+    # The sum of the probabilities' roots grows with the variety of colour.
+    own_features[_SUMMARY + 5] = total(load(own_features, 0) + load(own_features, WIDTH))
+    own_features[_SUMMARY + 6] = sums[RELIEF] / area
+    own_features[_SUMMARY + 7] = (outline + sums[FRAME]) / np.sqrt(area)
+    own_features[_SUMMARY + 8] = sums[FRAME] / (outline + sums[FRAME])
+    own_features[_SUMMARY + 9] = abs(sums[OUTLINE_RELIEF]) / outline
+    own_features[_SUMMARY + 10] = abs(sums[OUTLINE_CONTRAST]) / outline
+    own_features[_SUMMARY + 11] = sums[Y] / area
 
 
 @helper
-def _measure(
+def _describe_pair(
     small: int,
     large: int,
     border: In1[np.float32],
@@ -82,6 +90,7 @@ def _measure(
         features[LENGTH + 1 + own] = region_features[small, _SUMMARY + own]
         features[LENGTH + 1 + _OWN + own] = region_features[large, _SUMMARY + own]
     shared = features[LENGTH + 1 + 2 * _OWN :]
+    # On square roots, distances are Hellinger's and the dot product is the Bhattacharyya coefficient.
     first, second = load(region_features, (small, 0)), load(region_features, (large, 0))
     third, fourth = load(region_features, (small, WIDTH)), load(region_features, (large, WIDTH))
     shared[0] = total((first - second) * (first - second) + (third - fourth) * (third - fourth))
@@ -123,7 +132,7 @@ def _log_odds(features: Out1[np.float32], weights: In2[np.float32]) -> float:
 
 @helper
 def _set_cost(tree: Out1[np.float32], border: int, cost: float) -> None:
-    """The costs are the second half of a binary tree in which each node holds the least below it."""
+    """The costs are the leaves of a tournament tree, in its second half. Each node holds the least below it."""
     node = np.uint64(len(tree) // 2 + border)
     least = np.float32(cost)
     while node and tree[node] != least:
@@ -165,31 +174,33 @@ def merge(
 ) -> int:
     """Merge until no border is left; returns how many ``merges`` (kept, absorbed) and ``costs`` it wrote.
 
-    Border i lies between ``ends[2 * i]`` and ``ends[2 * i + 1]``; these and the sums are used up. ``scratch``
-    (4, enough for ends and regions) holds -1, ``tree`` (a power of two) infinity, and ``region_features`` has one
-    row more than there are regions. While it has room, ``journal`` (N, FEATURES + 3) gets the features of
-    each pair that is priced, the two regions, and the number of merges so far.
+    ``regions`` (R, REGION_SUMS), ``borders`` (B, BORDER_SUMS) and ``ends`` (2 * B,) are overwritten. Border i lies
+    between ``ends[2 * i]`` and ``ends[2 * i + 1]``. ``merges`` is (R, 2), and ``costs`` (R,).
+
+    ``scratch`` (4, at least R and 2 * B) must hold -1, and ``tree`` (a power of two, at least 2 * B) infinity.
+    ``region_features`` (R + 1, PORTRAIT) is scratch space too. While it has room, ``journal`` (N, FEATURES + 3)
+    gets the features of each pair whose cost is computed, the two regions, and the number of merges so far.
     """
     heads, following, marks, queue = scratch[0], scratch[1], scratch[2], scratch[3]
-    features, priced_area = region_features[len(regions)], PORTRAIT - 1
+    features, area_at_costing = region_features[len(regions)], PORTRAIT - 1
     for end in range(len(ends)):
         following[end], heads[ends[end]], queue[end] = heads[ends[end]], end, end
         _add_outline(regions, ends[end], borders[end >> 1], 1)
     for region in range(len(regions)):
-        _portray(regions[region], region_features[region])
-        region_features[region, priced_area] = regions[region, AREA]
-    done, noted, waiting = 0, 0, len(borders)
+        _describe_region(regions[region], region_features[region])
+        region_features[region, area_at_costing] = regions[region, AREA]
+    done, logged, waiting = 0, 0, len(borders)
     while True:
         for border in queue[:waiting]:
             small, large = ends[2 * border], ends[2 * border + 1]
             if regions[small, AREA] > regions[large, AREA]:
                 small, large = large, small
-            distance = _measure(small, large, borders[border], regions, region_features, features)
-            if noted < len(journal):
+            distance = _describe_pair(small, large, borders[border], regions, region_features, features)
+            if logged < len(journal):
                 for at in range(0, FEATURES, WIDTH):
-                    store(journal, (noted, at), load(features, at))
-                journal[noted, -3], journal[noted, -2], journal[noted, -1] = small, large, done
-                noted += 1
+                    store(journal, (logged, at), load(features, at))
+                journal[logged, -3], journal[logged, -2], journal[logged, -1] = small, large, done
+                logged += 1
             size = 1 / (1 / regions[small, AREA] + 1 / regions[large, AREA])
             cost = _log_odds(features, weights) + bias + size_weight * np.log(size)
             variance = _LEAST_SPREAD**2
@@ -211,11 +222,11 @@ def merge(
         for at in range(0, REGION_SUMS, WIDTH):
             store(regions, (kept, at), load(regions, (kept, at)) + load(regions, (absorbed, at)))
         _add_outline(regions, kept, borders[border], -2)
-        _portray(regions[kept], region_features[kept])
-        has_grown = regions[kept, AREA] > _GROWTH * region_features[kept, priced_area]
+        _describe_region(regions[kept], region_features[kept])
+        has_grown = regions[kept, AREA] > _GROWTH * region_features[kept, area_at_costing]
         if has_grown:
-            region_features[kept, priced_area] = regions[kept, AREA]
-        # Thread both lists of ends into one, dropping dead borders and adding up those to a common neighbour.
+            region_features[kept, area_at_costing] = regions[kept, AREA]
+        # Join the two linked lists of ends. Removed borders drop out, and those to a common neighbour add up.
         waiting, head = 0, -1
         for region in (kept, absorbed):
             after = heads[region]

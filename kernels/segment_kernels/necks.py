@@ -1,4 +1,7 @@
-"""Where convex things touch, the outline has two notches, and it widens on both sides of the line between them."""
+"""Concave-point analysis, for splitting clumps of convex objects.
+
+Where two objects touch, the outline has two notches. It widens on both sides of the neck, the line between them.
+"""
 
 import math
 from typing import Any
@@ -10,13 +13,16 @@ from segment_kernels.declarations import In1, In2, In3, Out1, Out2, helper
 
 # A notch's row: its corner, and the points one arm's length before and after it along the outline.
 X, Y, BEFORE_X, BEFORE_Y, AFTER_X, AFTER_Y, LABEL, RING = range(8)
-_LEAST_DEPTH = 1.0  # in pixels: the stairs of a convex outline are no deeper
-_LEAST_BEND = 0.3  # a notch's depth over half the distance between its arms' ends
-_LEAST_WIDENING = 0.2  # on each side of a neck, for each pixel along the outline
-_LEAST_FACING = 0.8  # the sum of the cosines between a notch's arms and the way back along its cut
-_SHORTEST_RING = 10  # a shorter one has no shape to speak of
-_ARMS_PER_RING = 6  # at least, so that the corners of a small gap show
-LONGEST_NECK = 8  # in arms
+# Lowering any of the next four limits splits more clumps, and also more single objects.
+_LEAST_DEPTH = 1.0  # The stairs of a convex outline are at most this many pixels deep.
+_LEAST_BEND = 0.3  # The bend is a notch's depth over half the distance between its arms' ends.
+_LEAST_WIDENING = 0.2  # The outline must widen this much per pixel on each side of a neck.
+_LEAST_FACING = (
+    0.8  # The facing is the sum of the cosines between a notch's arms and the way back along its cut.
+)
+_SHORTEST_RING = 10  # A ring of fewer pixels is too coarse to show a notch.
+_ARMS_PER_RING = 6  # Arms shrink until a ring holds this many, so that the corners of a small gap show.
+LONGEST_NECK = 8  # This is in arm lengths.
 
 
 @kernel
@@ -30,7 +36,7 @@ def find_notches(
 ) -> int:
     """List in ``notches`` (corners, 8) the deepest corner of each sharp inward bend of the rings; count them.
 
-    ``arms`` has each label's scale. ``points`` (N, 2) and ``depths`` (N,) are scratch space for the longest ring.
+    ``arms`` has each label's arm length. ``points`` (N, 2) and ``depths`` (N,) are scratch space for the longest ring.
     """
     count = 0
     for number in range(len(firsts) - 1):
@@ -70,7 +76,7 @@ def find_notches(
 
 
 @helper
-def _arm(notch: Any, end: int, across: float, down: float) -> float:
+def _arm_cosine(notch: Any, end: int, across: float, down: float) -> float:
     """The cosine between a notch's arm and a direction."""
     x, y = notch[end] - notch[X], notch[end + 1] - notch[Y]
     return float((x * across + y * down) / math.sqrt(x * x + y * y))
@@ -80,7 +86,7 @@ def _arm(notch: Any, end: int, across: float, down: float) -> float:
 def pair_notches(
     notches: In2[np.int32], arms: In1[np.int64], nearby: In3[np.int64], partners: Out1[np.int64]
 ) -> None:
-    """Give each notch the one with which it makes the best neck, or -1.
+    """Write to ``partners`` (notches,) the notch with which each makes the best neck, or -1.
 
     ``nearby`` (notches, 3, 2) has ranges that hold all the notches of its label within ``LONGEST_NECK`` arms.
     """
@@ -95,8 +101,11 @@ def pair_notches(
                 if not 0 < length <= min(reach, least):
                     continue
                 x, y = across / length, down / length
-                comes, goes = _arm(own, BEFORE_X, x, y), _arm(own, AFTER_X, x, y)
-                other_comes, other_goes = _arm(other, BEFORE_X, x, y), _arm(other, AFTER_X, x, y)
+                comes, goes = _arm_cosine(own, BEFORE_X, x, y), _arm_cosine(own, AFTER_X, x, y)
+                other_comes, other_goes = (
+                    _arm_cosine(other, BEFORE_X, x, y),
+                    _arm_cosine(other, AFTER_X, x, y),
+                )
                 widening = min(other_goes - comes, other_comes - goes) / 2
                 is_facing = comes + goes < 0 < other_comes + other_goes
                 if is_facing and widening >= _LEAST_WIDENING and length / widening < least:
@@ -114,14 +123,14 @@ def face_notches(
             across, down = corners[corner, 0] - own[X], corners[corner, 1] - own[Y]
             length = math.sqrt(across * across + down * down)
             if 0 < length < least:
-                comes = _arm(own, BEFORE_X, across / length, down / length)
-                goes = _arm(own, AFTER_X, across / length, down / length)
+                comes = _arm_cosine(own, BEFORE_X, across / length, down / length)
+                goes = _arm_cosine(own, AFTER_X, across / length, down / length)
                 if max(comes, goes) < 0 and comes + goes < -_LEAST_FACING:
                     least, ends[i, 0], ends[i, 1] = length, corners[corner, 0], corners[corner, 1]
 
 
 @helper
-def _parts(a: Any, b: Any, c: Any, d: Any) -> bool:
+def _separates(a: Any, b: Any, c: Any, d: Any) -> bool:
     """Whether the line through a and b has c and d on opposite sides."""
     across, down = float(b[X] - a[X]), float(b[Y] - a[Y])
     to_c, to_d = across * (c[Y] - a[Y]) - down * (c[X] - a[X]), across * (d[Y] - a[Y]) - down * (d[X] - a[X])
@@ -132,10 +141,10 @@ def _parts(a: Any, b: Any, c: Any, d: Any) -> bool:
 def mark_crossings(
     notches: In2[np.int32], nearby: In3[np.int64], partners: In1[np.int64], crossed: Out1[np.bool_]
 ) -> None:
-    """Set ``crossed`` for the necks that cross one from a nearby notch, as those between the lobes of a star do."""
+    """Set ``crossed`` (notches,) for the necks that cross one from a nearby notch, as in a star."""
     for i in range(len(notches)):
         for band in range(3 if partners[i] >= 0 else 0):
             for j in range(max(i + 1, nearby[i, band, 0]), nearby[i, band, 1]):
                 a, b, c, d = notches[i], notches[partners[i]], notches[j], notches[partners[j]]
-                if partners[j] >= 0 and _parts(a, b, c, d) and _parts(c, d, a, b):
+                if partners[j] >= 0 and _separates(a, b, c, d) and _separates(c, d, a, b):
                     crossed[i] = crossed[j] = True

@@ -9,7 +9,8 @@ from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 
 _EAST, _SOUTH, _WEST, _NORTH = range(4)
-_POINTS_PER_JITTER = 400  # a long outline may stray a pixel and a half, and a short one half a pixel
+# A short outline may stray half a pixel from straight. Each so many points allow a pixel more, up to 1.5 in all.
+_POINTS_PER_JITTER = 400
 
 
 @kernel
@@ -121,6 +122,7 @@ def ring_lengths(
 ) -> None:
     """The length of each ring, ``corners[firsts[i] : firsts[i + 1]]`` without junctions, with its stairs made ramps.
 
+    ``lengths`` (rings,) gets them.
     The path goes through the middle of each stair and through every corner that no stair touches, so slopes lose
     the staircase's excess and a rectangle keeps its corners. The rows of ``steps`` are a pixel's two sides.
     ``points`` (N, 2) is scratch space for the ring with the most corners.

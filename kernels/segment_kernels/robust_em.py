@@ -11,21 +11,24 @@ import numpy as np
 
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, Out3, helper
-from segment_kernels.em import TINY, expect, summarise
-from segment_kernels.gaussians import constrain, table_rows, tabulate
+from segment_kernels.em import TINY, e_step, m_step
+from segment_kernels.gaussians import table_rows, tabulate
 from segment_kernels.lanes import floats_in, lanes_in, stack_doubles
 
-STEPS = 4
-ALONG = 0.4 / STEPS  # a blend's deviation as a share of the line's length: neighbours just overlap
-ACROSS = 0.05  # the same in the other directions: JPEG and curved spaces bend the line
-SMALL = 0.03  # added to each weight under a power above 1, which would otherwise starve small components
-_RARE_VARIANCE = (
-    0.1  # of the penalty's. With more, the class of a vivid spot drifts towards the commoner colours.
+STEPS = 4  # More blends to a pair follow the line more closely, and each costs as much time as a component.
+ALONG = (
+    0.4 / STEPS
+)  # A blend's deviation is this share of the line's length, so that neighbours just overlap.
+ACROSS = 0.05  # Across the line it is this share, because JPEG and curved colour spaces bend the line.
+SMALL = (
+    0.03  # This is added to each weight under a power above 1, which would otherwise starve small components.
 )
+# A rare component has this share of the penalty's variance. With more, it drifts towards the commoner colours.
+_RARE_VARIANCE = 0.1
 
 
 @helper
-def _tie(moments: Any, pairs: Any, mass: float, mixing: Any, means: Any, covariances: Any) -> None:
+def _place_blends(moments: Any, pairs: Any, mass: float, mixing: Any, means: Any, covariances: Any) -> None:
     """Place each pair's blends between its components."""
     size = means.shape[1]
     for pair in range(len(pairs)):
@@ -55,13 +58,13 @@ def _penalise(k: int, variance: float, mixing: Any, covariances: Any, column: An
     """Multiply component k by exp(-offset ** 2 / (2 variance)), axis by axis, which leaves it a Gaussian."""
     size = covariances.shape[1]
     for axis in range(size if variance > 0 else 0):
-        both = covariances[k, axis, axis] + variance
-        mixing[k] *= math.sqrt(variance / both)
+        joint_variance = covariances[k, axis, axis] + variance
+        mixing[k] *= math.sqrt(variance / joint_variance)
         for a in range(size):
             column[a] = covariances[k, a, axis]
         for a in range(size):
             for b in range(size):
-                covariances[k, a, b] -= column[a] * column[b] / both
+                covariances[k, a, b] -= column[a] * column[b] / joint_variance
 
 
 @kernel
@@ -72,7 +75,7 @@ def iterate_robustly(
     spreads: In2[np.float32],
     start: int,
     stop: int,
-    shape: int,
+    covariance_type: int,
     floor: float,
     tolerance: float,
     moments: Out2[np.float64],
@@ -94,26 +97,22 @@ def iterate_robustly(
     """
     components = len(mixing)
     table, scratch = floats_in(room, 0), stack_doubles(2 * len(axes) * len(axes))
-    shares = lanes_in(room, table_rows(axes, components))
+    responsibilities = lanes_in(room, table_rows(axes, components))
     free, done = components - STEPS * len(pairs), 0
     while True:
-        mass = 0.0
-        for k in range(components):
-            mass += moments[k, 0]
-        for k in range(free):
-            mixing[k] = moments[k, 0] / mass + TINY
-            summarise(moments, k, means, covariances)
-            constrain(covariances, k, shape, floor, scratch)
-        _tie(moments, pairs, mass, mixing, means, covariances)
+        mass = m_step(moments, free, covariance_type, floor, mixing, means, covariances, scratch)
+        _place_blends(moments, pairs, mass, mixing, means, covariances)
         if done == len(objectives) or (done > 1 and objectives[done - 1] - objectives[done - 2] < tolerance):
             return done
         for k in range(components):
-            # Blends gain what a class of average size does.
+            # The power scales a blend's weight as it would that of a component of average size.
             mixing[k] = (
                 (mixing[k] + SMALL) ** power if k < free and power > 1 else mixing[k] / free ** (power - 1)
             )
             variance = penalty_variance * (_RARE_VARIANCE if free - rare <= k < free else 1.0)
             _penalise(k, variance, mixing, covariances, scratch)
         tabulate(axes, mixing, means, covariances, table, scratch)
-        objectives[done] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
+        objectives[done] = e_step(
+            axes, planes, weights, spreads, start, stop, table, responsibilities, moments
+        )
         done += 1

@@ -1,7 +1,7 @@
 """Label maps as runs, so that connectivity costs time by the boundary and not by the pixel.
 
 Run i covers the pixels ``starts[i]`` to ``starts[i + 1]`` in row order, within one row. A negative value
-means not counted. Sets are trees in ``parents`` whose root is their lowest member.
+means not counted. Disjoint sets (union-find) are trees in ``parents`` whose root is their lowest member.
 """
 
 from typing import Any
@@ -11,11 +11,12 @@ import numpy as np
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 
-_GOLDEN = 0x61C8864680B583EB  # spreads consecutive keys over the high bits
+_GOLDEN = 0x61C8864680B583EB  # Fibonacci hashing spreads consecutive keys over the high bits.
 
 
 @helper
 def root_of(parents: Any, start: Any) -> Any:
+    """The root of a member's set. Path halving shortens the way to it in ``parents``."""
     member = np.int64(start)
     while parents[np.uint64(member)] != member:
         parents[np.uint64(member)] = parents[np.uint64(parents[np.uint64(member)])]
@@ -38,7 +39,7 @@ def _number_sets(parents: Out1[np.int32]) -> int:
 
 @helper
 def slot_of(table: In1[np.int32], pairs: In2[np.int32], first: int, second: int) -> int:
-    """The place in the hash table that holds the row of a pair, or -1 if it is not listed."""
+    """A pair's slot in the hash table. The slot holds the pair's row, or -1 if it is not listed."""
     low, high = min(first, second), max(first, second)
     slot = ((((np.int64(low) << 24) + high) * _GOLDEN) >> 32) & (len(table) - 1)
     while table[slot] >= 0 and (pairs[table[slot], 0] != low or pairs[table[slot], 1] != high):
@@ -109,9 +110,10 @@ def list_neighbours(
     pairs: Out2[np.int32],
     places: Out1[np.int64],
 ) -> int:
-    """List each pair of values that touch once, lower first, with a pixel where they do; returns how many.
+    """List in ``pairs`` (P, 2) the values that touch, once each and lower first; returns how many.
 
-    ``table`` holds -1 and has a power of two of places, more than there are pairs.
+    ``places`` (P,) gets a pixel where they touch. ``table`` must hold -1, and becomes the pairs' hash table:
+    its length is a power of two, more than there are pairs.
     """
     count = 0
     for link in range(-len(values) + 1, len(links)):
@@ -129,7 +131,7 @@ def list_neighbours(
 
 @kernel
 def unite(pairs: In2[np.int32], wanted: int, groups: Out1[np.int32]) -> int:
-    """Join the pairs in order until ``wanted`` groups are left; number them in ``groups`` and count them."""
+    """Join (P, 2) pairs in order until ``wanted`` groups are left; number them in ``groups`` and count them."""
     for i in range(len(groups)):
         groups[i] = i
     left = len(groups)
@@ -150,7 +152,7 @@ def overlay_runs(
     joint_starts: Out1[np.int64],
     joint_values: Out2[np.int32],
 ) -> int:
-    """List the runs in which neither of two maps changes, with both values (2, N), and count them."""
+    """Count the runs in which neither map changes, and write their ``joint_starts`` (N,) and values (2, N)."""
     count, first, second = 0, 0, 0
     while first < len(values):
         joint_starts[count] = max(starts[first], other_starts[second])

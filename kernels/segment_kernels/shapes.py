@@ -15,7 +15,7 @@ PIXELS, X, Y, XX, XY, YY = range(6)
 def add_moments(
     starts: In1[np.int64], labels: In1[np.int32], width: int, sums: Out2[np.float64], boxes: Out2[np.int64]
 ) -> None:
-    """Add to ``sums`` (labels, 6) the pixels, and their indices' first and second powers.
+    """Add to ``sums`` (labels, 6) the raw image moments up to the second order.
 
     ``boxes`` (labels, 4) grow to hold the pixels: left, top, right, bottom.
     """
@@ -72,13 +72,13 @@ def measure_boxes(
 ) -> None:
     """Write to ``sides`` (2, labels) each label's extents along its angle and across it, in the units of ``steps``.
 
-    The outermost pixels give an extent to within a pixel. The ``spreads`` (labels, 2, 2) give a finer one, as of an
-    ellipse or a rectangle, if that agrees. ``room`` (labels, 2, 4) is scratch space.
+    The outermost pixels give an extent to within a pixel. The covariances ``spreads`` (labels, 2, 2) give a finer one,
+    as of an ellipse or a rectangle, if that agrees. ``room`` (labels, 2, 4) is scratch space.
     """
     for label in range(len(angles)):
         cosine, sine = math.cos(angles[label]), math.sin(angles[label])
         for side, (u, v) in enumerate(((cosine, sine), (-sine, cosine))):
-            # What a step in x and one in y add along this side; then the least and the greatest so far.
+            # A row holds what a step in x and one in y add along this side, then the least and greatest position.
             axis = room[label, side]
             axis[0], axis[1] = u * steps[0, 0] + v * steps[0, 1], u * steps[1, 0] + v * steps[1, 1]
             axis[2], axis[3] = np.inf, -np.inf

@@ -1,4 +1,4 @@
-"""Joining the small patches of a label map, held as in ``runs``, to their neighbours."""
+"""Joining the small patches of a label map, held as in ``run_lengths``, to their neighbours."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, Out1, Out2, helper
 from segment_kernels.run_lengths import root_of
 
+# A patch's row of ``work`` has its area, the neighbour it will join, that one's lead in the vote, and its value.
 _AREA, _CHOICE, _LEAD, _VALUE = range(4)
 
 
@@ -43,7 +44,7 @@ def join_specks(
     work: Out2[np.int64],
     values: Out1[np.int32],
 ) -> bool:
-    """Give the runs of each patch under ``min_area`` the value of a larger neighbour, if it has one.
+    """Overwrite the ``values`` (runs,) of each patch under ``min_area`` with that of a larger neighbour, if any.
 
     ``patches`` (runs,) numbers them; ``work`` (patches, 4) is scratch space. Returns whether any joined another.
     """

@@ -11,16 +11,18 @@ import numpy as np
 
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import Axes, In1, In2, Out1, Out2, Out3, helper
-from segment_kernels.em import expect, summarise
+from segment_kernels.em import TINY, e_step, estimate_gaussian
 from segment_kernels.gaussians import DISTANCE_UNIT, constrain, row_size, table_rows, tabulate, triangle_size
 from segment_kernels.lanes import doubles_in, floats_in, lanes_in, stack_doubles
 
-# Places in the ``prior`` array, whose last D entries are the prior mean.
-CONCENTRATION, SLOTS, MEAN_STRENGTH, FREEDOM, SCATTER, SAMPLES_PER_WEIGHT, CENTRE = range(7)
+# These index the ``prior`` array. In Bishop's notation they are alpha_0, the most components, beta_0, nu_0 and the
+# diagonal of W_0's inverse; then come the effective samples in a unit of weight, and the D entries of m_0.
+CONCENTRATION, SLOTS, MEAN_PRECISION, FREEDOM, SCATTER, SAMPLES_PER_WEIGHT, CENTRE = range(7)
 
 
 @helper
 def _digamma(x: float) -> float:
+    """The recurrence raises x to where the asymptotic series is accurate."""
     shift = 0.0
     while x < 8:
         shift, x = shift - 1 / x, x + 1
@@ -30,33 +32,33 @@ def _digamma(x: float) -> float:
 
 @helper
 def _add_prior(moments: Any, k: int, prior: Any, size: int) -> None:
-    """Scale a component's moments to the effective sample, and add the prior as imagined points."""
+    """Scale a component's moments to the effective sample, and add the prior as pseudo-observations."""
     for column in range(moments.shape[1]):
         moments[k, column] *= prior[SAMPLES_PER_WEIGHT]
-    moments[k, 0] += prior[MEAN_STRENGTH]
+    moments[k, 0] += prior[MEAN_PRECISION]
     column = 1 + size
     for a in range(size):
-        moments[k, 1 + a] += prior[MEAN_STRENGTH] * prior[CENTRE + a]
+        moments[k, 1 + a] += prior[MEAN_PRECISION] * prior[CENTRE + a]
         for b in range(a + 1):
-            moments[k, column] += prior[MEAN_STRENGTH] * prior[CENTRE + a] * prior[CENTRE + b]
+            moments[k, column] += prior[MEAN_PRECISION] * prior[CENTRE + a] * prior[CENTRE + b]
             column += 1
         moments[k, column - 1] += prior[SCATTER]
 
 
 @helper
-def _misfit(axes: Axes, table: Any, k: int, means: Any, prior: Any) -> float:
-    """The part of a component's divergence from the prior that depends on its mean and precision."""
-    entry, misfit = k * row_size(axes) + 1 + len(axes), 0.0
+def _gaussian_divergence(axes: Axes, table: Any, k: int, means: Any, prior: Any) -> float:
+    """The part of a component's KL divergence from the prior that depends on its mean and precision."""
+    entry, divergence = k * row_size(axes) + 1 + len(axes), 0.0
     for a in range(means.shape[1]):
         for b in range(a + 1):
             scatter = (
-                prior[MEAN_STRENGTH] * (means[k, a] - prior[CENTRE + a]) * (means[k, b] - prior[CENTRE + b])
+                prior[MEAN_PRECISION] * (means[k, a] - prior[CENTRE + a]) * (means[k, b] - prior[CENTRE + b])
             )
             scatter += prior[SCATTER] if a == b else 0.0
-            misfit += 0.5 * scatter * table[entry + triangle_size(axes)] / DISTANCE_UNIT
+            divergence += 0.5 * scatter * table[entry + triangle_size(axes)] / DISTANCE_UNIT
             entry += 1
-        misfit -= prior[FREEDOM] * math.log(table[entry - 1] / math.sqrt(DISTANCE_UNIT))
-    return misfit
+        divergence -= prior[FREEDOM] * math.log(table[entry - 1] / math.sqrt(DISTANCE_UNIT))
+    return divergence
 
 
 @kernel
@@ -67,7 +69,7 @@ def iterate_variational(
     spreads: In2[np.float32],
     start: int,
     stop: int,
-    shape: int,
+    covariance_type: int,
     floor: float,
     tolerance: float,
     moments: Out2[np.float64],
@@ -78,7 +80,7 @@ def iterate_variational(
     room: Out2[np.float32],
     prior: In1[np.float64],
 ) -> int:
-    """Like ``em.iterate``, with the lower bound on the evidence, per unit of weight, for the likelihood.
+    """Like ``em.iterate``, but ``bounds`` gets the evidence lower bound (ELBO) per unit of weight.
 
     A span of the points bears its share of the divergence from the prior. ``mixing`` gets the posterior
     mean weights, and ``covariances`` the inverses of the posterior mean precisions. Dropped components
@@ -87,8 +89,8 @@ def iterate_variational(
     components, size = len(mixing), means.shape[1]
     table, scratch = floats_in(room, 0), stack_doubles(2 * size * size)
     counts = doubles_in(room, table_rows(axes, components))
-    shares = lanes_in(room, table_rows(axes, components) + components)
-    alpha, beta, nu = prior[CONCENTRATION], prior[MEAN_STRENGTH], prior[FREEDOM]
+    responsibilities = lanes_in(room, table_rows(axes, components) + components)
+    alpha, beta, nu = prior[CONCENTRATION], prior[MEAN_PRECISION], prior[FREEDOM]
     for iteration in range(len(bounds)):
         samples = 0.0
         for k in range(components):
@@ -98,7 +100,7 @@ def iterate_variational(
         for k in range(components):
             count = counts[k]
             _add_prior(moments, k, prior, size)
-            summarise(moments, k, means, covariances)
+            estimate_gaussian(moments, k, means, covariances)
             log_weight = _digamma(count + alpha) - _digamma(samples + alpha * prior[SLOTS])
             divergence += count * log_weight + math.lgamma(alpha) - math.lgamma(count + alpha)
             for a in range(size):
@@ -111,13 +113,15 @@ def iterate_variational(
                     count * _digamma(half) - count - nu + nu * math.log((count + nu) / prior[SCATTER])
                 )
                 divergence += math.lgamma((nu - a) / 2) - math.lgamma(half)
-            constrain(covariances, k, shape, floor, scratch)
-            mixing[k] = math.exp(log_weight) + 1e-300
+            constrain(covariances, k, covariance_type, floor, scratch)
+            mixing[k] = math.exp(log_weight) + TINY
         tabulate(axes, mixing, means, covariances, table, scratch)
         for k in range(components):
-            divergence += _misfit(axes, table, k, means, prior)
+            divergence += _gaussian_divergence(axes, table, k, means, prior)
             mixing[k] = (counts[k] + alpha) / (samples + alpha * components)
-        bounds[iteration] = expect(axes, planes, weights, spreads, start, stop, table, shares, moments)
+        bounds[iteration] = e_step(
+            axes, planes, weights, spreads, start, stop, table, responsibilities, moments
+        )
         bounds[iteration] -= divergence / prior[SAMPLES_PER_WEIGHT] * (stop - start) / len(weights)
         if iteration > 0 and bounds[iteration] - bounds[iteration - 1] < tolerance:
             return iteration + 1
@@ -125,8 +129,8 @@ def iterate_variational(
 
 
 @kernel
-def floor_covariances(covariances: Out3[np.float64], shape: int, floor: float) -> None:
-    """Apply ``gaussians.constrain`` to each of (K, D, D) covariances."""
+def floor_covariances(covariances: Out3[np.float64], covariance_type: int, floor: float) -> None:
+    """Apply ``gaussians.constrain`` to each of (K, D, D) covariances, in place."""
     scratch = stack_doubles(2 * covariances.shape[1] * covariances.shape[1])
     for k in range(len(covariances)):
-        constrain(covariances, k, shape, floor, scratch)
+        constrain(covariances, k, covariance_type, floor, scratch)

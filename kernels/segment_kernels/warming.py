@@ -9,13 +9,13 @@ import numpy as np
 import segment_kernels
 from segment_kernels.compiler import KERNELS, Kernel
 
-Variant = tuple[str, tuple[Any, ...]]  # a kernel's full name, and its lengths of ``Axes`` and dtypes
+Variant = tuple[str, tuple[Any, ...]]  # This is a kernel's full name, and its lengths of ``Axes`` and dtypes.
 
-_CHANNELS = (3, 2)  # Lab or RGB, and chroma
+_CHANNELS = (3, 2)  # Lab and RGB have three channels, and chroma has two.
 _DEEP = (np.dtype(np.uint16), np.dtype(np.float32))
 # For kernels that vary by more than the channels: the usual values of each argument that varies.
 _USUAL: dict[str, list[tuple[Any, ...]]] = {
-    "choose_starts": [(*_CHANNELS, 16)],  # spectral's embedding
+    "choose_starts": [(*_CHANNELS, 16)],  # Spectral clustering embeds colours in 16 dimensions.
     "lloyd": [(*_CHANNELS, 16)],
     "gather_votes": [_CHANNELS, (2, 4)],
     "paint_rgb": [tuple(map(np.dtype, (np.uint8, np.int32, np.uint32)))],
@@ -40,7 +40,7 @@ FIRST_RUN: list[Variant] = [
 
 
 def usual_variants() -> list[Variant]:
-    """Those with the most arguments, which take longest, come first."""
+    """Every variant to compile. Kernels with the most arguments, which take longest, come first."""
     import pkgutil
 
     for module in pkgutil.iter_modules(segment_kernels.__path__, "segment_kernels."):
