@@ -18,7 +18,7 @@ def _lab_to_srgb(lab: Doubles) -> Doubles:
     """(..., 3) Lab as sRGB from 0 to 255."""
     roots = (lab - LAB_ORIGIN) @ _ROOTS_OF_LAB
     linear = (np.where(roots > 6 / 29, roots**3, (roots - 4 / 29) * (108 / 841)) @ _RGB_OF_XYZ).clip(0, 1)
-    return 255 * linear_to_srgb(linear)
+    return np.asarray(255 * linear_to_srgb(linear))
 
 
 def _mix_in_lab(ends: Doubles) -> Doubles:

@@ -26,12 +26,12 @@ def default_noise(space: str, contrast: float) -> float:
     return noise if space in SCALE_FREE else min(USUAL_NOISE[space], noise)
 
 
-def srgb_to_linear(levels: NDArray[Any]) -> NDArray[Any]:
+def srgb_to_linear(levels: Doubles) -> Doubles:
     """Linear light for sRGB values, both from 0 to 1 (IEC 61966-2-1)."""
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
-def linear_to_srgb(linear: NDArray[Any]) -> NDArray[Any]:
+def linear_to_srgb(linear: Doubles) -> Doubles:
     """The inverse of ``srgb_to_linear``."""
     return np.where(linear > 0.0031308, 1.055 * linear ** (1 / 2.4) - 0.055, 12.92 * linear)
 
