@@ -1,4 +1,4 @@
-"""What is worked out while the pen rests: the left-out accuracy, and the image that the model is least sure of."""
+"""What is worked out while the pen rests: the leave-one-out accuracy, and the image that the model is least sure of."""
 
 import threading
 import time
@@ -17,12 +17,12 @@ from segment.paint.studio import CancellableWorkers, Outdated, Studio, TrainedSt
 from segment_kernels.classify import UNCOUNTED
 
 MOST_IMAGES = 500  # that are looked through, spread evenly over the folder
-_POINTS = 1024  # kept of each
+_POINTS = 1024  # sampled from each image to measure the model's doubt there
 _REST, _NAP = 0.7, 0.1  # seconds
 
 
 def _load_kernels() -> None:
-    """Or compile them, while the user is still naming the classes."""
+    """Load or compile the kernels while the user is still naming the classes."""
     image = np.random.default_rng(0).integers(0, 256, (32, 32, 3), np.uint8)
     fit_model([image], labels=[image[..., 0] >> 7]).segment(image)
 
@@ -41,7 +41,7 @@ class Adviser:
         self.closed = threading.Event()
 
     def hold_back(self, seconds: float = _REST) -> None:
-        """Leave the cores to the page for so long."""
+        """Pause for that many seconds, so that the page's requests have the cores."""
         self._quiet_at = time.monotonic() + seconds
 
     def advice(self) -> dict[str, Any]:
@@ -75,14 +75,14 @@ class Adviser:
             try:
                 self._checkpoint(trained)
                 if trained is not self._trained:
-                    self._judge(trained)
+                    self._evaluate(trained)
                 elif self._waiting and trained.model:
-                    self._look(trained)
+                    self._sample_next_image(trained)
                 else:
                     self.closed.wait(_NAP)
             except Outdated:
                 continue
-            except (SegmentError, MemoryError):  # advice can be done without
+            except (SegmentError, MemoryError):  # painting can go on without advice
                 self._trained = trained
 
     def _checkpoint(self, trained: TrainedState) -> None:
@@ -92,7 +92,7 @@ class Adviser:
             raise Outdated
         self._studio.require_current(trained)
 
-    def _judge(self, trained: TrainedState) -> None:
+    def _evaluate(self, trained: TrainedState) -> None:
         workers, places = (
             CancellableWorkers(lambda: self._checkpoint(trained)),
             list(self._points) if trained.model else [],
@@ -103,7 +103,7 @@ class Adviser:
         self._studio.keep_accuracy(trained, accuracy)
         self._trained = trained
 
-    def _look(self, trained: TrainedState) -> None:
+    def _sample_next_image(self, trained: TrainedState) -> None:
         """An image that cannot be read is passed over; it shows its reason when it is opened."""
         place = self._waiting[-1]
         try:

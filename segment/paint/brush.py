@@ -20,7 +20,7 @@ class Edit(NamedTuple):
         return Edit(self.places[kept], self.before[kept], self.after[kept])
 
     def reversed(self, strokes: Bytes) -> "Edit":
-        """The way back, for the pixels that no later stroke, as from another tab, has changed again."""
+        """The edit that undoes this one. It skips pixels that a later stroke, as from another tab, has changed."""
         return Edit(self.places, self.after, self.before).only(strokes.take(self.places) == self.after)
 
 

@@ -63,6 +63,8 @@ class ScreenWindow(NamedTuple):
 
 
 class View(NamedTuple):
+    """What a model finds in the part of an image that the page shows."""
+
     window: ScreenWindow
     planes: list[Bytes]  # the labels, and then the shade if there is one
     counts: NDArray[np.int64]  # of each label, in the whole image
@@ -76,7 +78,7 @@ def shaded(probabilities: Planes, shade: Shade) -> Bytes:
 
 
 class FeatureGrid:
-    """The features at a window's points. They depend on no model, so each new one judges them at once."""
+    """The features at a window's points. They depend on no model, so a new one predicts from them at once."""
 
     def __init__(self, photo: "Photograph", window: ScreenWindow, workers: Workers) -> None:
         ys, xs = (places.ravel() for places in np.meshgrid(*window.grid(), indexing="ij"))
@@ -110,7 +112,7 @@ class Photograph:
         self._drafting, self._labelling = threading.Lock(), threading.Lock()
 
     def keep_features(self) -> FeaturePyramid:
-        """They depend on no model, so every new one uses the same."""
+        """Keep the image's feature pyramid. It depends on no model, so every new model reuses it."""
         pyramid = FeaturePyramid.of(self.pixels, Fitting.space, Workers(self._threads))
         self.pixels.kept_features = pyramid
         return pyramid
@@ -151,13 +153,13 @@ class Photograph:
             return self._drafted, self._spread
 
     def draft(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
-        """At a cost that does not grow with the image."""
+        """An approximate view, at a cost that does not grow with the image."""
         points, spread = self.prepare(window)
         counts = np.bincount(spread.predicted(model, None, workers)[0], minlength=256)
         return View(points.window, points.predicted(model, shade, workers), counts)
 
     def result(self, model: ColorModel, workers: Workers) -> Segmentation:
-        """What ``segment run`` finds."""
+        """The exact result, as ``segment run`` would give it."""
         with self._labelling:
             if self._result is None or self._result.model is not model:
                 self.keep_features()

@@ -77,7 +77,7 @@ class Studio:
             return self._open(place)
 
     def resume(self) -> None:
-        """Learn from the strokes of an earlier sitting."""
+        """Learn from the strokes of an earlier visit to the project."""
         try:
             with suppress(SegmentError):
                 self.photograph(0)  # the page's first request, before the browser has even started

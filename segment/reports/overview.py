@@ -20,8 +20,8 @@ _MOST_CLASSES_SHOWN, _MOST_COLUMNS = 24, 8
 def overview(result: Segmentation, summary: Summary) -> Bytes:
     """``result`` may be of a reduced copy; the figures come from ``summary``."""
     model, shape = result.model, result.labels.shape
-    view_width = (_INNER - 2 * _GAP) // 3
-    large = Preview(result, view_width, 480)
+    panel_width = (_INNER - 2 * _GAP) // 3
+    large = Preview(result, panel_width, 480)
     shown = min(len(model.names), _MOST_CLASSES_SHOWN)
     columns = max(4, -(-shown // -(-shown // _MOST_COLUMNS)))
     cell = (_INNER + _GAP) // columns
@@ -41,8 +41,8 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
         f"{summary.width} x {summary.height} pixels, {facts}, {summary.facts}",
         color=FAINT,
     )
-    for place, view in enumerate(large.views()):
-        sheet.picture(_MARGIN + place * (view_width + _GAP), 76, view)
+    for place, panel in enumerate(large.panels()):
+        sheet.picture(_MARGIN + place * (panel_width + _GAP), 76, panel)
 
     of_classes = "each class" if shown == classes else f"the first {shown} of {classes} classes"
     sheet.text(_MARGIN, maps_top - _HEADING, f"Probability of {of_classes} (white is certain)", 16)

@@ -1,4 +1,4 @@
-"""Small views of a result, at a cost that does not grow with the image."""
+"""Small pictures of a result, at a cost that does not grow with the image."""
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Preview:
         self.labels = result.labels.take(self._rows, axis=0).take(self._columns, axis=1)
         self.pixels = result.posterior.pixels.take(self._rows[:, None], self._columns)
 
-    def views(self) -> list[Bytes]:
+    def panels(self) -> list[Bytes]:
         """The photograph, its pixels in their classes' colours, and the classes outlined on it."""
         photo = self.photo()
         return [photo, self.segmentation(), overlay_of(photo.copy(), self.labels, ONE_THREAD)]
@@ -51,15 +51,15 @@ class Preview:
 
 
 def thumbnail(result: Segmentation) -> Bytes:
-    return np.hstack(Preview(result, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE).views())
+    return np.hstack(Preview(result, _THUMBNAIL_SIDE, _THUMBNAIL_SIDE).panels())
 
 
 def large_preview(result: Segmentation, is_streamed: bool) -> Bytes:
-    """The photograph for the gallery. Browsers cannot show a streamed image's maps, so it gets all its views."""
+    """The photograph for the gallery. Browsers cannot show a streamed image's maps, so it gets all its panels."""
     pixels = result.posterior.pixels
     side = min(_LARGE_SIDE, max(pixels.shape))
     if is_streamed:
-        return np.hstack(Preview(result, side, side).views())
+        return np.hstack(Preview(result, side, side).panels())
     if side == max(pixels.shape) and not pixels.has_uncounted:
         return pixels.rgb(ONE_THREAD)
     return Preview(result, side, side).photo()

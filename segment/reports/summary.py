@@ -17,7 +17,7 @@ from segment.model.segmentation import Segmentation, tally
 from segment.reports.text import percentage, stops
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
-Medium = Literal["image", "tiles", "frames"]  # what a source is made of
+Medium = Literal["image", "tiles", "frames"]  # what a source's parts are
 
 STAGES = {
     "startup": "start-up and compiling",

@@ -117,7 +117,7 @@ def run_job(
 def _perform(
     job: Job, settings: str, ledger: Ledger | None, force: bool, watcher: Watcher | None, image: Input
 ) -> Summary:
-    outputs = None
+    image_files = None
     try:
         task = Task.of(image, job.request, watcher)
         if ledger is None:
@@ -139,11 +139,11 @@ def _perform(
                 if record != earlier:
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
-        outputs = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
-        summary = job.produce(task, outputs)
+        image_files = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
+        summary = job.produce(task, image_files)
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
         record.error = summary.error  # of a video that was cut short, whose files stay
-        outputs.finish()
+        image_files.finish()
         if earlier.summary and earlier.content not in ("", record.content):
             summary = replace(summary, notices=[*summary.notices, _CHANGED])
     except Interrupted:
@@ -153,7 +153,7 @@ def _perform(
             image.name, failure_text(image, error, job.request, ledger.folder if ledger else None)
         )
         if ledger is not None:
-            _record_failure(ledger, image, summary, outputs)
+            _record_failure(ledger, image, summary, image_files)
     return summary
 
 
@@ -174,16 +174,20 @@ def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Re
 
 
 def _record_failure(
-    ledger: Ledger, image: Input, summary: Summary, outputs: ImageFiles | None = None
+    ledger: Ledger, image: Input, summary: Summary, image_files: ImageFiles | None = None
 ) -> None:
     """Earlier results stay, unless the image has changed or some of them have been replaced already."""
     with suppress(SegmentError):  # on a full disk, the caller still hears of the failure
         record = ledger.read(image.name)
         record.source = record.source or image.path
         changed = (
-            outputs and record.source == image.path and outputs.record.content not in ("", record.content)
+            image_files
+            and record.source == image.path
+            and image_files.record.content not in ("", record.content)
         )
-        if outputs and (outputs.begun or changed):
-            outputs.discard()
-            record = Record(image.name, image.path, files=outputs.record.files, is_damaged=record.is_damaged)
+        if image_files and (image_files.begun or changed):
+            image_files.discard()
+            record = Record(
+                image.name, image.path, files=image_files.record.files, is_damaged=record.is_damaged
+            )
         ledger.write(replace(record, error=summary.error))

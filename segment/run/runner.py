@@ -28,11 +28,12 @@ def named_model(request: Request, journal: Journal) -> ColorModel | None:
 
 
 def model_for(source: Source, given: ColorModel | None) -> ColorModel:
+    """The model that was given, or else that of the named classes, or else the source's own fit."""
     return given or named_model(source.request, source.task.journal) or source.fit()
 
 
 def segment_source(
-    source: Source, model: ColorModel | None = None, saver: "Saver | None" = None
+    source: Source, model: ColorModel | None = None, saver: "Saver[Any] | None" = None
 ) -> Segmentation:
     """Fit a model unless one is given, label each part, and hand it to the writers of the ``saver``."""
     model = model_for(source, model)
@@ -50,5 +51,5 @@ def segment_source(
 def segment_given(
     image: Any, request: Request, notices: list[str], model: ColorModel | None = None
 ) -> Segmentation:
-    """For one image that a program passed."""
+    """Segment one image that a program passed, and write nothing."""
     return segment_source(WholeImage(Task.given(image, request, notices)), model)

@@ -1,17 +1,18 @@
 """Saving one source's outputs: which rows of the table of outputs it can have, and when each is written."""
 
-from collections.abc import Callable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from segment.base.errors import TooLargeForFormat
 from segment.base.settings import DEFAULT_KINDS, KINDS
 from segment.io.placed_maps import map_suffixes
 from segment.model.color_model import ColorModel
-from segment.reports.layers import Layer, layers_for
-from segment.reports.outputs import FileOutput, Finished, MapOutput, Output, TableOutput
-from segment.reports.summary import Summary, excluded_ids, model_id
+from segment.reports.layers import layers_for
+from segment.reports.outputs import FileOutput, Finished, Output, TableOutput
+from segment.reports.summary import Medium, Summary, excluded_ids, model_id
 from segment.run.sources.source import Source
 from segment.run.writers import (
     Destination,
@@ -24,8 +25,11 @@ from segment.run.writers import (
 )
 
 if TYPE_CHECKING:
-    from segment.run.sources.frames import VideoFile
-    from segment.run.sources.streaming import StreamedImage
+    from segment.measure.measurer import Measurer
+    from segment.run.sources.frames import VideoFile  # noqa: F401  (a base class names it in a string)
+    from segment.run.sources.streaming import StreamedImage  # noqa: F401
+
+SomeSource = TypeVar("SomeSource", bound=Source)
 
 
 def write_file(
@@ -42,10 +46,10 @@ def write_file(
 
 
 @dataclass
-class Saver:
-    """Without a ``destination``, only the ``summary`` is made."""
+class Saver(ABC, Generic[SomeSource]):
+    """Writes the outputs of one source. Without a ``destination``, only the ``summary`` is made."""
 
-    source: Source
+    source: SomeSource
     outputs: Mapping[str, Output]  # by kind
     destination: Destination | None
     exclude: tuple[str, ...] = ()
@@ -54,74 +58,100 @@ class Saver:
     summary: Summary = field(init=False)
 
     def __post_init__(self) -> None:
-        """Refuse what this source cannot give before any work is done."""
-        source = self.source
-        lacking = [
-            kind for kind in KINDS if kind in self.outputs and source.medium not in self.outputs[kind].media
-        ]
-        self._outputs = [
-            output for output in self.outputs.values() if self.destination and source.medium in output.media
-        ]
-        self._files = [output for output in self._outputs if not isinstance(output, MapOutput)]
-        self._layers: list[Layer] = []
-        self._measurements: Measurements | None = None
-        if source.medium == "tiles":
-            stream = cast("StreamedImage", source)
-            for refused in filter(None, (*lacking, source.request.labelling.whole_image_option)):
-                stream.refuse(refused)
-            stream.is_shown = any(
-                isinstance(output, FileOutput) and output.is_picture for output in self._files
-            )
-        elif asked := sorted(set(lacking) - set(DEFAULT_KINDS)):
-            notice = f"a video has no {' or '.join(asked)}; segment_frames gives each frame's"
-            source.task.journal.notices.append(notice)
+        possible = {kind: row for kind, row in self.outputs.items() if self.source.medium in row.media}
+        self._name = self.source.task.image.name
+        self._outputs = list(possible.values()) if self.destination else []
+        self._final_files = [row for row in self._outputs if isinstance(row, FileOutput | TableOutput)]
+        self._measurer: Measurer | None = None
+        self._check([kind for kind in KINDS if kind in self.outputs and kind not in possible])
 
+    def _check(self, impossible: list[str]) -> None:
+        """Before any work is done, deal with the kinds that were asked for and that this source cannot give."""
+
+    @abstractmethod
     def open_writers(self, model: ColorModel, stack: ExitStack) -> list[Writer]:
         """Claim all the files, and open those that are written a part at a time."""
-        source, destination, name = self.source, self.destination, self.source.task.image.name
-        writers: list[Writer] = []
-        if source.medium == "frames":
-            growing = [output for output in self._outputs if output.path_for_frames(name)]
-            self._files = [output for output in self._files if output not in growing]
-            paths = [output.path_for_frames(name) for output in growing]
-        else:
-            if measurer := measurer_for(source.task, model, source.shape, source.placement):
-                self._measurements = Measurements(measurer)
-                writers.append(self._measurements)
-            self._layers = layers_for(self._outputs, len(model.names))
-            suffixes = (".tif",) if source.medium == "tiles" else map_suffixes(source.placement)
-            paths = [layer.path(name, suffix) for layer in self._layers for suffix in suffixes]
-        if destination is None:
-            return writers
-        destination.claim([*paths, *(output.path.format(name=name) for output in self._files)])
-        if source.medium == "frames":
-            writers.append(FrameFiles(cast("VideoFile", source), growing, self.exclude, destination, stack))
-        elif source.medium == "tiles":
-            tiled = cast("StreamedImage", source).tiled
-            writers.append(TiledMaps(name, tiled, model, self._layers, destination, stack))
-        return writers
 
     def finish(self) -> None:
-        """Sum up, and write the files that need the whole result."""
+        """Make the summary, and write the files that need the whole result."""
         source, task, model, measures = self.source, self.source.task, self.source.result.model, None
         with task.journal.timed("labelling"):
             self.summary = summary = source.summary(self.exclude)
         summary.model = self.shared_model_id or model_id(model)
         if source.is_own_fit:
             summary.iterations = model.mixture.details.get("iterations", {})
-        if self._measurements:
+        if self._measurer:
             from segment.reports.measure_files import add_measures
 
             with task.journal.timed("measuring"):
                 excluded = excluded_ids(model, self.exclude)
-                measures = self._measurements.measurer.finish(source.revisit, task.workers, excluded)
+                measures = self._measurer.finish(source.revisit, task.workers, excluded)
             add_measures(summary, measures)
+        if self.destination:
+            image = Finished(source.result, summary, task.workers, measures, self.reported_options)
+            self._write(image, self.destination)
+
+    def _write(self, image: Finished[Any], destination: Destination) -> None:
+        for output in self._final_files:
+            # Each file is timed alone, so that the report, which comes last, includes the others.
+            with self.source.task.journal.timed("write"):
+                write_file(output, image, destination)
+
+    def _claim(self, paths: Iterable[str]) -> None:
+        if self.destination:
+            self.destination.claim([*paths, *(row.path.format(name=self._name) for row in self._final_files)])
+
+    def _open_measuring(self, model: ColorModel) -> list[Writer]:
+        self._measurer = measurer_for(self.source.task, model, self.source.shape, self.source.placement)
+        return [Measurements(self._measurer)] if self._measurer else []
+
+
+class ImageSaver(Saver[Source]):
+    """An image in memory has all its files written at the end."""
+
+    def open_writers(self, model: ColorModel, stack: ExitStack) -> list[Writer]:
+        writers, suffixes = self._open_measuring(model), map_suffixes(self.source.placement)
+        self._layers = layers_for(self._outputs, len(model.names))
+        self._claim(layer.path(self._name, suffix) for layer in self._layers for suffix in suffixes)
+        return writers
+
+    def _write(self, image: Finished[Any], destination: Destination) -> None:
+        with self.source.task.journal.timed("write"):
+            write_whole_maps(image, self._layers, destination)
+        super()._write(image, destination)
+
+
+class StreamSaver(Saver["StreamedImage"]):
+    """A streamed image has its maps written a tile at a time, and its pictures made of a reduced copy."""
+
+    def _check(self, impossible: list[str]) -> None:
+        for refused in filter(None, (*impossible, self.source.request.labelling.whole_image_option)):
+            self.source.refuse(refused)
+
+    def open_writers(self, model: ColorModel, stack: ExitStack) -> list[Writer]:
+        writers, layers = self._open_measuring(model), layers_for(self._outputs, len(model.names))
+        self.source.is_shown = any(isinstance(row, FileOutput) and row.is_picture for row in self._outputs)
+        self._claim(layer.path(self._name, ".tif") for layer in layers)
+        if self.destination:
+            writers.append(TiledMaps(self._name, self.source.tiled, model, layers, self.destination, stack))
+        return writers
+
+
+class VideoSaver(Saver["VideoFile"]):
+    """A video's own videos and tables grow with each frame. Its other files show the first frame."""
+
+    def _check(self, impossible: list[str]) -> None:
+        if asked := sorted(set(impossible) - set(DEFAULT_KINDS)):
+            notice = f"a video has no {' or '.join(asked)}; segment_frames gives each frame's"
+            self.source.task.journal.notices.append(notice)
+
+    def open_writers(self, model: ColorModel, stack: ExitStack) -> list[Writer]:
+        growing = [row for row in self._outputs if row.path_for_frames(self._name)]
+        self._final_files = [row for row in self._final_files if row not in growing]
+        self._claim(row.path_for_frames(self._name) for row in growing)
         if self.destination is None:
-            return
-        image = Finished(source.result, summary, task.workers, measures, self.reported_options)
-        if source.medium == "image":
-            with task.journal.timed("write"):
-                write_whole_maps(image, self._layers, self.destination)
-        for output in self._files:
-            with task.journal.timed("write"):  # one by one, so that the report tells the time of the others
-                write_file(cast(FileOutput, output), image, self.destination)
+            return []
+        return [FrameFiles(self.source, growing, self.exclude, self.destination, stack)]
+
+
+SAVERS: dict[Medium, type[Saver[Any]]] = {"image": ImageSaver, "tiles": StreamSaver, "frames": VideoSaver}

@@ -1,4 +1,4 @@
-"""Sharing work among an executor's workers, with only a few tasks in flight."""
+"""Sharing work among an executor's workers, with only a few files in flight."""
 
 import threading
 from collections.abc import Callable, Generator, Iterable
@@ -15,11 +15,12 @@ from segment.run.inputs import Input
 Outcome = TypeVar("Outcome")
 
 _MOST_DEFAULT_JOBS = 8  # each holds an image in memory; further cores work as threads within them
-_LEAST_FILES_TO_FORK, _SMALL_BYTES = 24, 1 << 20
+_LEAST_FILES_TO_FORK = 24  # fewer would not repay the time that forking takes
+_SMALL_BYTES = 1 << 20
 
 
 class Watcher:
-    """Hears how the work goes. Subclass it to show progress; ``tiles`` is called from worker threads."""
+    """Receives the progress of a run. Subclass it to show progress; ``tiles`` is called from worker threads."""
 
     def __init__(self) -> None:
         self.stopping = threading.Event()
@@ -49,7 +50,7 @@ class NoticeList(Watcher):
 
 
 class ProgressOnly(Watcher):
-    """Passes on the progress of a pass whose notices and failures are told by another pass."""
+    """Passes on the progress of a pass whose notices and failures are reported by another pass."""
 
     def __init__(self, watcher: Watcher) -> None:
         self._watcher, self.stopping = watcher, watcher.stopping
@@ -85,27 +86,27 @@ class Schedule:
 
     @property
     def local_watcher(self) -> Watcher | None:
-        """The watcher for tasks to call, unless they may run in another process."""
+        """The watcher that the work may call, unless it may run in another process."""
         return None if self.executor else self.watcher
 
     def run(
-        self, task: Callable[[Input], Outcome], images: Iterable[Input]
+        self, work: Callable[[Input], Outcome], images: Iterable[Input]
     ) -> Generator[tuple[Input, Future[Outcome]]]:
         items = list(images)
         jobs, on_abandon = self.jobs_for(len(items)), self.watcher.stopping.set
         try:
             if self.executor is None and jobs > 1 and may_fork() and _are_many_and_small(items):
                 # The first file loads the kernels, once for all the forks.
-                yield from in_order(task, items[:1], 1, None, on_abandon)
+                yield from in_order(work, items[:1], 1, None, on_abandon)
                 items = items[1:]
                 if may_fork():
                     from segment.run.forks import Forks
 
                     count = self.jobs or min(usable_cores(), len(items) // TASKS_PER_JOB)
-                    with Forks(count, task) as forks:
-                        yield from in_order(task, items, count, forks)
+                    with Forks(count, work) as forks:
+                        yield from in_order(work, items, count, forks)
                     return
-            yield from in_order(task, items, jobs, self.executor, on_abandon)
+            yield from in_order(work, items, jobs, self.executor, on_abandon)
         finally:
             self.watcher.stopping.clear()
 
@@ -117,12 +118,12 @@ class OneByOne(Schedule):
         return usable_cores()
 
     def run(
-        self, task: Callable[[Input], Outcome], images: Iterable[Input]
+        self, work: Callable[[Input], Outcome], images: Iterable[Input]
     ) -> Generator[tuple[Input, Future[Outcome]]]:
         for image in images:
             future: Future[Outcome] = Future()
             try:
-                future.set_result(task(image))
+                future.set_result(work(image))
             except Exception as error:
                 future.set_exception(error)
             yield image, future
@@ -139,7 +140,7 @@ def _are_many_and_small(images: list[Input]) -> bool:
 
 
 class ExecutorLost(SegmentError):
-    """No further task can run."""
+    """No further file can be worked on."""
 
 
 def outcome_of(future: Future[Outcome]) -> Outcome:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Protocol, cast
 
 from segment.base.errors import InvalidValue
-from segment.base.placement import Placement
+from segment.base.placement import NOWHERE, Placement
 from segment.base.planes import Bytes
 from segment.io.encoding import palette_png, plain_png
 from segment.io.placed_maps import placed_tiff
@@ -48,13 +48,14 @@ class Writer(Protocol):
 
 
 def write_whole_maps(image: Finished[Any], layers: list[Layer], destination: Destination) -> None:
-    """The maps of an image in memory: PNG files, and GeoTIFF files too if the image has a place."""
+    """The maps of an image in memory: PNG files, and GeoTIFF files too if it is georeferenced."""
     result, name = image.result, image.summary.file
     placement = (pixels := result.posterior.pixels).placement
     counted = result.labels != UNCOUNTED if placement.is_georeferenced and pixels.has_uncounted else None
 
     def write(job: tuple[Layer, Callable[[], Bytes]]) -> None:
-        layer, values = job[0], job[1]()
+        layer, make_values = job
+        values = make_values()
         palette = result.model.palette if layer.output.has_palette else None
         destination.write(
             layer.path(name, ".png"), plain_png(values) if palette is None else palette_png(values, palette)
@@ -177,11 +178,11 @@ class Measurements:
     """The objects and zones of an image, gathered from its parts."""
 
     def __init__(self, measurer: "Measurer") -> None:
-        self.measurer, self.add = measurer, measurer.add
+        self._measurer, self.add = measurer, measurer.add
 
     def prepare(self, part: Part) -> Any:
         with part.result.journal.timed("measuring"):
-            return self.measurer.measure_window(*part.window[:2], part.result.labels, part.workers)
+            return self._measurer.measure_window(*part.window[:2], part.result.labels, part.workers)
 
 
 def measurer_for(
@@ -189,7 +190,7 @@ def measurer_for(
 ) -> "Measurer | None":
     """None if there is nothing to measure, so that most runs never import the code for it."""
     request = task.request
-    if not request.measuring.is_asked and placement == Placement():
+    if not request.measuring.is_asked and placement == NOWHERE:
         return None
     from segment.measure.measurer import Measurer
 

@@ -65,7 +65,7 @@ class _OneFile:
         with replacing(self.target) as path:
             yield path
             with path.open("ab") as video:
-                video.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # a box that players pass over
+                video.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # an MP4 box that players skip
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class PictureJob(SegmentJob):
         return self.target.suffix.lower() if isinstance(self.target, Path) else ".png"
 
     def run(self, inputs: Iterable[PathLike], schedule: Schedule, force: bool, options: Any) -> Summary:
-        """``options`` are searched for the files that the run reads."""
+        """Write the one file. It must not replace the input, or any file that ``options`` name."""
         images = find_inputs(inputs, self.request.guides.mask)
         with blaming_usage():
             self._check(len(images), is_clip(images[0].path), schedule)

@@ -35,7 +35,7 @@ from segment.run.inputs import Input
 from segment.run.jobs import Job, described
 from segment.run.pooling import NothingToFit
 from segment.run.runner import segment_source
-from segment.run.saving import Saver
+from segment.run.saving import SAVERS
 from segment.run.scheduling import Schedule
 from segment.run.sources.opening import open_source
 from segment.run.task import Task
@@ -47,11 +47,11 @@ from segment.video.clips import is_clip
 class SegmentJob(Job):
     command = "run"
     model_id: str = ""
-    shared: Request | None = None  # as it was asked, until the folder's one model is there
+    shared: Request | None = None  # the request for the folder's shared model, until that is fitted
     exclude: tuple[str, ...] = ()
     stream_pixels: int | None = STREAM_PIXELS  # with None, nothing is streamed
-    startup_seconds: float = 0.0  # before the run
-    first_file: str = ""  # which bears them
+    startup_seconds: float = 0.0  # spent before the run began
+    first_file: str = ""  # whose timings include the start-up
 
     @classmethod
     def asked(
@@ -115,7 +115,7 @@ class SegmentJob(Job):
         if task.image.name == self.first_file and self.startup_seconds:
             task.journal.add("startup", self.startup_seconds)
         with open_source(task, self.stream_pixels) as source:
-            saver = Saver(
+            saver = SAVERS[source.medium](
                 source, self.outputs(), destination, self.exclude, self.model_id, self._reported_options
             )
             segment_source(source, self.model, saver)

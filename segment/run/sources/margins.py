@@ -8,7 +8,7 @@ from segment.io.samples import Picture, Window
 from segment.io.tiles import TiledImage
 
 _SIDE = 2048  # of a window: the larger, the less of the work goes into margins
-_BAND_PIXELS = 1 << 25
+_BAND_PIXELS = 1 << 25  # of full-width strips read at once: more takes memory, fewer rereads more margin
 
 
 class Piece(NamedTuple):

@@ -33,7 +33,7 @@ class Part(NamedTuple):
 
     result: Segmentation
     window: Window
-    workers: Workers  # that the piece may use
+    workers: Workers  # the threads that work on this part may use
 
 
 class Source(ABC):

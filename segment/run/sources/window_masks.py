@@ -17,7 +17,7 @@ from segment.io.tiles import TiledImage, open_tiled
 def window_masks(
     mask: Any, image: TiledImage, max_pixels: int, notices: list[str], stack: ExitStack
 ) -> Callable[[Window], NDArray[np.bool_] | None]:
-    """Which of a window's pixels count. The mask is judged once, as a whole; ``stack`` closes its file."""
+    """Which of a window's pixels count. One rule is chosen for the whole mask; ``stack`` closes its file."""
     if mask is None:
         return lambda window: None
     if areas := mask_areas(mask, image.shape, image.placement, notices):
