@@ -1,1 +1,1 @@
-"""What every layer uses: errors, limits, settings, threads and the journal of a call."""
+"""What every layer uses: errors, limits, settings, threads and a call's notices and timings."""

@@ -8,7 +8,7 @@ from segment.base.limits import MAX_CLASSES
 
 
 def ids_by_name(names: Sequence[str]) -> dict[str, int]:
-    """By each id as text too, unless a class has that text as its name."""
+    """The id for each name, and for each id written as text, unless a class has that text as its name."""
     return {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
 
 

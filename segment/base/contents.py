@@ -24,7 +24,7 @@ def is_content(source: object) -> bool:
 
 
 def bytes_of(source: Any) -> bytes:
-    """All of it. A file stays open; one that can seek is read from its start, and left where it was."""
+    """The whole content. A file stays open; one that can seek is read from its start, and left where it was."""
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     if isinstance(source, io.TextIOBase):

@@ -26,6 +26,7 @@ class UsageError(InvalidValue):
 
 @contextmanager
 def blaming_usage() -> Iterator[None]:
+    """Raise any refusal in the block as a ``UsageError``."""
     try:
         yield
     except SegmentError as error:

@@ -1,4 +1,4 @@
-"""What one call notes down as it goes."""
+"""The notices and timings that one call collects."""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Paths that mean the same to every worker."""
+"""Absolute paths, which do not depend on a worker's current folder."""
 
 import os
 from pathlib import Path

@@ -15,7 +15,7 @@ NO_COLUMNS: Planes = np.empty((0, 0), np.float32)
 CHUNK = 2000 * WIDTH  # points converted and classified at a time: their planes stay in the L2 cache
 
 # Until glibc has seen a large block freed, it returns every mid-sized array to the system, and the page
-# faults of the next one take longer than the kernels that fill it.
+# faults of the next one take longer than the kernels that fill it. Freeing this one raises its mmap threshold.
 np.empty(30 << 20, np.uint8)
 
 
@@ -30,6 +30,7 @@ def moment_count(channels: int) -> int:
 
 
 def axes_of(planes: NDArray[Any]) -> tuple[int, ...]:
+    """(0, ..., D - 1). A tuple's length is part of its type, so a kernel is compiled for each D."""
     return tuple(range(len(planes)))
 
 

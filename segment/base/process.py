@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 INTERRUPTED = 130
-_is_our_own = False
+_is_command = False
 
 
 def take_over() -> None:
-    global _is_our_own
-    _is_our_own = True
+    """Declare that this process is the command's, and not an application that imports the library."""
+    global _is_command
+    _is_command = True
     _exit_when_interrupted()
 
 
@@ -20,7 +21,7 @@ def may_fork() -> bool:
     """A fork copies no other thread, so a lock that one holds would stay locked."""
     import threading
 
-    return _is_our_own and sys.platform == "linux" and threading.active_count() == 1
+    return _is_command and sys.platform == "linux" and threading.active_count() == 1
 
 
 def _exit(*_: object) -> None:
@@ -35,6 +36,7 @@ def _exit_when_interrupted() -> None:
 
 @contextmanager
 def raising_when_interrupted() -> Iterator[None]:
+    """Within the block, Ctrl-C raises ``KeyboardInterrupt``, so that unfinished files can be removed."""
     if signal.getsignal(signal.SIGINT) is not _exit:
         yield
         return

@@ -59,7 +59,7 @@ class Request:
         if values.get("channel_axis") == 1 and any(
             getattr(arguments.get(name), "ndim", 0) == 4 for name in _BATCHES
         ):
-            values["channel_axis"] = 0  # it counted the batch's own axis
+            values["channel_axis"] = 0  # The caller counted the batch's axis, which each image lacks.
         if "init" in values:
             values |= _count_of_starts(values["init"], values.get("k"))
         if len(defining := [name for name in ("classes", "scribbles", "labels") if name in values]) > 1:
@@ -81,12 +81,12 @@ class Request:
         return {name: getattr(held[stage], name) for stage in stages for name in options_of(stage)}
 
     def with_model(self, space: Space, model_range: ValueRange | None = None) -> "Request":
-        """What is left to do once there is a model in that space."""
+        """The request for applying a model in that space, without the options that only fitting uses."""
         fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
         return replace(self, fitting=fitting, guides=guides).in_space(space, model_range)
 
     def without_labels(self) -> "Request":
-        """For workers, each of which gets only its own image's labels."""
+        """The request for workers, each of which gets only its own image's labels."""
         return replace(self, learning=Learning(texture=self.learning.texture))
 
     def unused_option_notices(self, **reasons: str) -> list[str]:
@@ -96,6 +96,7 @@ class Request:
         return [f"{name} has no effect {reasons[name]}" for name in self.chosen if reasons.get(name)]
 
     def _unused_options(self) -> Iterator[tuple[str, str]]:
+        """Names of options, joined by spaces, and why they have no effect."""
         fitting, method = self.fitting, self.fitting.method
         if self.measuring.objects is None:
             yield "split min_size", "without objects"
@@ -105,10 +106,8 @@ class Request:
             yield "value_range", "on bands, which are taken as stored"
             yield "match_light", "on bands, whose values need not be light"
         if self.learning.labels is not None:
-            yield (
-                "k method robust init restarts max_k draws representatives",
-                "beside labels, which define the classes",
-            )
+            names = "k method robust init restarts max_k draws representatives"
+            yield names, "beside labels, which define the classes"
             return
         yield "names texture", "without labels"
         for name in ("classes", "scribbles"):
@@ -128,10 +127,8 @@ class Request:
         if method == "kmeans" and fitting.k != "auto":
             yield "covariance", "on kmeans"
         if not isinstance(fitting.init, str):
-            yield (
-                "restarts" if method in ("gibbs", "spectral") else "restarts seed",
-                "when init lists the starts",
-            )
+            names = "restarts" if method in ("gibbs", "spectral") else "restarts seed"
+            yield names, "when init lists the starts"
         elif fitting.init == "rare" and method != "kmeans":
             yield "init", "as rare unless method is kmeans"
 

@@ -92,8 +92,8 @@ class Reading:
     )
     channel_axis: int = option(-1, "Axis of an array's channels: 0 if they come first.", int, -3, 2)
     max_pixels: int = option(MAX_PIXELS, "Refuse to load a file with more pixels.", int, 1)
-    bands: bool = False  # no option: it follows from the space
-    model_range: ValueRange | None = None  # nor is this: a model records it
+    bands: bool = False  # This is not an option: it follows from the space.
+    model_range: ValueRange | None = None  # This is not an option: a model records it.
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Guides:
 
 @dataclass(frozen=True)
 class Learning:
-    """What labelled images teach."""
+    """How a model is trained on labelled images."""
 
     labels: Any = option(None, "Label pictures of the images: classes count from 0, and 255 is none.", object)
     names: Any = option(None, "The names of the labelled classes, in id order.", object)

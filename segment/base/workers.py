@@ -13,7 +13,9 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-TASKS_PER_JOB = 4
+TASKS_PER_JOB = (
+    4  # queued ahead: more keeps the jobs busy behind a slow item, but holds more results in memory
+)
 
 
 def usable_cores() -> int:
@@ -97,18 +99,18 @@ def in_order(
     ahead: int = TASKS_PER_JOB,
 ) -> Generator[tuple[Item, Future[Outcome]]]:
     """Each item with the future of its task, in order. Closing the iterator cancels what has not started."""
-    flying: deque[tuple[Item, Future[Outcome]]] = deque()
+    pending: deque[tuple[Item, Future[Outcome]]] = deque()
     with ExitStack() as stack:
         pool = executor or stack.enter_context(ThreadPoolExecutor(jobs))
         try:
             for item in items:
-                flying.append((item, pool.submit(task, item)))
-                if len(flying) >= ahead * jobs:
-                    yield flying.popleft()
-            while flying:
-                yield flying.popleft()
+                pending.append((item, pool.submit(task, item)))
+                if len(pending) >= ahead * jobs:
+                    yield pending.popleft()
+            while pending:
+                yield pending.popleft()
         except BaseException:
             on_abandon()
-            for _, future in flying:
+            for _, future in pending:
                 future.cancel()
             raise

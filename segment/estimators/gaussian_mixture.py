@@ -24,7 +24,7 @@ from segment.estimators.arguments import (
     float_type,
 )
 from segment.estimators.rows import Rows, Scaling
-from segment.estimators.textbook import Fitted, Gaussians, TextbookEM
+from segment.estimators.textbook import EmResult, Gaussians, TextbookEM
 from segment.mixture.mixture import Mixture
 
 
@@ -111,11 +111,11 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: ArrayLike) -> NDArray[Any]:
         """(n_samples, n_components): the components' probabilities."""
-        return self._soft(X, likelihoods=False)
+        return self._posterior_or_likelihood(X, likelihoods=False)
 
     def score_samples(self, X: ArrayLike) -> NDArray[Any]:
         """Each row's log-likelihood."""
-        return self._soft(X, likelihoods=True)
+        return self._posterior_or_likelihood(X, likelihoods=True)
 
     def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The rows' mean log-likelihood."""
@@ -143,24 +143,24 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _fit(self, X: ArrayLike, sample_weight: ArrayLike | None) -> Rows:
         self._check_parameters()
-        k, goes_on = self.n_components, self.warm_start and hasattr(self, "converged_")
-        values = checked_rows(self, X, fitting=not goes_on, least=2)
+        k, is_warm = self.n_components, self.warm_start and hasattr(self, "converged_")
+        values = checked_rows(self, X, fitting=not is_warm, least=2)
         if len(values) < k:
             raise InvalidValue(f"Expected n_samples >= n_components, but they are {len(values)} and {k}")
-        if goes_on and (len(self.weights_), self._fitted_type) != (k, self.covariance_type):
+        if is_warm and (len(self.weights_), self._fitted_type) != (k, self.covariance_type):
             raise InvalidValue("with warm_start, n_components and covariance_type must stay as they were")
-        given = self._gaussians()._asdict() if goes_on else self._given_start(values.shape[1])
+        given = self._gaussians()._asdict() if is_warm else self._given_start(values.shape[1])
         weights = checked_weights(sample_weight, len(values))
         rows, random = Rows(values), check_random_state(self.random_state)
-        # Full and tied covariances mean the same along any axes.
-        found = rows.dependent_axes() if self.covariance_type in ("full", "tied") else None
-        turned, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)
-        problem, scaling = turned.posed(
+        # Full and tied fits are unchanged by rotation, so nearly collinear features are fitted on principal axes.
+        found = rows.principal_axes_if_collinear() if self.covariance_type in ("full", "tied") else None
+        rotated, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)
+        problem, scaling = rotated.as_problem(
             weights, k, self.covariance_type == "spherical", math.sqrt(self.reg_covar)
         )
         em = TextbookEM(problem, scaling, self.covariance_type, self.reg_covar, rows.workers)
 
-        def run(number: int) -> Fitted:
+        def run(number: int) -> EmResult:
             began = time.perf_counter()
 
             def report(iteration: int, change: float) -> None:
@@ -171,21 +171,15 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             if self.verbose:
                 print(f"Initialization {number}")
             drawn = {} if len(given) == 3 else em.start(k, self.init_params, random).along(axes.T)._asdict()
-            earlier = self.lower_bound_ if goes_on else -math.inf
-            fitted = em.run(
-                Gaussians(**drawn | given).along(axes),
-                "means" in given,
-                self.tol,
-                self.max_iter,
-                earlier,
-                report,
-            )
+            earlier = self.lower_bound_ if is_warm else -math.inf
+            start = Gaussians(**drawn | given).along(axes)
+            fitted = em.run(start, "means" in given, self.tol, self.max_iter, earlier, report)
             if self.verbose:
                 print(f"Initialization {'converged' if fitted.converged else 'did not converge'}.")
             return fitted
 
-        best = max(map(run, range(1 if goes_on else self.n_init)), key=lambda fitted: fitted.bounds[-1:])
-        self._keep(best._replace(gaussians=best.gaussians.along(axes.T)), float_type(values))
+        best = max(map(run, range(1 if is_warm else self.n_init)), key=lambda fitted: fitted.bounds[-1:])
+        self._set_attributes(best._replace(gaussians=best.gaussians.along(axes.T)), float_type(values))
         if not best.converged and self.max_iter:
             warnings.warn(
                 f"The best start did not converge in {self.max_iter} iterations; raise max_iter or tol",
@@ -222,7 +216,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             given["covariances"] = np.linalg.inv(precisions).astype(np.float64)
         return given
 
-    def _keep(self, fitted: Fitted, dtype: type) -> None:
+    def _set_attributes(self, fitted: EmResult, dtype: type) -> None:
         weights, means, covariances = fitted.gaussians
         factors = np.triu(np.linalg.inv(np.linalg.cholesky(covariances)).mT)
         self.weights_: NDArray[Any] = weights.astype(dtype)
@@ -230,11 +224,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         self.covariances_: NDArray[Any] = self._packed(covariances).astype(dtype)
         self.precisions_: NDArray[Any] = self._packed(factors @ factors.mT).astype(dtype)
         self.precisions_cholesky_: NDArray[Any] = self._packed(factors).astype(dtype)
-        self.converged_, self.n_iter_, self.lower_bounds_ = (
-            fitted.converged,
-            len(fitted.bounds),
-            fitted.bounds,
-        )
+        self.converged_, self.lower_bounds_ = fitted.converged, fitted.bounds
+        self.n_iter_ = len(fitted.bounds)
         self.lower_bound_: float = fitted.bounds[-1] if fitted.bounds else -math.inf
         self._fitted_type: str = self.covariance_type
 
@@ -277,7 +268,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         rows.each_chunk(scaling, label)
         return labels
 
-    def _soft(self, X: ArrayLike, likelihoods: bool) -> NDArray[Any]:
+    def _posterior_or_likelihood(self, X: ArrayLike, likelihoods: bool) -> NDArray[Any]:
         rows = Rows(checked_rows(self, X, fitting=False))
         (mixture, scaling), size = self._mixture_for(rows), len(rows.values)
         found: NDArray[Any] = np.empty(

@@ -31,7 +31,7 @@ _RANDOM_STARTS = 10
 
 class _Run(NamedTuple):
     centres: Doubles
-    error: float  # for each unit of weight
+    error: float  # the inertia for each unit of weight
     iterations: int
     occupied: int  # the clusters that have points
 
@@ -93,7 +93,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if len(values) < self.n_clusters:
             raise InvalidValue(f"n_samples={len(values)} should be >= n_clusters={self.n_clusters}")
         weights, rows = checked_weights(sample_weight, len(values)), Rows(values)
-        problem, scaling = rows.posed(weights, self.n_clusters, isotropic=True)
+        problem, scaling = rows.as_problem(weights, self.n_clusters, isotropic=True)
         random = check_random_state(self.random_state)
         inertia_unit = float(scaling.unit[0] ** 2 * (len(values) if weights is None else weights.sum()))
         runs = (
@@ -178,7 +178,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return scaling.inward(checked_array(given, "init", (self.n_clusters, values.shape[1])))
 
     def _run(self, problem: Problem, start: NDArray[Any], inertia_unit: float, workers: Workers) -> _Run:
-        def assigned(points: Points, centres: Doubles) -> tuple[Doubles, Doubles, float]:
+        def lloyd_step(points: Points, centres: Doubles) -> tuple[Doubles, Doubles, float]:
             """The means of the points nearest each centre, their weights, and the centres' error."""
             sums = np.column_stack([np.ones(len(centres)), centres])
 
@@ -202,21 +202,21 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             error = np.inf
             while done < last:
                 before, earlier_error, done = centres, error, done + 1
-                centres, _, error = assigned(points, centres)
+                centres, _, error = lloyd_step(points, centres)
                 if self.verbose:
                     print(f"Iteration {done - 1}, inertia {error * inertia_unit}.")
                 # Once no label changes, only rounding moves the centres, and the error stops falling.
                 if np.square(centres - before).sum() <= least_move or error >= earlier_error:
                     break
-        _, masses, error = assigned(problem.points, centres)
+        _, masses, error = lloyd_step(problem.points, centres)
         return _Run(centres, error, done, int(np.count_nonzero(masses)))
 
     def _nearest(self, rows: Rows) -> NDArray[np.int32]:
         given = self.cluster_centers_
         scaling = rows.scaling_about(given, float(np.ptp(given, axis=0).max()) or 1.0)
         centres, labels = scaling.inward(given), np.empty(len(rows.values), np.int32)
-        # The kernel's labels are bytes, so more centres than that are judged in groups.
-        # A narrow sphere keeps its density's constant from rounding small distances away.
+        # The kernel's labels are bytes, so more centres than that are searched in groups.
+        # With a tiny variance, the distance outweighs the log-density's constant, which would round it away.
         groups = [
             (group.start, Mixture.of_spheres(centres[group], 1e-12))
             for group in spans(len(centres), MAX_CLASSES)

@@ -18,13 +18,13 @@ from segment.mixture.kmeans import starting_centres
 from segment.mixture.problem import CELLS, Problem, pose
 from segment_kernels.conversions import narrow
 
-_FEW_ROWS = 8 * CELLS  # so few are fitted one by one from the start
+_FEW_ROWS = 8 * CELLS  # Up to this many rows are fitted directly, without first grouping them into cells.
 _COLOR_CELLS, _COLOR_STEP = 4 * CELLS, 4.0  # fine enough to leave few iterations for the colours
 _MOST_LOST_IN_CELLS = 0.02  # of the variance; with many features or outliers, cells would blur the clusters
-_LEAST_INDEPENDENCE = 1e-4
+_LEAST_INDEPENDENCE = 1e-4  # Features are collinear if their correlation matrix has a smaller eigenvalue.
 _PROBED_ROWS = 256
 _LARGEST = 1e150  # squares must fit float64
-_CELL_SHARE = 0.75  # of the iterations
+_CELL_SHARE = 0.75  # The cells get at most this share of max_iter, which leaves the rest for the points.
 
 
 class Scaling(NamedTuple):
@@ -41,6 +41,8 @@ class Scaling(NamedTuple):
 
 
 class Rows:
+    """The checked X of one call."""
+
     def __init__(self, values: NDArray[Any]) -> None:
         if values.shape[1] > MAX_BANDS:
             raise InvalidValue(
@@ -49,19 +51,22 @@ class Rows:
             )
         self.values, self.workers = values, Workers()
         self._pixels: BytePixels | None = None
-        self._levels = 1.0  # in a unit of the values
+        self._levels = 1.0  # 8-bit levels in one unit of the values
         if values.shape[1] in (1, 3) and len(values) > _FEW_ROWS:
             self._find_pixels()
         if self._pixels is None and not max(-float(values.min()), float(values.max())) < _LARGEST:
             assert_all_finite(values, input_name="X")
             raise InvalidValue(f"X must be within {_LARGEST:g} of 0")
 
-    def posed(
+    def as_problem(
         self, weights: Doubles | None, components: int, isotropic: bool, least_unit: float = 0.0
     ) -> tuple[Problem, Scaling]:
         """The rows to fit. The scaling has one unit for all features if it is to be ``isotropic``."""
         if self._pixels is not None and weights is None:
-            points, scaling = self._pixels.histogram(self.workers).points("rgb", self.workers), self._stored()
+            points, scaling = (
+                self._pixels.histogram(self.workers).points("rgb", self.workers),
+                self._pixel_scaling(),
+            )
             step = _COLOR_STEP if points.size > _FEW_ROWS else 1.0
         else:
             values, shares = self.values, np.ones(len(self.values)) if weights is None else weights
@@ -85,7 +90,7 @@ class Rows:
             problem = replace(problem, cells=points)
         return problem, scaling
 
-    def dependent_axes(self) -> Doubles | None:
+    def principal_axes_if_collinear(self) -> Doubles | None:
         """The principal axes, as columns, if some features all but follow from the others.
 
         Along the features' own axes, float32 would then lose the small variance beside the large ones.
@@ -102,9 +107,9 @@ class Rows:
         return np.asarray(np.linalg.eigh(covariance).eigenvectors, np.float64)
 
     def scaling_about(self, centres: NDArray[Any], spread: NDArray[Any] | float) -> Scaling:
-        """A scaling in which to judge the rows by a model with those centres and that spread."""
+        """A scaling in which to evaluate the rows under a model with those centres and that spread."""
         if self._pixels is not None:
-            return self._stored()
+            return self._pixel_scaling()
         origin = np.median(centres.astype(np.float64), axis=0)
         return Scaling(origin, _power_of_two(np.broadcast_to(spread, origin.shape)))
 
@@ -117,12 +122,15 @@ class Rows:
 
         self.workers.map(visit, spans(len(self.values), CHUNK))
 
-    def _stored(self) -> Scaling:
+    def _pixel_scaling(self) -> Scaling:
         features = self.values.shape[1]
         return Scaling(np.zeros(features), np.full(features, 1 / self._levels))
 
     def _find_pixels(self) -> None:
-        """Bytes, or floats that are all whole or all in 255ths. A few rows rule most other data out."""
+        """Pack the rows as pixels if they are bytes, or floats that are all whole or all in 255ths.
+
+        A few rows are tried first, which rules out most other data.
+        """
         values = stored = self.values
         if values.dtype != np.uint8:
             probe = values[:: len(values) // _PROBED_ROWS]
@@ -168,5 +176,5 @@ def pieces(problem: Problem, points: Points, components: int) -> list[slice]:
 
 
 def _power_of_two(values: NDArray[Any]) -> Doubles:
-    """About those values; dividing by them rounds nothing."""
+    """The next power of two above each value. Dividing by one is exact."""
     return np.asarray(np.ldexp(1.0, np.frexp(values)[1]))

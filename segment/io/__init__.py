@@ -1,1 +1,1 @@
-"""Image files: decoding, encoding, colour profiles and tiles."""
+"""Files to pixels and back: decoding, encoding, colour profiles, tiles and georeferencing."""

@@ -1,4 +1,4 @@
-"""From the arrays that users have to ``Pixels``: the one place that judges shapes and dtypes."""
+"""From the arrays that users have to ``Pixels``: the one place that checks shapes and dtypes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,13 +17,13 @@ from segment.color.ranges import EIGHT_BITS, SIXTEEN_BITS, UNIT, Levels, Part, f
 
 Masks = Sequence[NDArray[Any]]
 
-_GLANCES = 15
+_PROBED_PIXELS = 15  # enough to guess the range; a wrong guess costs only a second pass
 
 
 def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
     """A view of an array or a tensor, with the channels last."""
     try:
-        array: NDArray[Any] = np.asanyarray(_plain(source) if hasattr(source, "detach") else source)
+        array: NDArray[Any] = np.asanyarray(_detached(source) if hasattr(source, "detach") else source)
     except (TypeError, RuntimeError) as error:  # a tensor on another device, or of a type that NumPy lacks
         raise InvalidValue(f"the image cannot be read as an array: {error}") from error
     except ValueError:
@@ -31,8 +31,8 @@ def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
     return np.moveaxis(array, channel_axis, -1) if array.ndim == 3 and channel_axis != -1 else array
 
 
-def _plain(tensor: Any) -> Any:
-    """Without gradients, and in a type that NumPy has."""
+def _detached(tensor: Any) -> Any:
+    """The tensor without gradients, and in a type that NumPy has."""
     return tensor.detach().float() if "bfloat16" in str(getattr(tensor, "dtype", "")) else tensor.detach()
 
 
@@ -63,7 +63,7 @@ def pixels_from_array(
     pixels: Pixels
     if values.dtype == np.uint8 and values.shape[2] in (1, 3):
         pixels = BytePixels.packed(values, channels, workers)
-        if alpha is not None:  # compared in the kernel, which reads it where it lies
+        if alpha is not None:  # The kernel compares 8-bit alpha in place, with no mask array.
             pixels.hide(alpha, workers, int(faintness([alpha])))
     elif bands:
         pixels = _band_pixels(values, masks, workers)
@@ -105,8 +105,8 @@ def _color_pixels(
         return _scaled_pixels(values, masks, workers, None)[0]
     pixels, likely = None, _likely_range(values, masks)
     if likely and given is None and recorded in (None, likely):
-        pixels, is_plain = _scaled_pixels(values, masks, workers, likely)
-        if is_plain:  # the rule could say nothing else, so its sample is spared
+        pixels, is_usual = _scaled_pixels(values, masks, workers, likely)
+        if is_usual:  # `find_levels` would give the same range, so it is skipped.
             pixels.levels = Levels(likely, "usual")
             return pixels
     levels = find_levels(lambda: [Part(values, masks)], values.shape, given, recorded)
@@ -118,8 +118,8 @@ def _color_pixels(
 
 def _likely_range(values: NDArray[Any], masks: Masks) -> ValueRange | None:
     """The range to try first, by the median of a few pixels along the diagonal."""
-    rows, columns = (centres(side, _GLANCES) for side in values.shape[:2])
-    typical, is_float = np.sort(values[rows, columns, 0])[_GLANCES // 2], values.dtype.kind == "f"
+    rows, columns = (centres(side, _PROBED_PIXELS) for side in values.shape[:2])
+    typical, is_float = np.sort(values[rows, columns, 0])[_PROBED_PIXELS // 2], values.dtype.kind == "f"
     if is_float and typical <= 1:
         return UNIT if typical > 0 else None
     return EIGHT_BITS if 0 < typical <= 255 and not (is_float and masks) else None
@@ -128,7 +128,7 @@ def _likely_range(values: NDArray[Any], masks: Masks) -> ValueRange | None:
 def _scaled_pixels(
     values: NDArray[Any], masks: Masks, workers: Workers, span: ValueRange | None
 ) -> tuple[Pixels, bool]:
-    """The pixels, and whether they are plainly 8-bit levels or floats from 0 to 1. Only uint16 has no ``span``."""
+    """The pixels, and whether the values are 8-bit levels or floats from 0 to 1. ``span`` is None for uint16."""
     black, white = span or SIXTEEN_BITS
     # 8-bit pictures in wider types are common, and give the very same result as the original.
     if black == 0 and (packed := BytePixels.rounded(values, 255 / white, workers, lossless=True)):
@@ -136,13 +136,13 @@ def _scaled_pixels(
     copied, low, high, finite = _copy(values, masks, workers, None if span == UNIT else span)
     if span is None:
         return DeepPixels(copied, 3, 255 / white, 255.0, (low, high)), False
-    is_plain = span == UNIT and low >= 0 and 0 < high <= 1
+    is_usual = span == UNIT and low >= 0 and 0 < high <= 1
     if low < 0 or high > 1:
         np.clip(copied, 0, 1, out=copied)
-    is_unchanged = is_plain and finite is None and not masks
+    is_unchanged = is_usual and finite is None and not masks
     packed = None if is_unchanged else BytePixels.rounded(copied, 255.0, workers, lossless=True)
     pixels = packed or DeepPixels(copied, 3, 255.0, 255.0, (max(low, 0), min(high, 1)))
-    return _only_where(pixels, finite, workers), is_plain
+    return _only_where(pixels, finite, workers), is_usual
 
 
 def _band_pixels(values: NDArray[Any], masks: Masks, workers: Workers) -> Pixels:

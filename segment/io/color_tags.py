@@ -1,4 +1,4 @@
-"""What a file says about its colours: an ICC profile, or primaries and a curve. The second becomes the first."""
+"""A file's colour tags: an ICC profile, or primaries and a transfer curve, of which a profile is made."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -29,10 +29,10 @@ _PRIMARIES: dict[int, Chromaticities] = {
     12: (*_D65, *_P3),
     22: (*_D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077),
 }
-_WHITE_NITS = 203  # of paper in an HDR picture (ITU-R BT.2408)
+_WHITE_NITS = 203  # HDR reference white (ITU-R BT.2408)
 _HLG_PEAK_NITS, _HLG_GAMMA, _HLG_LUMINANCE = 1000, 1.2, np.array([0.2627, 0.6780, 0.0593], np.float32)
 _CURVE_ENTRIES = 4081  # 16 to each 8-bit level
-# Writers put such tags in PNG files that are plain sRGB.
+# Writers put tags this near to sRGB in PNG files that are plain sRGB, so they are read as sRGB.
 _USUAL_GAMMAS, _SAME_CHROMATICITY = (2.05, 2.35), 0.01
 
 
@@ -40,21 +40,19 @@ def _from_srgb(levels: Doubles) -> Doubles:
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
-def _from_video(levels: Doubles) -> Doubles:
+def _from_bt709(levels: Doubles) -> Doubles:
     return np.where(levels < 0.081, levels / 4.5, ((levels + 0.099) / 1.099) ** (1 / 0.45))
 
 
 def _from_pq(levels: Doubles) -> Doubles:
+    """The perceptual quantizer of SMPTE ST 2084, with reference white as 1."""
     root = levels ** (32 / 2523)
-    return (
-        (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
-        * 1e4
-        / _WHITE_NITS
-    )
+    of_peak = (np.maximum(root - 107 / 128, 0) / (2413 / 128 - 2392 / 128 * root)) ** (8192 / 1305)
+    return of_peak * 1e4 / _WHITE_NITS
 
 
 def _from_hlg(levels: Doubles) -> Doubles:
-    """The light of the scene, which a display then raises to a power."""
+    """Hybrid log-gamma (ITU-R BT.2100) as scene light, which a display then raises to a power."""
     return np.where(
         levels <= 0.5, levels**2 / 3, (np.exp((levels - 0.55991073) / 0.17883277) + 0.28466892) / 12
     )
@@ -62,7 +60,7 @@ def _from_hlg(levels: Doubles) -> Doubles:
 
 _CURVES: dict[str, Callable[[Doubles], Doubles]] = {
     "sRGB": _from_srgb,
-    "BT.709": _from_video,
+    "BT.709": _from_bt709,
     "PQ": _from_pq,
     "HLG": _from_hlg,
 }
@@ -106,7 +104,10 @@ class Colorimetry(NamedTuple):
         return _CURVES[self.curve](levels) if isinstance(self.curve, str) else levels**self.curve
 
     def displayed(self, samples: NDArray[Any]) -> NDArray[np.uint16]:
-        """Linear 16-bit light for (H, W, 1 or 3) HLG samples. Its channels depend on each other, as no profile's do."""
+        """Linear 16-bit display light for (H, W, 1 or 3) HLG samples.
+
+        HLG scales each channel by the pixel's luminance, which a profile's separate curves cannot express.
+        """
         levels = np.linspace(0, 1, np.iinfo(samples.dtype).max + 1)
         scene = self.light(levels).astype(np.float32).take(samples)
         luminance = scene if scene.shape[2] == 1 else (scene * _HLG_LUMINANCE).sum(axis=2, keepdims=True)
@@ -120,18 +121,17 @@ ADOBE_RGB = Colorimetry("Adobe RGB, as EXIF says,", (*_D65, 0.64, 0.33, 0.21, 0.
 
 @lru_cache(maxsize=8)
 def profile_of(colors: Colorimetry, is_grey: bool = False) -> bytes:
-    """The ICC profile that says the same; for HLG, that of its ``displayed`` light."""
+    """The equivalent ICC profile; for HLG, that of its ``displayed`` light."""
     import imagecodecs
 
     levels = np.linspace(0, 1, _CURVE_ENTRIES)
     light = colors.light(levels)
+    curve = (levels if colors.curve == "HLG" else light).clip(0, 1)
     assert colors.primaries is not None
     white, *primaries = ((x, y, 1.0) for x, y in np.reshape(colors.primaries, (4, 2)))
     return imagecodecs.cms_profile(
         "gray" if is_grey else "rgb",
         whitepoint=white,
         primaries=None if is_grey else [value for primary in primaries for value in primary],
-        transferfunction=np.rint((levels if colors.curve == "HLG" else light).clip(0, 1) * 65535).astype(
-            np.uint16
-        ),
+        transferfunction=np.rint(curve * 65535).astype(np.uint16),
     )

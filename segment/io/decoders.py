@@ -57,7 +57,7 @@ class _PngFile(PngImagePlugin.PngImageFile):
         try:
             return _require_data(super().load_read(read_bytes))
         except struct.error:  # The file ends between two chunks.
-            return _require_data(b"")
+            raise SegmentError(_TRUNCATED) from None
 
 
 def _require_data(data: bytes) -> bytes:
@@ -89,11 +89,9 @@ def decode_pil(image: Image.Image, max_pixels: int) -> Decoded:
     if image.mode == "HSV":
         image = image.convert("RGB")
     samples = _copy_samples(image)
-    info, orientation = (
-        _with_heif_codes(image.info) | _info_that_pillow_drops(image),
-        orientation_in(image.info),
-    )
-    if "xmp" not in info:  # else Pillow reports that orientation too
+    info = _with_heif_codes(image.info) | _info_that_pillow_drops(image)
+    orientation = orientation_in(image.info)
+    if "xmp" not in info:  # Pillow would also report XMP's orientation, which viewers ignore.
         with tolerating_damage():
             orientation = image.getexif().get(ORIENTATION_TAG, 1)
     notices = _frame_notices(image) if image.tell() == 0 else ()
@@ -131,7 +129,7 @@ def _encoding(image: Image.Image, samples: NDArray[Any]) -> Encoding:
         encoding = replace(encoding, palette=_palette(image, transparency))
     elif encoding.alpha is None and isinstance(transparency, int | tuple):
         key = 255 if image.mode == "1" and transparency else transparency
-        encoding = replace(encoding, transparent_colour=key)
+        encoding = replace(encoding, transparent_color=key)
     return encoding
 
 
@@ -176,10 +174,8 @@ def _decode_jpeg(file: IO[bytes], max_pixels: int) -> Decoded:
     header_end, data = file.tell(), _contents(file)
     if data.rfind(b"\xff\xd9", header_end) < 0:  # libjpeg would invent the missing rows
         raise SegmentError(_TRUNCATED)
-    return _describe(
-        image,
-        np.atleast_3d(imagecodecs.jpeg8_decode(data, outcolorspace="RGB" if image.mode == "RGB" else None)),
-    )
+    samples = imagecodecs.jpeg8_decode(data, outcolorspace="RGB" if image.mode == "RGB" else None)
+    return _describe(image, np.atleast_3d(samples))
 
 
 def _decode_png(file: IO[bytes], max_pixels: int) -> Decoded:

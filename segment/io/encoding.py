@@ -49,7 +49,7 @@ def _png(array: NDArray[Any], color_type: int, tables: Iterable[tuple[bytes, byt
 
 
 def jpeg(array: Bytes, quality: int = 90, has_lines: bool = True) -> bytes:
-    """Thin coloured lines would fade if colour were stored at half the resolution, as is usual."""
+    """A JPEG file. ``has_lines`` turns off chroma subsampling, which would fade thin coloured lines."""
     if max(array.shape) > JPEG_SIDE:
         raise TooLargeForFormat(f"a picture of shape {array.shape} is too large for a JPEG file")
     import imagecodecs  # unlike Pillow, it neither copies the array nor holds the GIL

@@ -1,4 +1,4 @@
-"""What GDAL makes of a local raster: its place, its no-data and the roles of its bands. Imports rasterio."""
+"""A local raster's georeferencing, no-data and band roles, as GDAL reads them. Imports rasterio."""
 
 import logging
 import threading
@@ -24,10 +24,10 @@ from segment.io.sidecars import GDAL_DRIVERS
 
 _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing the folder for each of its files takes quadratic time
-    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",  # no URL is this one
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",  # matches no URL, so GDAL fetches nothing
     "GDAL_TIFF_INTERNAL_MASK": "YES",
 }
-_UNPLACED = (1, 0, 0, 0, 1, 0)
+_IDENTITY = (1, 0, 0, 0, 1, 0)
 _WARNINGS_LOCK = threading.Lock()
 
 logging.getLogger("rasterio").addHandler(logging.NullHandler())
@@ -57,7 +57,7 @@ class Georeference:
         self._source = source.absolute() if isinstance(source, Path) else source
         self._driver = GDAL_DRIVERS[format_name]
         if isinstance(source, Path):
-            _check_companions(source)
+            _check_sidecars(source)
         with self._open() as dataset:
             if "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS"):
                 raise SegmentError(
@@ -85,7 +85,7 @@ class Georeference:
         return (f"{what} not counted",)
 
     def has_data(self, window: Window) -> NDArray[np.bool_] | None:
-        """(height, width), or None if all of the image has. Thread-safe."""
+        """Which pixels of the window have data, or None if the image has no mask. Thread-safe."""
         if not self._masked_bands:
             return None
         with self._open(pixels_only=True) as dataset:
@@ -103,9 +103,10 @@ class Georeference:
             return np.asarray(dataset.read_masks(1, window=_ranges(window)) != 0)
         with _ignoring(NodataShadowWarning) if "alpha" in self.roles else nullcontext():
             masks = dataset.read_masks([band + 1 for band in self._masked_bands], window=_ranges(window))
-        # Pure red has two bands at a no-data value of 0, whereas -9999 or 65535 spoils a pixel from one band.
-        is_a_colour = self._nodata == 0 or self.dtype == np.uint8
-        return np.asarray((masks.max(axis=0) if is_a_colour else masks.min(axis=0)) != 0)
+        # A no-data value that real colours hold, as pure red holds 0, must be in every band to mask a pixel.
+        # One such as -9999 or 65535 masks it from any band.
+        occurs_in_colors = self._nodata == 0 or self.dtype == np.uint8
+        return np.asarray((masks.max(axis=0) if occurs_in_colors else masks.min(axis=0)) != 0)
 
     @contextmanager
     def _open(self, pixels_only: bool = False) -> Iterator[Any]:
@@ -117,13 +118,13 @@ class Georeference:
             yield stack.enter_context(gdal_dataset(opened, driver=self._driver, **options))
 
 
-def _check_companions(path: Path) -> None:
-    """GDAL opens these with any driver, and a virtual raster among them could lead anywhere."""
+def _check_sidecars(path: Path) -> None:
+    """GDAL opens mask and overview sidecars with any driver, and a VRT could name any file or URL."""
     for ending in (".msk", ".MSK", ".ovr", ".OVR"):
-        if (companion := path.with_name(path.name + ending)).exists():
-            with companion.open("rb") as file:
+        if (sidecar := path.with_name(path.name + ending)).exists():
+            with sidecar.open("rb") as file:
                 if identify(file) != "TIFF":
-                    raise SegmentError(f"{companion.name} beside it is not a TIFF; mend it, or move it away")
+                    raise SegmentError(f"{sidecar.name} beside it is not a TIFF; mend it, or move it away")
 
 
 def _ranges(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
@@ -135,7 +136,7 @@ def _placement(dataset: Any, orientation: int) -> Placement:
     """GDAL places the pixels as they are stored, and our maps are upright."""
     to_stored = _upright_to_stored(dataset.shape, orientation)
     rpcs = () if orientation in TURNS else tuple(dataset.tags(ns="RPC").items())
-    if tuple(dataset.transform)[:6] != _UNPLACED:
+    if tuple(dataset.transform)[:6] != _IDENTITY:
         (a, b, c), (d, e, f), _ = (np.reshape(tuple(dataset.transform), (3, 3)) @ to_stored).tolist()
         return Placement((c, a, b, f, d, e), dataset.crs.to_wkt() if dataset.crs else None, rpcs=rpcs)
     points, crs = dataset.gcps
@@ -147,7 +148,7 @@ def _placement(dataset: Any, orientation: int) -> Placement:
 
 
 def _upright_to_stored(shape: Sequence[int], orientation: int) -> NDArray[Any]:
-    """The matrix that takes (column, row, 1) from the one to the other."""
+    """The matrix that takes (column, row, 1) from the upright image to the stored one."""
     height, width = shape
     stored = np.array([[(0, 0, 1), (width, 0, 1)], [(0, height, 1), (width, height, 1)]])
     (origin, right), (below, _) = upright(stored, orientation)

@@ -76,14 +76,14 @@ def read_picture(
 ) -> Picture:
     """Read a file or PIL image as upright sRGB or, with `bands`, as upright samples as they are stored.
 
-    `masks` gives the user's own for an (H, W) shape and a placement.
-    What they leave out plays no part in finding the range.
+    `masks` returns the user's masks, given the image's (H, W) shape and placement.
+    The pixels that they leave out play no part in finding the range.
     """
     if not is_picture(source):
         raise SegmentError(
             f"expected a path, bytes, an open file or a PIL image, not {type(source).__name__}"
         )
-    name = _name_of(source)
+    name = _name_in_messages(source)
     with naming_failures(name):
         if isinstance(source, Image.Image):
             samples, encoding, has_data = _decode_callers_image(source, max_pixels, bands)
@@ -103,7 +103,7 @@ def read_picture(
         return interpreter.picture(samples, has_data, levels, workers)
 
 
-def _name_of(source: PictureSource) -> str | os.PathLike[str]:
+def _name_in_messages(source: PictureSource) -> str | os.PathLike[str]:
     if isinstance(source, Image.Image):
         return getattr(source, "filename", "") or "the PIL image"
     if isinstance(source, str | os.PathLike):

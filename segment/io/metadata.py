@@ -16,13 +16,13 @@ Info = dict[Any, Any]  # as Pillow's ``info``, with "codes" for H.273's numbers 
 
 _INTEROPERABILITY, _ADOBE_RGB_INDEX = 0xA005, "R03"
 _EXIF_AS_TEXT = "Raw profile type exif"  # where ImageMagick keeps it in a PNG
-_warnings_lock = threading.Lock()
+_WARNINGS_LOCK = threading.Lock()
 
 
 @contextmanager
 def tolerating_damage() -> Iterator[None]:
     """Damaged EXIF counts as none, as in viewers. Pillow would also warn about tags that do not matter here."""
-    with _warnings_lock, warnings.catch_warnings(action="ignore"), suppress(Exception):
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"), suppress(Exception):
         yield
 
 
@@ -59,9 +59,8 @@ def png_info(file: IO[bytes]) -> Info:
     """What Pillow's header lacks: cICP, which it passes over, and EXIF that follows the pixels."""
     stream = PngImagePlugin.PngStream(file)
     file.seek(8)
-    with suppress(
-        struct.error, SyntaxError, ValueError, OSError
-    ):  # the decoder judges whether the pixels are whole
+    # Damage only ends the search: the decoder reports it if the pixels are affected.
+    with suppress(struct.error, SyntaxError, ValueError, OSError):
         while (chunk := stream.read())[0] != b"IEND":
             kind, start, length = chunk
             if kind == b"cICP":
@@ -81,8 +80,8 @@ def avif_info(data: bytes) -> Info:
         return info
     holders = dict(_boxes(meta[b"iprp"]))
     properties = list(_boxes(holders[b"ipco"]))
-    for place in _properties_of(int.from_bytes(meta[b"pitm"][4:]), holders[b"ipma"]):
-        kind, content = properties[place - 1]
+    for index in _properties_of(int.from_bytes(meta[b"pitm"][4:]), holders[b"ipma"]):
+        kind, content = properties[index - 1]
         if kind == b"colr" and bytes(content[:4]) == b"nclx":
             info["codes"] = struct.unpack_from(">HH", content, 4)
         elif kind == b"pixi":
@@ -93,6 +92,7 @@ def avif_info(data: bytes) -> Info:
 
 
 def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """The type and content of each box of the ISO base media file format."""
     while len(data) >= 8:
         size, header = int.from_bytes(data[:4]) or len(data), 8
         if size == 1:
@@ -102,15 +102,15 @@ def _boxes(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 
 
 def _properties_of(item: int, associations: memoryview) -> list[int]:
-    """The places, from 1, of an item's properties. Alpha and gain maps are other items, with their own."""
+    """The indices, from 1, of an item's properties. Alpha and gain maps are other items, with their own."""
     id_size, size, at = 4 if associations[0] else 2, 2 if associations[3] & 1 else 1, 8
     while at < len(associations):
         found, first = int.from_bytes(associations[at : at + id_size]), at + id_size + 1
         at = first + size * associations[first - 1]
         if found == item:
-            places = (
+            indices = (
                 int.from_bytes(associations[i : i + size]) % (1 << 8 * size - 1)
                 for i in range(first, at, size)
             )
-            return [place for place in places if place]
+            return [index for index in indices if index]
     return []

@@ -10,7 +10,7 @@ import tifffile
 
 from segment.base.errors import SegmentError
 
-_PAGES_INSPECTED = 32
+_PAGES_INSPECTED = 32  # bounds the time to open a stack of thousands of pages
 # Formats whose metadata names the axes. A slide's further series are its label and its thumbnails.
 _SLIDES = {"svs", "ndpi", "scn", "qpi", "philips"}
 _MICROSCOPES = {"ome", "imagej", "lsm", "fluoview", "stk", "sis"}
@@ -20,7 +20,7 @@ _METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6, "micron
 
 
 class Pages(NamedTuple):
-    """`first` describes the picture. The offsets and lengths of its segments go on through each channel's."""
+    """`first` describes the picture. `offsets` and `lengths` list the tiles or strips of each channel in turn."""
 
     first: tifffile.TiffPage
     offsets: tuple[int, ...]

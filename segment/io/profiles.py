@@ -20,17 +20,19 @@ CLIPPED = (
     "some colours are brighter or more vivid than sRGB can hold and were clipped, which can make different ones "
     'alike; space="bands" (--space bands) keeps them apart'
 )
-NOTICED_CLIPPING = 0.01  # of an image
+NOTICED_CLIPPING = 0.01  # the share of clipped pixels from which the user is told
 _MODES = {"GRAY": "L", "RGB": "RGB", "CMYK": "CMYK"}
 _SPACE_MODES = {"grey": "L", "rgb": "RGB", "cmyk": "CMYK"}
-# Vendors' sRGB profiles move these by a level at most, and gamma 2.2 by several.
+# These colours tell whether a profile is sRGB: vendors' versions move them by a level at most, gamma 2.2 by several.
 _PROBES = np.array(
     [[(30, 30, 30), (128, 128, 128), (210, 210, 210), (200, 90, 90), (90, 200, 90), (90, 90, 200)]], np.uint8
 )
-# From here, converting each distinct colour once takes a third of the time.
-_PIXELS_THAT_REPAY_COUNTING = 1 << 21
+# From this size, converting each distinct colour once takes a third of the time.
+_LARGE_IMAGE_PIXELS = 1 << 21
 _CLIPPING_SAMPLES = 48  # along each side
-_WELL_OUTSIDE, _DARK = 0.03, 32  # of the way to mid-grey; a level below which 0 is only rounding
+# A colour counts as clipped only if it still is when moved this far towards mid-grey, so that slight cases pass.
+_WELL_OUTSIDE = 0.03
+_DARK = 32  # In colours darker than this, a channel at 0 is only rounding.
 
 
 @dataclass(frozen=True)
@@ -53,18 +55,15 @@ class Conversion:
         if self.space == "grey":
             ramp = np.arange(np.iinfo(samples.dtype).max + 1).astype(samples.dtype)
             return np.asarray(self._convert(ramp[None, :, None])[0, :, 1][samples])
-        if (
-            samples.dtype == np.uint8
-            and self.space == "rgb"
-            and samples[..., 0].size >= _PIXELS_THAT_REPAY_COUNTING
-        ):
+        is_large = samples[..., 0].size >= _LARGE_IMAGE_PIXELS
+        if is_large and samples.dtype == np.uint8 and self.space == "rgb":
             from segment.color.painting import recolor
 
             return recolor(samples, partial(self._convert_in_bands, workers=workers), workers)
         return self._convert_in_bands(samples, workers)
 
     def clipped_share(self, samples: NDArray[Any]) -> float:
-        """Of colours that lie so far outside sRGB that they still would if they were a little duller."""
+        """The share of the pixels that lie well outside the sRGB gamut, estimated on a grid."""
         if self.space != "rgb":
             return 0.0
         rows, columns = (max(1, side // _CLIPPING_SAMPLES) for side in samples.shape[:2])
@@ -83,15 +82,15 @@ class Conversion:
         return result
 
     def _convert(self, samples: NDArray[Any]) -> NDArray[Any]:
-        # Pillow stops at 8 bits. But there imagecodecs, no quicker, would move 0.6% of the samples by a level
-        # from what Pillow's users see.
+        # Pillow handles only 8 bits. It is used for those because imagecodecs is no quicker, and differs from
+        # Pillow's results by a level in 0.6% of the samples.
         if samples.dtype == np.uint8 and self.space != "grey" and not self.hlg:
             return _transformed(self.transform, samples)
         import imagecodecs
 
-        colours = np.ascontiguousarray(self.hlg.displayed(samples) if self.hlg else samples)
+        colors = np.ascontiguousarray(self.hlg.displayed(samples) if self.hlg else samples)
         return imagecodecs.cms_transform(
-            colours[..., 0] if self.space == "grey" else colours,
+            colors[..., 0] if self.space == "grey" else colors,
             self.profile,
             imagecodecs.cms_profile("srgb"),
             colorspace=self.space.replace("grey", "gray"),
@@ -125,7 +124,7 @@ def conversion_from(tags: ColorTags, space: str) -> Conversion | None:
         name = (source.profile.profile_description or "").strip() or "unnamed"
     except (OSError, KeyError, RuntimeError, ImageCms.PyCMSError) as error:
         raise ValueError("the profile is damaged") from error
-    # Names mislead, as linear profiles are called sRGB too.
+    # An sRGB profile is recognised by its effect, because some linear profiles are named sRGB too.
     if mode == "RGB" and space != "cmyk" and np.allclose(_transformed(transform, _PROBES), _PROBES, 0, 1):
         return None
     if mode != _SPACE_MODES[space]:

@@ -15,6 +15,7 @@ _CODE = re.compile(r"(?:.*[:/])?(EPSG|OGC|ESRI|IGNF)[:/]+(?:[\d.]+[:/])?(\w+)", 
 
 
 def mapped(pixels: Doubles, t: Transform) -> Doubles:
+    """Pixel coordinates (x, y) as map coordinates, by an affine transform in GDAL's order."""
     x, y = pixels.T
     return np.column_stack([t[0] + x * t[1] + y * t[2], t[3] + x * t[4] + y * t[5]])
 
@@ -70,7 +71,8 @@ def ground_steps(pixels: Doubles, t: Transform, crs: str) -> Doubles:
     nearby = (pixels[:, None] + np.array([[0, 0], [1, 0], [0, 1]])).reshape(-1, 2)
     angles = np.radians(reprojected(mapped(nearby, t), crs, LONGITUDE_LATITUDE)).reshape(-1, 3, 2)
     latitudes = angles[:, :1, 1]
-    flatness = 1 - _ECCENTRICITY_SQUARED * np.sin(latitudes) ** 2
-    radii = np.stack([np.cos(latitudes), (1 - _ECCENTRICITY_SQUARED) / flatness], axis=2)
-    turns = (angles[:, 1:] - angles[:, :1] + np.pi) % (2 * np.pi) - np.pi
-    return np.asarray(turns * radii * _EQUATOR_RADIUS / np.sqrt(flatness)[..., None])
+    # A radian of longitude is N cos(latitude) long and one of latitude M, the ellipsoid's radii of curvature.
+    w_squared = 1 - _ECCENTRICITY_SQUARED * np.sin(latitudes) ** 2
+    radii = np.stack([np.cos(latitudes), (1 - _ECCENTRICITY_SQUARED) / w_squared], axis=2)
+    steps = (angles[:, 1:] - angles[:, :1] + np.pi) % (2 * np.pi) - np.pi
+    return np.asarray(steps * radii * _EQUATOR_RADIUS / np.sqrt(w_squared)[..., None])

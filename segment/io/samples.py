@@ -53,7 +53,7 @@ class Encoding:
     premultiplied: bool = False
     bits: int | None = None  # Given when the samples may not fill their dtype.
     palette: NDArray[np.uint8] | None = None  # (entries, 3), or (entries, 4) with alpha
-    transparent_colour: int | tuple[int, ...] | None = None
+    transparent_color: int | tuple[int, ...] | None = None
     profile: ColorTags | None = None
     orientation: int = 1
     placement: Placement = NOWHERE
@@ -76,11 +76,11 @@ class Interpreter:
         if encoding.channels > MAX_BANDS:
             raise SegmentError(f"it has {encoding.channels} bands, and at most {MAX_BANDS} can be segmented")
         if not bands:
-            self._plan_colour()
+            self._plan_color()
         if encoding.orientation in TURNS:
             self.applied += (f"EXIF orientation {encoding.orientation}: {TURNS[encoding.orientation]}",)
 
-    def _plan_colour(self) -> None:
+    def _plan_color(self) -> None:
         encoding = self._encoding
         if encoding.space == "bands":
             if encoding.channels != 3:
@@ -106,13 +106,13 @@ class Interpreter:
             self.applied += ("CMYK converted to RGB without a profile",)
 
     def part(self, samples: NDArray[Any], has_data: NDArray[np.bool_] | None) -> Part:
-        """The samples as the range rule takes them, upright."""
+        """The upright samples and their masks, as `find_levels` takes them."""
         encoding = self._encoding
         masks = [] if has_data is None else [has_data]
         if encoding.alpha is not None:
             masks.append(samples[..., encoding.alpha] > faintness([samples[..., encoding.alpha]]))
-        colours = upright(samples[..., : encoding.channels], encoding.orientation)
-        return Part(colours, [upright(mask, encoding.orientation) for mask in masks])
+        colors = upright(samples[..., : encoding.channels], encoding.orientation)
+        return Part(colors, [upright(mask, encoding.orientation) for mask in masks])
 
     def picture(
         self,
@@ -128,7 +128,7 @@ class Interpreter:
         if samples.dtype == np.bool_:
             samples = (samples != 0).view(np.uint8)
         if self._bands:
-            array, alpha = self._colours_and_alpha(samples)
+            array, alpha = self._colors_and_alpha(samples)
             if alpha is not None:
                 visible = alpha > faintness([alpha])
                 counted = visible if counted is None else counted & visible
@@ -148,17 +148,17 @@ class Interpreter:
             clipped,
         )
 
-    def _colours_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    def _colors_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         encoding = self._encoding
-        colours = samples[..., : encoding.channels]
+        colors = samples[..., : encoding.channels]
         alpha = None if encoding.alpha is None else samples[..., encoding.alpha]
         if encoding.palette is not None:
-            entries = encoding.palette.take(colours[..., 0], axis=0, mode="clip")
+            entries = encoding.palette.take(colors[..., 0], axis=0, mode="clip")
             return entries[..., :3], entries[..., 3] if entries.shape[2] == 4 else alpha
-        if encoding.transparent_colour is not None:
-            opaque = (colours != np.asarray(encoding.transparent_colour)).any(axis=2)
-            alpha = opaque.astype(colours.dtype) * full_scale(colours)
-        return colours, alpha
+        if encoding.transparent_color is not None:
+            opaque = (colors != np.asarray(encoding.transparent_color)).any(axis=2)
+            alpha = opaque.astype(colors.dtype) * full_scale(colors)
+        return colors, alpha
 
     def _srgb(
         self, samples: NDArray[Any], levels: Levels | None, workers: Workers
@@ -166,30 +166,31 @@ class Interpreter:
         """The colours with any alpha, and the share of them that was clipped."""
         encoding, clipped = self._encoding, 0.0
         if encoding.palette is None:
-            samples = self._full_scale(samples, levels)
-        stored, alpha = self._colours_and_alpha(samples)
-        colours = stored
+            samples = self._rescaled(samples, levels)
+        stored, alpha = self._colors_and_alpha(samples)
+        colors = stored
         if encoding.premultiplied and alpha is not None:
-            colours = _divide_by_alpha(colours, alpha)
+            colors = _divide_by_alpha(colors, alpha)
         if encoding.space == "inverted grey":
-            colours = full_scale(colours) - colours
+            colors = full_scale(colors) - colors
         elif encoding.space in ("YCbCr", "LAB"):
-            image = Image.frombytes(encoding.space, colours.shape[1::-1], colours.tobytes())
-            colours = np.asarray(image.convert("RGB"))
-        untouched = colours is stored and encoding.palette is None
+            image = Image.frombytes(encoding.space, colors.shape[1::-1], colors.tobytes())
+            colors = np.asarray(image.convert("RGB"))
+        untouched = colors is stored and encoding.palette is None
         if self._conversion:
-            clipped = self._conversion.clipped_share(colours)
-            colours = self._conversion.to_srgb(colours, workers)
+            clipped = self._conversion.clipped_share(colors)
+            colors = self._conversion.to_srgb(colors, workers)
         elif encoding.space == "cmyk":
-            paper = full_scale(colours) - colours
-            colours = _as_dtype(
-                paper[..., :3] * (paper[..., 3:] / np.float32(full_scale(colours))), colours.dtype
+            uninked = full_scale(colors) - colors
+            colors = _as_dtype(
+                uninked[..., :3] * (uninked[..., 3:] / np.float32(full_scale(colors))), colors.dtype
             )
         elif untouched and encoding.alpha == encoding.channels:
             return samples[..., : encoding.channels + 1], clipped
-        return colours if alpha is None else np.dstack([colours, alpha]), clipped
+        return colors if alpha is None else np.dstack([colors, alpha]), clipped
 
-    def _full_scale(self, samples: NDArray[Any], levels: Levels | None) -> NDArray[Any]:
+    def _rescaled(self, samples: NDArray[Any], levels: Levels | None) -> NDArray[Any]:
+        """The samples with white at the full scale of their type."""
         encoding = self._encoding
         if levels:
             scaled = to_unit(samples, levels.range)
@@ -206,7 +207,7 @@ def _as_dtype(values: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.asarray(values if dtype.kind == "f" else np.rint(values), dtype)
 
 
-def _divide_by_alpha(colours: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
-    white = full_scale(colours)
+def _divide_by_alpha(colors: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
+    white = full_scale(colors)
     gain = np.divide(white, alpha, out=np.zeros(alpha.shape, np.float32), where=alpha > 0)
-    return _as_dtype(np.minimum(colours * gain[..., None], white), colours.dtype)
+    return _as_dtype(np.minimum(colors * gain[..., None], white), colors.dtype)

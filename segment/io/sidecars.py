@@ -11,7 +11,7 @@ NODATA_TAG = 42113
 
 
 def sidecars_of(path: str | os.PathLike[str]) -> list[str]:
-    """Those that exist, by the names under which GDAL looks for them."""
+    """The sidecars that exist, by the names under which GDAL looks for them."""
     name = os.fspath(path)
     stem, suffix = os.path.splitext(name)  # noqa: PTH122  (a Path costs more than all the look-ups)
     suffix = suffix.lower()

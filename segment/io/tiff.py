@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 _GDAL_METADATA_TAG = 42112
 _PROFILE_TAG = 34675
 _PRIMARIES = ["red", "green", "blue"]
-_PATCHES_A_SIDE, _PATCH_SIDE = 5, 64  # of the places where a fourth band is looked at
+_PATCHES_A_SIDE, _PATCH_SIDE = 5, 64  # the grid of patches that tells whether a fourth band is alpha
 _HEADER_BYTES = 64
 _NOT_ALPHA = "the fourth band is tagged as alpha, but holds measurements such as infrared; "
 
@@ -72,13 +72,13 @@ class TiffRaster:
         self._decode = page.decode
         self.orientation = int(page.tags.valueof(ORIENTATION_TAG, 1))
         self._gdal: Georeference | None = None
-        self._decoder: Georeference | None = None
+        self._gdal_decoder: Georeference | None = None
         self._bands = bands
         self._ask_gdal(path)
 
     @property
     def encoding(self) -> Encoding:
-        """Check the size and the layout first, because finding it may decode some samples."""
+        """Finding this may decode some samples, so check the size and the layout first."""
         return self._arrangement[0]
 
     def _ask_gdal(self, path: Path | None) -> None:
@@ -95,43 +95,43 @@ class TiffRaster:
             source = path if path and is_utf8(path) else self._read(0, self._tiff.filehandle.size)
             self._gdal = gdal = Georeference(source, "TIFF", self.orientation)
             if is_needed or (gdal.has_no_data_value and tiff_encoding.gdal_keeps_samples(page)):
-                self._decoder, self.dtype = gdal, gdal.dtype
+                self._gdal_decoder, self.dtype = gdal, gdal.dtype
         elif is_needed or has_sidecars or has_gaps or self.orientation != 1:
-            layout = f"{tiff_encoding.name_of(page.compression)} compression" + " in pages" * (not is_whole)
+            layout = f"{tiff_encoding.code_name(page.compression)} compression" + " in pages" * (not is_whole)
             raise SegmentError(
                 f"GDAL cannot read its masks, sidecars or samples with {layout}; save it as one page with Deflate"
             )
         else:  # GDAL cannot read the file, but it can read a pixel that has the same tags.
-            twin = io.BytesIO()
-            tifffile.imwrite(twin, np.zeros((1, 1), np.uint8), extratags=geotiff_tags(page))
-            self._gdal = Georeference(twin.getvalue(), "TIFF", 1)
+            stand_in = io.BytesIO()
+            tifffile.imwrite(stand_in, np.zeros((1, 1), np.uint8), extratags=geotiff_tags(page))
+            self._gdal = Georeference(stand_in.getvalue(), "TIFF", 1)
 
     @cached_property
     def _arrangement(self) -> tuple[Encoding, list[int] | None]:
         """The encoding, and the order to put the samples in if they are stored in another."""
         bands = self._bands
         page, gdal, count = self.page, self._gdal, self._planes * self._plane_samples
-        space, channels = tiff_encoding.decoded_space(page, bool(self._decoder), self._first_bytes)
+        space, channels = tiff_encoding.decoded_space(page, bool(self._gdal_decoder), self._first_bytes)
         alpha, premultiplied = tiff_encoding.declared_alpha(page)
         roles = (
             gdal.roles if gdal and len(gdal.roles) == count and tiff_encoding.gdal_keeps_samples(page) else []
         )
         if "alpha" in roles[1:]:
             alpha = roles.index("alpha", 1)
-        colours = [at for at in range(count) if at != alpha]
+        colors = [at for at in range(count) if at != alpha]
         applied, notices = gdal.applied if gdal else (), (OTHER_FRAMES,) * self._pages.has_others
         if (count, alpha, premultiplied) == (4, 3, False) and (gdal or bands) and self._fourth_is_data():
-            alpha, colours = None, [*colours, 3] if bands else colours
+            alpha, colors = None, [*colors, 3] if bands else colors
             notices += (_NOT_ALPHA + ("it is used as a band" if bands else "space='bands' would use it"),)
-        if not bands and roles and sorted(roles[at] for at in colours) == sorted(_PRIMARIES):
-            space, channels, stored, colours = "rgb", 3, colours, [roles.index(role) for role in _PRIMARIES]
-            applied += ("bands put in the order red, green, blue",) * (stored != colours)
-        order = colours + ([] if alpha is None else [alpha])
-        space = space if len(colours) == channels else "bands"
+        if not bands and roles and sorted(roles[at] for at in colors) == sorted(_PRIMARIES):
+            space, channels, stored, colors = "rgb", 3, colors, [roles.index(role) for role in _PRIMARIES]
+            applied += ("bands put in the order red, green, blue",) * (stored != colors)
+        order = colors + ([] if alpha is None else [alpha])
+        space = space if len(colors) == channels else "bands"
         encoding = Encoding(
             space,
-            len(colours),
-            alpha=None if alpha is None else len(colours),
+            len(colors),
+            alpha=None if alpha is None else len(colors),
             premultiplied=premultiplied,
             bits=page.bitspersample if isinstance(page.bitspersample, int) else None,
             palette=tiff_encoding.palette_of(page) if space == "palette" else None,
@@ -146,7 +146,7 @@ class TiffRaster:
         return encoding, None if order == list(range(count)) else order
 
     def _fourth_is_data(self) -> bool:
-        """GDAL tags the fourth of four bands as alpha, unless it is told otherwise."""
+        """Whether a fourth band tagged as alpha holds measurements. GDAL writes that tag by default."""
         spans = []
         for side, least in zip(self.shape, self.least_window, strict=True):
             patch = max(least, _PATCH_SIDE)
@@ -156,7 +156,7 @@ class TiffRaster:
             spans.append([(start, min(patch, side - start)) for start in starts.tolist()])
         windows = [(top, left, height, width) for (top, height), (left, width) in itertools.product(*spans)]
         fourth = np.concatenate([self._stored(window)[0][::2, ::2, 3].flatten() for window in windows])
-        # Where GDAL has left no trace, only a band that would hide no pixel is in doubt.
+        # In a file without GDAL's tags, a band that has any zeros is trusted to be alpha.
         return not tiff_encoding.looks_like_alpha(fourth) and bool(self._gdal or fourth.all())
 
     def _first_bytes(self) -> bytes:
@@ -191,18 +191,18 @@ class TiffRaster:
 
     def _stored(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         try:
-            if self._decoder:
-                samples, has_data = self._decoder.read(window)
-            else:
-                samples, has_data = self._samples(window), self._gdal.has_data(window) if self._gdal else None
+            if self._gdal_decoder:
+                return self._gdal_decoder.read(window)
+            return self._samples(window), self._gdal.has_data(window) if self._gdal else None
         except OSError as error:  # GDAL's own words are in the cause.
             if not (block := re.search(r"X offset (\d+), Y offset (\d+): (.*)", str(error.__cause__))):
                 raise
             name = (
-                self._name(int(block[2]) * self._grid()[1] + int(block[1])) if self._decoder else "its mask"
+                self._name(int(block[2]) * self._grid()[1] + int(block[1]))
+                if self._gdal_decoder
+                else "its mask"
             )
             raise SegmentError(f"{name} cannot be decoded ({block[3]})") from error
-        return samples, has_data
 
     def _samples(self, window: Window) -> NDArray[Any]:
         top, left, height, width = window

@@ -22,31 +22,26 @@ _SPACES: dict[int, tuple[Photometric, int]] = {
 }
 _JPEG = (COMPRESSION.OJPEG, COMPRESSION.JPEG, COMPRESSION.JPEG_LOSSY, COMPRESSION.ALT_JPEG)
 _JPEG_2000 = (
-    *(COMPRESSION.APERIO_JP2000_YCBC, COMPRESSION.APERIO_JP2000_RGB),
-    *(COMPRESSION.JPEG_2000_LOSSY, COMPRESSION.JPEG2000),
+    COMPRESSION.APERIO_JP2000_YCBC,
+    COMPRESSION.APERIO_JP2000_RGB,
+    COMPRESSION.JPEG_2000_LOSSY,
+    COMPRESSION.JPEG2000,
 )
-_BYTE_CODECS = (
-    *(
-        COMPRESSION.NONE,
-        COMPRESSION.LZW,
-        COMPRESSION.PACKBITS,
-        COMPRESSION.ADOBE_DEFLATE,
-        COMPRESSION.DEFLATE,
-    ),
-    *(COMPRESSION.LZMA, COMPRESSION.ZSTD),
-)
+_BYTE_CODECS = [
+    COMPRESSION[name] for name in ("NONE", "LZW", "PACKBITS", "ADOBE_DEFLATE", "DEFLATE", "LZMA", "ZSTD")
+]
+GDAL_CODECS = _BYTE_CODECS + [
+    COMPRESSION[name] for name in ("JPEG", "LERC", "WEBP", "CCITTRLE", "CCITTFAX3", "CCITTFAX4")
+]
 _NEARLY_OPAQUE = 0.98  # matting and resampling leave 253 or 254 of 255
-GDAL_CODECS = (
-    *(*_BYTE_CODECS, COMPRESSION.JPEG, COMPRESSION.LERC, COMPRESSION.WEBP),
-    *(COMPRESSION.CCITTRLE, COMPRESSION.CCITTFAX3, COMPRESSION.CCITTFAX4),
-)
 _CODESTREAM = b"\xff\x4f\xff\x51"  # JPEG 2000 without the boxes that would name its colours
-_CHROMA_STEP_AT = 46
+_SUBSAMPLING_OFFSET = 46  # in a codestream, the byte that holds the second component's horizontal step
 _FULL_RANGE = (0, 255, 128, 255, 128, 255)
 _BT_601 = (0.299, 0.587, 0.114)
 
 
-def name_of(code: Any) -> str:
+def code_name(code: Any) -> str:
+    """The name of a TIFF tag's value, or its number if tifffile has no name for it."""
     return str(getattr(code, "name", code))
 
 
@@ -54,11 +49,11 @@ def check_encoding(page: TiffPage) -> None:
     if page.dtype is None:
         raise SegmentError(f"its {page.bitspersample}-bit samples are of an unsupported type")
     if page.photometric not in _SPACES:
-        raise _unsupported(f"TIFF colour type {name_of(page.photometric)}")
+        raise _unsupported(f"TIFF colour type {code_name(page.photometric)}")
     if page.compression not in TIFF.DECOMPRESSORS:
-        raise _unsupported(f"TIFF compression {name_of(page.compression)}")
+        raise _unsupported(f"TIFF compression {code_name(page.compression)}")
     if page.predictor not in TIFF.UNPREDICTORS:
-        raise _unsupported(f"TIFF predictor {name_of(page.predictor)}")
+        raise _unsupported(f"TIFF predictor {code_name(page.predictor)}")
     if page.photometric == PHOTOMETRIC.SEPARATED and page.tags.valueof("InkSet", 1) != 1:
         raise _unsupported("a TIFF of inks other than CMYK")
     if page.photometric in (PHOTOMETRIC.YCBCR, PHOTOMETRIC.CIELAB) and page.dtype != np.uint8:
@@ -92,15 +87,17 @@ def decoded_space(page: TiffPage, by_gdal: bool, first_bytes: Callable[[], bytes
         return space, channels
     if by_gdal or (page.compression in _JPEG and page.planarconfig == 1 and not page.extrasamples):
         return "rgb", channels
-    is_usual = _is(page, "ReferenceBlackWhite", _FULL_RANGE) and _is(page, "YCbCrCoefficients", _BT_601)
+    is_usual = _tag_is(page, "ReferenceBlackWhite", _FULL_RANGE) and _tag_is(
+        page, "YCbCrCoefficients", _BT_601
+    )
     if page.compression not in _JPEG or page.planarconfig == 1 or not is_usual:
-        raise _unsupported(f"this kind of YCbCr with {name_of(page.compression)} compression")
+        raise _unsupported(f"this kind of YCbCr with {code_name(page.compression)} compression")
     return space, channels
 
 
 def _jpeg_2000_space(page: TiffPage, declared: Photometric, start: bytes) -> Photometric:
     is_bare = start.startswith(_CODESTREAM)
-    if is_bare and start[_CHROMA_STEP_AT] > 1:  # The decoder itself converts subsampled chroma.
+    if is_bare and start[_SUBSAMPLING_OFFSET] > 1:  # The decoder itself converts subsampled chroma.
         return "rgb"
     if page.compression == COMPRESSION.APERIO_JP2000_YCBC or declared == "YCbCr":
         if not is_bare or page.dtype != np.uint8:
@@ -138,7 +135,7 @@ def palette_of(page: TiffPage) -> NDArray[np.uint8]:
     return np.ascontiguousarray((colormap >> 8 if colormap.max() > 255 else colormap).T, np.uint8)
 
 
-def _is(page: TiffPage, tag: str, usual: tuple[float, ...]) -> bool:
+def _tag_is(page: TiffPage, tag: str, usual: tuple[float, ...]) -> bool:
     ratios = page.tags.valueof(tag)
     return ratios is None or bool(np.allclose(np.divide(ratios[::2], ratios[1::2]), usual, atol=1e-3))
 

@@ -23,7 +23,7 @@ from segment.io.samples import Interpreter, Picture, Window
 if TYPE_CHECKING:
     from segment.io.tiff import TiffRaster
 
-_WINDOW_PIXELS = 1 << 21
+_WINDOW_PIXELS = 1 << 21  # Larger windows take more memory on each thread, and smaller ones more calls.
 # Windows follow the file's segments up to this size; beyond it, segments on a border are decoded twice.
 _ALIGNED_WINDOW_PIXELS = 1 << 24
 # A compressed segment is decoded whole, on every thread at once.
@@ -80,9 +80,10 @@ class TiledImage:
 
     def _samples(self, window: Window) -> tuple[NDArray[Any], NDArray[Any] | None]:
         samples, has_data = self._raster.read(window)
-        place = self._raster.encoding.alpha
-        if place is not None and is_faint(samples[..., place]):  # only the whole image can tell how faint
-            visible = samples[..., place] > self._faintness
+        alpha = self._raster.encoding.alpha
+        # The threshold for faint alpha depends on the whole image, so it is found only if a window needs it.
+        if alpha is not None and is_faint(samples[..., alpha]):
+            visible = samples[..., alpha] > self._faintness
             has_data = visible if has_data is None else has_data & visible
         return samples, has_data
 

@@ -160,7 +160,7 @@ def test_a_weight_is_so_many_copies(kind, centres):
 def test_pixels_are_counted_by_colour_in_any_form(pixels, dtype, scale):
     rows = (pixels / scale).astype(dtype)
     if dtype is not int:
-        assert Rows(rows).posed(None, 4, False)[0].points.size == len(np.unique(pixels, axis=0))
+        assert Rows(rows).as_problem(None, 4, False)[0].points.size == len(np.unique(pixels, axis=0))
     fitted = GaussianMixture(4, reg_covar=0.1 / scale**2, random_state=0)
     labels = fitted.fit_predict(rows)
     plain = GaussianMixture(4, reg_covar=0.1, random_state=0).fit(pixels)

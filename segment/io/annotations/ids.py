@@ -11,7 +11,8 @@ from segment.color.opacity import full_scale
 from segment.io.images import is_picture, read_picture
 from segment.io.samples import Picture
 
-# What compression and premultiplied alpha do to one paint, in levels of the channel that changes most.
+# Colours within this many levels in every channel are one paint. It covers what compression and premultiplied alpha
+# do to a colour; more would merge paints that users mean to differ.
 SAME_PAINT = 24
 _WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
 
@@ -27,7 +28,7 @@ class Ids(NamedTuple):
 
     @property
     def are_colors(self) -> bool:
-        """Numbers that an editor saved as RGB are still numbers."""
+        """Whether the channels differ. Numbers that an editor saved as grey RGB are still numbers."""
         stored = self.stored
         return any((stored[..., 0] != stored[..., other]).any() for other in range(1, stored.shape[2]))
 
@@ -90,7 +91,7 @@ def ids_of(picture: Picture) -> Ids:
         # ImageJ's inverting table only changes how the numbers are shown.
         if not palette.any() or (len(palette) == 256 and (palette == _WHITE_TO_BLACK).all()):
             palette = None
-    elif encoding.transparent_colour is not None and picture.counted is not None:
+    elif encoding.transparent_color is not None and picture.counted is not None:
         alpha = picture.counted * np.uint8(255)
     alpha = None if alpha is None else _unless_opaque(alpha)
     is_inverted_bit = encoding.space == "inverted grey" and encoding.bits == 1
@@ -106,6 +107,5 @@ def as_bytes(values: NDArray[Any]) -> Bytes:
 
 
 def _unless_opaque(alpha: NDArray[Any]) -> NDArray[Any] | None:
-    return (
-        None if alpha.min() >= min(full_scale(alpha), 65535 if alpha.dtype == np.uint16 else 255) else alpha
-    )
+    opaque = min(full_scale(alpha), 65535 if alpha.dtype == np.uint16 else 255)
+    return None if alpha.min() >= opaque else alpha

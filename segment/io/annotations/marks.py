@@ -46,31 +46,31 @@ def read_marks(scribbles: Any, pixels: Pixels, max_pixels: int, journal: Journal
         else:
             places = np.flatnonzero(drawing != 0)
             values = drawing.take(places)
-        kinds, labels = np.unique(values, return_inverse=True)
-        _check_kinds(kinds)
+        distinct, labels = np.unique(values, return_inverse=True)
+        _check_values(distinct)
         if pixels.has_uncounted:
             counted = pixels.counted().take(places)
             places, labels = places[counted], labels[counted]
-            if not (found := np.bincount(labels, minlength=len(kinds))).all():
+            if not (found := np.bincount(labels, minlength=len(distinct))).all():
                 raise InvalidValue(
                     f"the scribbles of class {found.argmin()} lie only on pixels that are transparent, "
                     "masked or ignored"
                 )
-        return Marks(places, labels.astype(np.uint8), len(kinds))
+        return Marks(places, labels.astype(np.uint8), len(distinct))
 
 
-def _check_kinds(kinds: NDArray[Any]) -> None:
-    if not len(kinds):
+def _check_values(distinct: NDArray[Any]) -> None:
+    if not len(distinct):
         raise InvalidValue("the scribbles have no marks; mark at least two classes")
-    if kinds[0] < 0 or not np.isfinite(kinds).all() or (kinds != np.floor(kinds)).any():
+    if distinct[0] < 0 or not np.isfinite(distinct).all() or (distinct != np.floor(distinct)).any():
         raise InvalidValue("scribbles must be whole numbers: 0 where unmarked, and above 0 for the classes")
-    if len(kinds) == 1:
+    if len(distinct) == 1:
         raise InvalidValue(
             "the scribbles mark only one class; mark at least two, such as the object and its background, "
             "each with its own value or colour"
         )
-    if len(kinds) > MAX_CLASSES:
-        raise InvalidValue(f"the scribbles mark {len(kinds)} classes; the limit is {MAX_CLASSES}")
+    if len(distinct) > MAX_CLASSES:
+        raise InvalidValue(f"the scribbles mark {len(distinct)} classes; the limit is {MAX_CLASSES}")
 
 
 def _drawing(source: Any, max_pixels: int) -> NDArray[Any]:

@@ -17,21 +17,24 @@ from segment.io.images import is_picture
 if TYPE_CHECKING:
     from segment.io.annotations.areas import Areas
 
-_LEVELS_OF_A_HARD_MASK = 8
-_RINGING = 1 / 60  # of the brightest level: JPEG can leave whole blocks this far from flat
-_LONE_SHARE = 0.4  # of a soft mask's faint pixels, at least; an id's pixels have their like beside them
-# A wide, gentle slope has flat steps as ids do. But they are tiny, and its levels differ greatly in area.
+# These tell a soft mask, which is cut half-way, from a picture of ids, in which every value but 0 counts.
+_LEVELS_OF_A_HARD_MASK = 8  # A picture with no more levels than this is never soft.
+_RINGING = 1 / 60  # JPEG can leave whole blocks this far from flat, as a share of the brightest level.
+# A pixel is isolated if it differs from both of its neighbours in a row or a column. At least this share of a soft
+# mask's faint pixels are, whereas ids form flat patches.
+_ISOLATED_SHARE = 0.4
+# A wide, gentle slope has flat patches too. But the steps between them are tiny, and their areas differ greatly.
 _GENTLE_STEP, _GENTLE_SHARE, _UNEVEN_AREAS = 2, 0.9, 8
-_PLATEAU = 0.95  # of the brightest level: a painted mask has most of its inside above this
+_PLATEAU = 0.95  # Most of a painted mask's inside is above this share of its brightest level.
 _MOST_VALUES_NAMED = 6
 
 
-class _Survey:
-    """What one plane of a picture holds, added up over its parts."""
+class _LevelStatistics:
+    """The histogram of one plane of a picture and the steps between its neighbouring pixels, summed over its parts."""
 
     def __init__(self) -> None:
         self.low, self.high, self.has_fractions = np.inf, -np.inf, False
-        self._counts = self._lone = np.zeros(1, np.int64)  # by level, of 8 or 16 bits
+        self._counts = self._isolated = np.zeros(1, np.int64)  # by level, of 8 or 16 bits
         self._steps = self._gentle_steps = 0
 
     def add(self, levels: NDArray[Any], has_data: NDArray[np.bool_] | None) -> None:
@@ -49,25 +52,25 @@ class _Survey:
             counts = _counts(values)
             self._counts = self._counts + counts
             if np.count_nonzero(counts) > 2:
-                self._add_slopes(levels)
+                self._add_steps(levels)
 
     def _may_be_soft(self, dtype: np.dtype[Any]) -> bool:
         """Whether these are whole levels in another type. Integers of 32 bits and more are for ids."""
         is_whole = not self.has_fractions and self.low >= 0 and self.high < 1 << 16
         return is_whole and (dtype.kind == "f" or dtype.itemsize == 2)
 
-    def _add_slopes(self, levels: NDArray[Any]) -> None:
-        lone = np.zeros(levels.shape, np.bool_)
-        for plane, flags in ((levels, lone), (levels.T, lone.T)):
+    def _add_steps(self, levels: NDArray[Any]) -> None:
+        isolated = np.zeros(levels.shape, np.bool_)
+        for plane, flags in ((levels, isolated), (levels.T, isolated.T)):
             steps = np.maximum(plane[1:], plane[:-1]) - np.minimum(plane[1:], plane[:-1])
             differs = steps > 0
             flags[1:-1] |= differs[1:] & differs[:-1]
             self._steps += int(np.count_nonzero(differs))
             self._gentle_steps += int(np.count_nonzero(differs & (steps <= _GENTLE_STEP)))
-        self._lone = self._lone + _counts(levels[lone])
+        self._isolated = self._isolated + _counts(levels[isolated])
 
     def threshold(self) -> float:
-        """0 for ids. Soft edges, JPEG ringing and probabilities are cut half-way."""
+        """Pixels above this count. It is 0 for ids, and half-way for soft edges, JPEG ringing and probabilities."""
         if self.has_fractions:
             return next((scale for scale in (1, 100, 255) if self.high < 1.5 * scale), self.high) / 2
         counts = self._counts
@@ -75,11 +78,11 @@ class _Survey:
             return 0
         top, areas = int(self.high), counts[1:][counts[1:] > 0]
         faint = slice(int(top * _RINGING) + 1, top // 2 + 1)
-        is_rough = self._lone[faint].sum() >= _LONE_SHARE * counts[faint].sum()
+        is_rough = self._isolated[faint].sum() >= _ISOLATED_SHARE * counts[faint].sum()
         is_gentle = self._gentle_steps > _GENTLE_SHARE * self._steps and (
             areas.max() > _UNEVEN_AREAS * np.median(areas)
         )
-        if not (is_rough or is_gentle) or (top < 128 and not self._lone[faint].any()):
+        if not (is_rough or is_gentle) or (top < 128 and not self._isolated[faint].any()):
             return 0
         is_painted = 2 * counts[int(top * _PLATEAU) :].sum() > counts[top // 2 :].sum()
         half = 127 if top < 256 else 32767
@@ -101,7 +104,7 @@ class MaskRule(NamedTuple):
     @classmethod
     def of(cls, parts: Iterable[Ids], notices: list[str]) -> "MaskRule":
         """The rule for a picture that comes in parts."""
-        brightness, opacity, has_gaps = _Survey(), _Survey(), False
+        brightness, opacity, has_gaps = _LevelStatistics(), _LevelStatistics(), False
         named: set[str] = set()
         for part in parts:
             levels = _brightness(part)
@@ -146,7 +149,7 @@ def _brightness(part: Ids) -> NDArray[Any]:
 
 
 def _some_values(image: NDArray[Any]) -> set[str]:
-    """A few of the values of (H, W, 1 or 3), as text: more than one if there are."""
+    """The first few distinct values of an (H, W, 1 or 3) image, as text."""
     rows, named = image.reshape(-1, image.shape[2]), set[str]()
     while len(rows) and len(named) <= _MOST_VALUES_NAMED and np.isfinite(rows[0]).all():
         named.add(hex_color(as_bytes(rows[0])) if len(rows[0]) == 3 else f"{rows[0, 0]:g}")
@@ -156,9 +159,7 @@ def _some_values(image: NDArray[Any]) -> set[str]:
 
 def _leaves_nothing_out(named: set[str]) -> InvalidValue:
     listed = sorted(named, key=lambda text: (len(text), text))
-    values = ", ".join(listed[:_MOST_VALUES_NAMED]) + (
-        " and more" if len(listed) > _MOST_VALUES_NAMED else ""
-    )
+    values = ", ".join(listed[:_MOST_VALUES_NAMED]) + " and more" * (len(listed) > _MOST_VALUES_NAMED)
     return InvalidValue(
         f"the mask would leave nothing out: its values are {values}; "
         "make it 0, black or transparent where pixels should not count"
