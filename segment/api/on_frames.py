@@ -1,7 +1,7 @@
 """The public call on a video, or on any frames in order."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, cast
 
@@ -60,6 +60,9 @@ def segment_frames(
     ignore: Colors | None = None,
     ignore_distance: float | None = None,
     drop_background: bool = Reading.drop_background,
+    card: bool = Reading.card,
+    card_patch: str | None = None,
+    bands: int | Sequence[int] | None = None,
     channel_order: ChannelOrder = Reading.channel_order,
     channel_axis: int = Reading.channel_axis,
     value_range: ValueRange | None = None,

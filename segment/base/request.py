@@ -102,7 +102,7 @@ class Request:
             yield "split min_size", "without objects"
         if self.reading.ignore is None:
             yield "ignore_distance", "without ignore"
-        if self.reading.bands:
+        if self.reading.as_stored:
             yield "value_range", "on bands, which are taken as stored"
             yield "match_light", "on bands, whose values need not be light"
         if self.learning.labels is not None:
@@ -136,7 +136,7 @@ class Request:
         """With images read as that space needs them, and on the scale that a model has recorded."""
         if model_range:
             return replace(self, reading=replace(self.reading, model_range=model_range))
-        return replace(self, reading=replace(self.reading, bands=True)) if space == "bands" else self
+        return replace(self, reading=replace(self.reading, as_stored=True)) if space == "bands" else self
 
 
 _DEFAULT = Request()

@@ -84,6 +84,15 @@ class Reading:
         None, "How near is near for ignore: 10 in Lab, 0 for bands.", float, 0, 1e15
     )
     drop_background: bool = option(False, "Leave out a plain or shaded backdrop round the subject.", bool)
+    card: bool = option(
+        False, "Correct the colours by the 24-patch card in the image, and leave it out.", bool
+    )
+    card_patch: str | None = option(
+        None, "The side of one of the card's patches, as 12mm; it sets the scale.", object
+    )
+    bands: Any = option(
+        None, "The channels, from 0, that decide the classes; all are still measured.", object
+    )
     channel_order: ChannelOrder = option(
         "rgb", "Order of an array's channels.", choices=get_args(ChannelOrder)
     )
@@ -92,7 +101,7 @@ class Reading:
     )
     channel_axis: int = option(-1, "Axis of an array's channels: 0 if they come first.", int, -3, 2)
     max_pixels: int = option(MAX_PIXELS, "Refuse to load a file with more pixels.", int, 1)
-    bands: bool = False  # This is not an option: it follows from the space.
+    as_stored: bool = False  # This is not an option: it follows from the space.
     model_range: ValueRange | None = None  # This is not an option: a model records it.
 
 
@@ -137,6 +146,9 @@ class Learning:
 
     labels: Any = option(None, "Label pictures of the images: classes count from 0, and 255 is none.", object)
     names: Any = option(None, "The names of the labelled classes, in id order.", object)
+    unlabelled: int | None = option(
+        None, "The value that means not labelled in label pictures; 255 as a rule.", int, -(2**31), 2**32 - 1
+    )
     texture: bool = option(True, "Learn from each pixel's surroundings as well as its colour.", bool)
 
 
@@ -149,9 +161,12 @@ class Measuring:
     )
     split: bool = option(False, "Separate objects that touch.", bool)
     min_size: int = option(0, "Drop objects of fewer pixels.", int)
+    where: Any = option(None, "Keep the objects that meet this condition, as circularity>0.6.", object)
+    connectivity: int = option(4, "With 8, pixels that touch at a corner belong to one object.", int, 4, 8)
     zones: Any = option(
         None, "Measure the classes in each zone of GeoJSON, a picture of ids, or a grid (4x6).", object
     )
+    zone_name: str | None = option(None, "The property that names the zones; found if not given.", object)
     pixel_size: str | None = option(
         None, "A pixel's side, as 0.1mm or 300dpi; by default, the file's own.", object
     )

@@ -88,6 +88,10 @@ def _kinds(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -
     return [[text] for text in given] if len(given) > 1 else next(iter(given), None)
 
 
+def _listed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+    return list(given) or None
+
+
 _SPECIAL: dict[str, dict[str, Any]] = {
     "init": {"multiple": True, "metavar": "START", "callback": _colors, "shell_complete": offering(STARTS)},
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
@@ -97,7 +101,11 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "labels": {"type": click.Path(exists=True)},
     "names": {"metavar": "LIST"},
     "objects": {"multiple": True, "metavar": "CLASS", "callback": _kinds},
+    "where": {"multiple": True, "metavar": "CONDITION", "callback": _listed},
     "zones": {"metavar": "FILE|GRID"},
+    "zone_name": {"metavar": "PROPERTY"},
+    "card_patch": {"metavar": "LENGTH"},
+    "bands": {"metavar": "LIST"},
     "pixel_size": {"metavar": "LENGTH"},
     "reference_area": {"metavar": "AREA"},
     "reference": {"metavar": "CLASS"},

@@ -19,7 +19,7 @@ from segment.cli.session import session
     callback=parameters.folder_not_pipe,
     help="Folder for tables and pictures of the errors.",
 )
-@parameters.library_options(Reading, Labelling, also=("labels", "names", "mask"))
+@parameters.library_options(Reading, Labelling, also=("labels", "names", "unlabelled", "mask"))
 @click.option("--force", is_flag=True, help="Replace earlier results even if they have been edited.")
 @parameters.stacked(parameters.jobs, parameters.scheduler, parameters.as_json)
 def score(

@@ -174,6 +174,8 @@ class Segmentation:
         *,
         split: bool = Measuring.split,
         min_size: int = Measuring.min_size,
+        where: str | Sequence[str] | None = None,
+        connectivity: int = Measuring.connectivity,
         pixel_size: str | None = None,
         reference_area: str | None = None,
         reference: int | str | Sequence[int | str] | None = None,
@@ -195,6 +197,7 @@ class Segmentation:
         self,
         zones: ImageSource | Mapping[str, Any],
         *,
+        zone_name: str | None = None,
         pixel_size: str | None = None,
         max_pixels: int = Reading.max_pixels,
     ) -> "Zones":

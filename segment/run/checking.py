@@ -31,7 +31,7 @@ def check_colors(request: Request) -> None:
     """A misspelt colour is refused once, not for every file. How many bands there are, only the files can tell."""
     init = request.fitting.init
     for colors in (request.reading.ignore, None if isinstance(init, str) else init):
-        if colors is not None and not request.reading.bands:
+        if colors is not None and not request.reading.as_stored:
             parse_colors(colors, request.fitting.space)
 
 

@@ -40,7 +40,7 @@ def pooled_model(
         (model,) = over_images("fit", _fit_alone, given, request, schedule)
     else:
         light, pool = None, HistogramPool()
-        if request.labelling.match_light and not request.reading.bands:
+        if request.labelling.match_light and not request.reading.as_stored:
             images = [image.reusable() for image in images]  # they are read twice
             light = _common_light(images, request, schedule, stream_pixels)
         count = partial(_count, light, stream_pixels)

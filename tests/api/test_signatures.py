@@ -32,9 +32,9 @@ OPTIONS = {
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
-    ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names"}) - {"seed"},
-    segment.Segmentation.objects: {*options_of(Measuring)} - {"objects", "zones"},
-    segment.Segmentation.zones: {"zones", "pixel_size", "max_pixels"},
+    ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names", "unlabelled"}) - {"seed"},
+    segment.Segmentation.objects: {*options_of(Measuring)} - {"objects", "zones", "zone_name"},
+    segment.Segmentation.zones: {"zones", "zone_name", "pixel_size", "max_pixels"},
     segment.find_regions: APPLYING | {*options_of(Merging)},
     segment.cut_out: (FITTING | {*options_of(Labelling)})
     - {"k", "method", "robust", "init", "classes", "smooth", "match_light"},

@@ -28,7 +28,7 @@ def load_pixels(
     source: ImageSource | Picture, reading: Reading, workers: Workers, journal: Journal, mask: Any = None
 ) -> Pixels:
     """The image's pixels, less those left out by alpha, ``mask``, ``drop_background`` or ``ignore``."""
-    bands, bgr = reading.bands, reading.channel_order == "bgr"
+    bands, bgr = reading.as_stored, reading.channel_order == "bgr"
 
     if getattr(mask, "ndim", 0) == 3 and mask.shape[2] > 4:  # its channels come first too
         mask = as_array(mask, reading.channel_axis)
@@ -97,7 +97,7 @@ def _drop_backdrop(pixels: Pixels, bands: bool, workers: Workers, journal: Journ
 
 
 def _far_from_ignored(pixels: Pixels, reading: Reading, workers: Workers) -> NDArray[np.bool_]:
-    space = "bands" if reading.bands else "lab"
+    space = "bands" if reading.as_stored else "lab"
     colors = convert_rows(parse_colors(reading.ignore, space, pixels.channels), space).astype(np.float32)
     distance = reading.ignore_distance
     if distance is None:

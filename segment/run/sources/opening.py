@@ -21,7 +21,7 @@ def open_source(task: Task, stream_pixels: int | None) -> Iterator[Source]:
             return
         if path and stream_pixels is not None:
             with task.journal.timed("read"):
-                tiled = open_tiled(path, bands=reading.bands, min_pixels=stream_pixels)
+                tiled = open_tiled(path, bands=reading.as_stored, min_pixels=stream_pixels)
         if tiled:
             from segment.run.sources.streaming import StreamedImage
 

@@ -79,7 +79,7 @@ class StreamedImage(Source):
         self._mask = window_masks(task.request.guides.mask, tiled, reading.max_pixels, notices, stack)
         with task.journal.timed("read"):
             tiled.find_levels(reading.value_range, reading.model_range, self._mask)
-        if reading.value_range and not (reading.bands or tiled.levels):
+        if reading.value_range and not (reading.as_stored or tiled.levels):
             notices.append(UNUSED_RANGE)
         notices.extend(tiled.notices)
         self._tiles_done, self._passes = 0, 1
@@ -121,7 +121,7 @@ class StreamedImage(Source):
     def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
         task, labelling, table = self.task, self.request.labelling, None
         self._passes += self.request.measuring.objects is not None
-        has_light = not (self.is_own_fit or self.request.reading.bands)
+        has_light = not (self.is_own_fit or self.request.reading.as_stored)
         if has_light and labelling.match_light:
             self._match_light(model)
         task.journal.notices.extend(model.size_notices(self.shape))
@@ -186,7 +186,7 @@ class StreamedImage(Source):
         workers, journal = self.task.workers, self.task.journal
         picture = Picture(array, self.tiled.applied, (), labels != UNCOUNTED)
         pixels = self._matched(
-            load_pixels(picture, Reading(bands=self.request.reading.bands), workers, journal)
+            load_pixels(picture, Reading(as_stored=self.request.reading.as_stored), workers, journal)
         )
         posterior: PosteriorMap = (
             StoredPosterior(pixels, model, lambda some: levels[some].transpose(2, 0, 1) / np.float32(255))

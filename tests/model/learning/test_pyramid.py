@@ -11,7 +11,7 @@ from segment.run.sources.loading import load_pixels
 
 
 def surroundings_of(image, space="bands", mask=None):
-    pixels = load_pixels(image, Reading(bands=space == "bands"), Workers(), Journal(), mask)
+    pixels = load_pixels(image, Reading(as_stored=space == "bands"), Workers(), Journal(), mask)
     return FeaturePyramid(pixels, space, Workers())
 
 

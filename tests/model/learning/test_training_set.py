@@ -222,8 +222,9 @@ def test_a_left_out_image_is_never_trained_on(texture):
     assert learnt.accuracy.mean_iou < 0.2
 
 
-def test_training_shows_the_samples_under_other_light(model):
-    assert model.score(under_light(NEW[0], -2), TRUTHS[0]).mean_iou > 0.93
+def test_training_shows_the_samples_under_other_light():
+    model = fit_model(IMAGES[:2], labels=LABELS[:2])
+    assert model.score(under_light(IMAGES[2], -2), LABELS[2]).mean_iou > 0.93
     # These classes differ a little in hue and much in lightness, so only varied light teaches a mixture the hue.
     image = stripes([(110, 90, 70), (140, 150, 130)], [64, 64], 96, noise=3)
     truth = np.repeat(np.uint8([0, 1]), 64)[None].repeat(96, axis=0)
