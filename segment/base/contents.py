@@ -1,6 +1,7 @@
-"""Files that come as bytes, or open, instead of by name."""
+"""Files that come as bytes, open or as objects, instead of by name."""
 
 import io
+import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
@@ -54,9 +55,25 @@ def path_of(source: object) -> Path | None:
 
 
 def reusable(value: Any) -> Any:
-    """An option's value with bytes in place of its open files, so that it can be read again, and pickled."""
+    """An option's value with bytes in place of its open files, so that it can be read again, and pickled.
+
+    A GeoDataFrame or the like becomes GeoJSON's dicts, with the system that its own GeoJSON leaves out.
+    """
+    if (shapes := getattr(value, "__geo_interface__", None)) is not None:
+        return json.loads(json.dumps(shapes, default=_as_json)) | crs_member(getattr(value, "crs", None))
     if isinstance(value, Mapping):
         return {name: reusable(item) for name, item in value.items()}
     if isinstance(value, list | tuple) and any(map(is_content, value)):
         return list(map(reusable, value))
     return bytes_of(value) if is_content(value) else value
+
+
+def _as_json(value: Any) -> Any:
+    """NumPy's numbers stay numbers. Dates and the rest become text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def crs_member(crs: Any) -> dict[str, Any]:
+    """How GeoJSON declares a system, which is a code, WKT, or an object of pyproj or rasterio."""
+    name = crs and (crs.to_wkt() if hasattr(crs, "to_wkt") else str(crs))
+    return {"crs": {"type": "name", "properties": {"name": name}}} if name else {}

@@ -10,7 +10,7 @@ from segment.base.planes import CHUNK, NO_COLUMNS, Planes, Points, padded, plane
 from segment.base.workers import Workers, part_count, spans
 from segment.color.histogram import CellHistogram, ExactHistogram, Histogram, cell_limit
 from segment.color.pixels import BytePixels, Pixels
-from segment.color.ranges import recorded_range
+from segment.color.ranges import recorded_range, used_white
 from segment.mixture.cells import MOST_GRIDS, CellGrid, finest_step, gridded, merged
 from segment_kernels.conversions import deinterleave
 from segment_kernels.keys import UNCOUNTED_KEY
@@ -22,6 +22,15 @@ _LEAST_PIXELS_FOR_LATTICE = 1 << 16
 # Values that fill this many places of a lattice vary by far more than its step, so rounding loses nothing.
 _RICH_LATTICE = 4096
 _ROUNDING_DEVIATION = 12**-0.5  # in steps of the lattice
+
+
+def shown_white(histogram: Histogram) -> float:
+    """The stored value that is white in the classes' colours. For 12 bits in 16, it is that of the 12."""
+    is_16_bit = histogram.white == 65535 or (histogram.white, histogram.channels) == (255, 3)
+    if isinstance(histogram, ExactHistogram) or histogram.value_range or not is_16_bit:
+        return histogram.white
+    sums = histogram.moments[:, : 1 + histogram.channels]
+    return used_white(float((sums[:, 1:] / sums[:, :1]).max(initial=0)), histogram.white)
 
 
 class DeepPixels(Pixels):

@@ -49,12 +49,15 @@ class Pixels(ABC):
     def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
         """``noise`` is the floor that the user chose, if any: the histogram must resolve it."""
 
-    def rgb(self, workers: Workers) -> Bytes:
-        """(H, W, 3) for display: bands show as their first three, and uncounted pixels as black."""
-        image = np.empty((self.size, 3), np.uint8)
+    def rgb(self, workers: Workers, stretched: bool = True) -> Bytes:
+        """(H, W, 3) for display: bands show as their first three, and uncounted pixels as black.
+
+        Samples that use few of their bits are ``stretched`` to be seen.
+        """
+        image, white = np.empty((self.size, 3), np.uint8), self.shown_white if stretched else self.white
 
         def fill(span: slice) -> None:
-            shown = shown_planes(self.planes(span)[:, : span.stop - span.start], self.shown_white)
+            shown = shown_planes(self.planes(span)[:, : span.stop - span.start], white)
             for channel, plane in enumerate(np.fmin(np.fmax(shown + 0.5, 0), 255)):
                 image[span, channel] = plane
 
@@ -160,7 +163,7 @@ class BytePixels(Pixels):
         taken.grid[:], taken.has_uncounted, taken.levels = keys, self.has_uncounted, self.levels
         return taken
 
-    def rgb(self, workers: Workers) -> Bytes:
+    def rgb(self, workers: Workers, stretched: bool = True) -> Bytes:
         image = np.empty((self.size, 3), np.uint8)
         workers.map(
             lambda span: key_kernels.to_rgb(self.keys[span], image[span].ravel()), spans(self.size, 1 << 19)

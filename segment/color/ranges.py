@@ -52,6 +52,12 @@ class Levels(NamedTuple):
         return () if self.range == UNIT else (text,)
 
 
+def used_white(peak: float, white: float) -> float:
+    """The white of the bits that 16-bit samples use, as a camera of 12 leaves them; else ``white``, their own."""
+    level = round(peak / white * SIXTEEN_BITS[1])
+    return white * (2 ** level.bit_length() - 1) / SIXTEEN_BITS[1] if 0 < level < _LEAST_SURE_PEAK else white
+
+
 def has_own_white(dtype: np.dtype[Any]) -> bool:
     return dtype.kind == "b" or (dtype.kind == "u" and dtype.itemsize <= 2)
 

@@ -1,4 +1,4 @@
-"""Telling formats apart by their first bytes."""
+"""Telling formats apart: pictures by their first bytes, and vectors by their names."""
 
 import re
 from typing import IO
@@ -18,6 +18,7 @@ _SIGNATURES = {
     "HEIC": rb"....ftyp(he[iv][cxms]|m[is]f1)",
 }
 _SIGNATURE_BYTES = 36
+VECTOR_SUFFIXES = (".shp", ".gpkg", ".geojson")
 
 
 def identify(file: IO[bytes]) -> str | None:

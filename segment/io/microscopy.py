@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import unicodedata
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
@@ -16,7 +17,25 @@ _SLIDES = {"svs", "ndpi", "scn", "qpi", "philips"}
 _MICROSCOPES = {"ome", "imagej", "lsm", "fluoview", "stk", "sis"}
 _DNG_VERSION_TAG, _SONY_RAW_TAG, _CANON_RAW_SIGNATURE = 50706, 50740, b"CR\x02"
 _SENSOR_DATA = (tifffile.PHOTOMETRIC.CFA, tifffile.PHOTOMETRIC.LINEAR_RAW)
-_METRES = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "um": 1e-6, "micron": 1e-6, "microns": 1e-6, "nm": 1e-9}
+_METRES = {
+    name: metres
+    for names, metres in {
+        "pm picometer": 1e-12,
+        "a angstrom": 1e-10,
+        "nm nanometer": 1e-9,
+        "um micrometer micron": 1e-6,
+        "thou mil": 2.54e-5,
+        "mm millimeter": 1e-3,
+        "cm centimeter": 1e-2,
+        "in inch": 0.0254,
+        "dm decimeter": 0.1,
+        "ft foot feet": 0.3048,
+        "m meter": 1.0,
+        "km kilometer": 1e3,
+    }.items()
+    for name in names.split()
+}
+_NO_LENGTHS = ("", "px", "pixel", "reference frame")  # how a file says that it is not calibrated
 
 
 class Pages(NamedTuple):
@@ -99,32 +118,51 @@ def _of_series(series: tifffile.TiffPageSeries) -> Pages:
     return Pages(page, tuple(offsets), tuple(lengths), channels, planes > channels)
 
 
-def pixel_metres(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> tuple[float, float] | None:
-    """A pixel's width and height, if the instrument recorded them. Damaged metadata records nothing."""
+def pixel_metres(
+    tiff: tifffile.TiffFile, page: tifffile.TiffPage
+) -> tuple[tuple[float, float] | None, tuple[str, ...]]:
+    """A pixel's width and height, if the instrument recorded them, and notices. Damaged metadata records nothing."""
     try:
-        width, height = _pixel_metres(tiff, page)
+        sides = [(size, _plain_unit(unit)) for size, unit in _pixel_sides(tiff, page)]
     except (ArithmeticError, ElementTree.ParseError, LookupError, TypeError, ValueError):
-        return None
-    return (width, height) if 0 < width < math.inf and 0 < height < math.inf else None
+        return None, ()
+    if not sides or not all(0 < size < math.inf and unit not in _NO_LENGTHS for size, unit in sides):
+        return None, ()
+    if unknown := [unit for _, unit in sides if unit not in _METRES]:
+        return None, (
+            f"the file's pixel size is in an unknown unit, {unknown[0]!r}; pixel_size gives real sizes",
+        )
+    width, height = (size * _METRES[unit] for size, unit in sides)
+    return (width, height), ()
 
 
-def _pixel_metres(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> list[float]:
+def _pixel_sides(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> list[tuple[float, str]]:
+    """The width and the height, each with its unit."""
     if page.is_svs:
-        return [1e-6 * float(re.findall(r"\|\s*MPP\s*=\s*([^|]+)", page.description)[0])] * 2
+        return [(_number(re.findall(r"\|\s*MPP\s*=\s*([^|]+)", page.description)[0]), "um")] * 2
     if tiff.is_ome:
         pixels: Any = ElementTree.fromstring(tiff.ome_metadata or "").findall(".//{*}Pixels")[0]
         sides = (f"PhysicalSize{axis}" for axis in "XY")
-        return [float(pixels.get(side)) * _metres(pixels.get(f"{side}Unit", "um")) for side in sides]
+        return [(_number(pixels.attrib[side]), pixels.get(f"{side}Unit", "um")) for side in sides]
     if tiff.is_imagej:
         metadata = tiff.imagej_metadata or {}
         units = metadata["unit"], metadata.get("yunit", metadata["unit"])
-    elif tiff.flags & {"ndpi", "qpi"} and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
+    elif tiff.flags & {"ndpi", "qpi", "scn"} and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
         units = "cm", "cm"
     else:
-        return [0, 0]
+        return []
     ratios = (page.tags[f"{axis}Resolution"].value for axis in "XY")
-    return [_metres(unit) * length / count for unit, (count, length) in zip(units, ratios, strict=True)]
+    return [(length / count, str(unit)) for unit, (count, length) in zip(units, ratios, strict=True)]
 
 
-def _metres(unit: str) -> float:
-    return _METRES[re.sub(r"\\u00[bB]5|[\u00b5\u03bc]", "u", str(unit))]
+def _number(text: str) -> float:
+    """Scanners write the decimal mark of their computer's language."""
+    return float(text.replace(",", "."))
+
+
+def _plain_unit(unit: str) -> str:
+    """In lower case, singular and without accents. ImageJ writes letters beyond ASCII as escapes."""
+    unit = re.sub(r"\\u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), unit)
+    unit = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", unit)).strip().lower()
+    unit = unit.replace("\N{GREEK SMALL LETTER MU}", "u").replace("metre", "meter")
+    return re.sub(r"(?<=inch)es$|(?<=\w{4})s$", "", unit)

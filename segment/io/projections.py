@@ -1,17 +1,19 @@
 """Points (N, 2) between pixels, map systems and the ground. GDAL is loaded only if a system is involved."""
 
 import re
+from typing import Any
 
 import numpy as np
 
 from segment.base.errors import InvalidValue
-from segment.base.placement import Transform
+from segment.base.placement import Placement, Transform
 from segment.base.planes import Doubles
 
 LONGITUDE_LATITUDE = "OGC:CRS84"
 _EQUATOR_RADIUS, _ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014  # WGS 84
 # A code, such as EPSG:32633 or its URN or URL. GDAL would take other text for a file or an address to fetch.
-_CODE = re.compile(r"(?:.*[:/])?(EPSG|OGC|ESRI|IGNF)[:/]+(?:[\d.]+[:/])?(\w+)", re.IGNORECASE)
+# The first code of a compound system is its horizontal one.
+_CODE = re.compile(r"[^\[]*?\b(EPSG|OGC|ESRI|IGNF)[:/]+(?!def)(?:[\d.]+[:/])?(\w+)", re.IGNORECASE)
 
 
 def mapped(pixels: Doubles, t: Transform) -> Doubles:
@@ -20,7 +22,7 @@ def mapped(pixels: Doubles, t: Transform) -> Doubles:
     return np.column_stack([t[0] + x * t[1] + y * t[2], t[3] + x * t[4] + y * t[5]])
 
 
-def unmapped(points: Doubles, t: Transform) -> Doubles:
+def _unmapped(points: Doubles, t: Transform) -> Doubles:
     """The reverse of ``mapped``, rounded as GDAL rounds it, so that a point on a pixel's centre falls the same way."""
     if not (determinant := t[1] * t[5] - t[2] * t[4]):
         raise InvalidValue("the image's map transform gives its pixels no area")
@@ -30,20 +32,69 @@ def unmapped(points: Doubles, t: Transform) -> Doubles:
     return mapped(points, tuple(np.multiply(adjugate, 1 / determinant)))
 
 
-def reprojected(points: Doubles, source: str, target: str) -> Doubles:
-    """Each system is a code or WKT; x is east in both."""
-    import rasterio
-    from rasterio.crs import CRS
-    from rasterio.warp import transform
+def on_map(pixels: Doubles, placement: Placement) -> Doubles:
+    """Pixel coordinates in the image's own system; unchanged if it has none."""
+    if placement.transform:
+        return mapped(pixels, placement.transform)
+    return _by_control_points(pixels, placement, to_map=True) if placement.control_points else pixels
 
-    def system(name: str) -> CRS:
-        if code := _CODE.fullmatch(name):
-            return CRS.from_user_input(f"{code[1].upper()}:{code[2]}")
-        return CRS.from_wkt(name)
+
+def off_map(points: Doubles, placement: Placement) -> Doubles:
+    """The reverse of ``on_map``, for an image that has a map."""
+    if placement.transform:
+        return _unmapped(points, placement.transform)
+    return _by_control_points(points, placement, to_map=False)
+
+
+def is_mirrored(placement: Placement) -> bool:
+    """Whether the map's y runs upwards where the image's runs down, which turns rings the other way round."""
+    origin, *ends = on_map(np.array([[0.0, 0], [1, 0], [0, 1]]), placement)
+    return bool(np.linalg.det(np.subtract(ends, origin)) < 0)
+
+
+def _by_control_points(points: Doubles, placement: Placement, to_map: bool) -> Doubles:
+    """Through the polynomial that GDAL fits to them."""
+    import rasterio
+    from rasterio.control import GroundControlPoint
+    from rasterio.transform import GCPTransformer
+
+    x, y = points.T
+    control = [GroundControlPoint(*point) for point in placement.control_points]
+    try:
+        with rasterio.Env(), GCPTransformer(control) as fitted:
+            return np.column_stack(
+                fitted.xy(y, x, offset="ul") if to_map else fitted.rowcol(x, y, op=float)[::-1]
+            )
+    except Exception as error:  # GDAL's own errors have no public class
+        raise InvalidValue(f"the image's control points do not settle its place ({error})") from error
+
+
+def _system(name: str) -> Any:
+    from rasterio.crs import CRS
+
+    code = _CODE.match(name)
+    return CRS.from_user_input(f"{code[1].upper()}:{code[2]}") if code else CRS.from_wkt(name)
+
+
+def is_in_degrees(crs: str) -> bool:
+    import rasterio
+    from rasterio.errors import CRSError
 
     try:
         with rasterio.Env():
-            moved = np.column_stack(transform(system(source), system(target), *points.T.tolist()))
+            return bool(_system(crs).is_geographic)
+    except (CRSError, ValueError):
+        return False
+
+
+def reprojected(points: Doubles, source: str, target: str) -> Doubles:
+    """Each system is a code or WKT; x is east in both."""
+    import rasterio
+    from rasterio.warp import transform
+
+    try:
+        with rasterio.Env():
+            moved = np.column_stack(transform(_system(source), _system(target), *points.T.tolist()))
     except Exception as error:  # GDAL's own errors have no public class
         raise InvalidValue(f"its coordinates do not convert between the two systems ({error})") from error
     if not np.isfinite(moved).all():

@@ -11,7 +11,7 @@ NODATA_TAG = 42113
 
 
 def sidecars_of(path: str | os.PathLike[str]) -> list[str]:
-    """The sidecars that exist, by the names under which GDAL looks for them."""
+    """The sidecars that exist, by the names under which GDAL looks for them. A shapefile's other files count."""
     name = os.fspath(path)
     stem, suffix = os.path.splitext(name)  # noqa: PTH122  (a Path costs more than all the look-ups)
     suffix = suffix.lower()
@@ -20,6 +20,10 @@ def sidecars_of(path: str | os.PathLike[str]) -> list[str]:
         endings += [(stem, f".{suffix[1]}{suffix[-1]}w"), (stem, f"{suffix}w")]
     if suffix in (".tif", ".tiff"):
         endings += [(stem, ".tab"), (stem, ".rpb"), (stem, "_rpc.txt")]
+    elif suffix == ".shp":
+        endings = [(stem, end) for end in (".shx", ".dbf", ".prj", ".cpg")]
+    elif suffix == ".gpkg":
+        endings = [(name, "-wal")]  # edits stay here while a GIS has the file open
     names = [f"{name}.aux.xml", *(start + form for start, end in endings for form in (end, end.upper()))]
     return [found for found in names if os.access(found, os.F_OK)]
 

@@ -22,7 +22,7 @@ from segment.io import tiff_encoding
 from segment.io.microscopy import choose_pages, pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
 from segment.io.refusals import is_utf8
-from segment.io.samples import OTHER_FRAMES, Encoding, Window
+from segment.io.samples import NOT_STORED, OTHER_FRAMES, Encoding, Window
 from segment.io.sidecars import GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 
 if TYPE_CHECKING:
@@ -128,6 +128,7 @@ class TiffRaster:
             applied += ("bands put in the order red, green, blue",) * (stored != colors)
         order = colors + ([] if alpha is None else [alpha])
         space = space if len(colors) == channels else "bands"
+        metres, size_notices = pixel_metres(self._tiff, page)
         encoding = Encoding(
             space,
             len(colors),
@@ -137,11 +138,9 @@ class TiffRaster:
             palette=tiff_encoding.palette_of(page) if space == "palette" else None,
             profile=bytes(page.tags.valueof(_PROFILE_TAG, b"")),
             orientation=self.orientation,
-            placement=replace(
-                gdal.placement if gdal else NOWHERE, pixel_metres=pixel_metres(self._tiff, page)
-            ),
-            applied=applied,
-            notices=notices,
+            placement=replace(gdal.placement if gdal else NOWHERE, pixel_metres=metres),
+            applied=applied + (NOT_STORED,) * (self._absent is not None),
+            notices=notices + size_notices,
         )
         return encoding, None if order == list(range(count)) else order
 
@@ -187,7 +186,25 @@ class TiffRaster:
     def read(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         """The (height, width, S) samples of a window, and which pixels have data if not all do. Thread-safe."""
         order, (samples, has_data) = self._arrangement[1], self._stored(window)
+        if self._absent is not None:
+            has_data = self._in_stored_segments(self._absent, window)
         return samples if order is None else samples[..., order], has_data
+
+    @cached_property
+    def _absent(self) -> NDArray[np.bool_] | None:
+        """(down, across): the segments that the file leaves out of every plane, unless a mask says what has data."""
+        pages, shape = self._pages, (self._planes, *self._grid())
+        if (all(pages.offsets) and all(pages.lengths)) or (self._gdal and self._gdal.applied):
+            return None
+        offsets, lengths = (
+            np.reshape(some[: math.prod(shape)], shape) for some in (pages.offsets, pages.lengths)
+        )
+        absent: NDArray[np.bool_] = np.logical_or(offsets == 0, lengths == 0).all(axis=0)
+        return absent if absent.any() else None
+
+    def _in_stored_segments(self, absent: NDArray[np.bool_], window: Window) -> NDArray[np.bool_]:
+        rows, columns = ((window[at] + np.arange(window[at + 2])) // self.segment_shape[at] for at in (0, 1))
+        return ~absent[rows[0] : rows[-1] + 1].take(columns, axis=1).take(rows - rows[0], axis=0)
 
     def _stored(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         try:

@@ -10,7 +10,7 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.placement import NOWHERE, Placement
-from segment.io.projections import LONGITUDE_LATITUDE, mapped, reprojected
+from segment.io.projections import LONGITUDE_LATITUDE, is_mirrored, on_map, reprojected
 from segment.measure.polygons import Polygon
 
 _FEATURES_AT_ONCE = 4096
@@ -29,7 +29,7 @@ def feature_collection(
             {
                 "type": "Feature",
                 "id": polygon.id,
-                "properties": next(properties),
+                "properties": _for_viewers(next(properties)),
                 "geometry": {
                     "type": "Polygon",
                     "coordinates": [next(rings) for _ in range(1 + len(polygon.holes))],
@@ -42,13 +42,19 @@ def feature_collection(
     yield b"]}\n"
 
 
+def _for_viewers(properties: dict[str, Any]) -> dict[str, Any]:
+    """QuPath refuses a file whose ``color`` is text, and takes [red, green, blue]."""
+    return properties | {"color": list(bytes.fromhex(properties["color"][1:]))}
+
+
 def _placed(rings: list[Any], placement: Placement) -> Iterator[list[Any]]:
-    if (t := placement.transform) is None:
-        return (ring.tolist() for ring in rings)
-    points = mapped(np.concatenate(rings), t)
-    if placement.crs is not None:
+    points = np.concatenate(rings)
+    try:
+        points, step = on_map(points, placement), -1 if is_mirrored(placement) else 1
+    except InvalidValue:  # too few control points
+        placement, step = NOWHERE, 1
+    if placement.has_map and placement.crs is not None:
         with suppress(InvalidValue):  # a local system
             points = reprojected(points, placement.crs, LONGITUDE_LATITUDE)
-    step = -1 if t[1] * t[5] < t[2] * t[4] else 1  # a mirror would turn the exteriors clockwise
     ends = np.cumsum([len(ring) for ring in rings])
     return (ring[::step].tolist() for ring in np.split(points.round(_DECIMALS), ends[:-1]))

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,10 @@ from segment.base.planes import Bytes
 from segment.base.settings import STREAM_PIXELS
 from segment.base.workers import Workers, row_spans
 from segment.io.annotations.areas import Areas
-from segment.io.annotations.geojson import is_geojson, read_geojson
 from segment.io.annotations.ids import Ids, ids_of, read_ids
+from segment.io.annotations.polygon_areas import areas_of
+from segment.io.annotations.vectors import is_vector, read_vectors
+from segment.io.annotations.zone_names import zone_names
 from segment.io.tiles import open_tiled
 from segment.measure.runs import Places, encoded
 from segment.measure.units import Scale
@@ -24,11 +26,13 @@ from segment_kernels.shapes import count_in_spans
 
 Table = dict[str, NDArray[Any]]
 _GRID = re.compile(r"\s*(\d{1,9})\s*[x\N{MULTIPLICATION SIGN}]\s*(\d{1,9})\s*", re.IGNORECASE)
+_FIRST_COLUMNS = ("file", "frame", "seconds")  # which the CSV files put before the table's own
 
 
 class Zones:
     """``table`` has a row for each zone and class: zone, class_id, name, pixels, area, unit and share.
 
+    Then come the features' own ``properties``; one whose name a column has already gets ``zone_`` before it.
     A share is of the zone's counted pixels, and NaN if it has none. ``names`` are the zones' names, in order.
     """
 
@@ -39,6 +43,7 @@ class Zones:
         classes: Sequence[str],
         scale: Scale,
         excluded: Collection[int] = (),
+        object_counts: Table | None = None,  # further columns, with a value for each zone
     ) -> None:
         if not counts.any():
             raise InvalidValue(
@@ -60,12 +65,30 @@ class Zones:
             "unit": np.full(counts.size, scale.unit),
             "share": shares.ravel(),
         }
+        per_zone = object_counts or {}
+        self.properties = _property_columns(areas.properties, {*_FIRST_COLUMNS, *self.table, *per_zone})
+        self.table |= {name: column.repeat(len(ids)) for name, column in (per_zone | self.properties).items()}
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __repr__(self) -> str:
         return f"<Zones: {len(self):,}, of which {self.empty:,} are empty>"
+
+
+def _property_columns(properties: Sequence[Mapping[str, Any]], taken: set[str]) -> Table:
+    """A value for each zone. One that is missing is NaN among fractions, and otherwise None."""
+    keys, columns = dict.fromkeys(key for own in properties for key in own), Table()
+    for key in keys:
+        name, values = key, [own.get(key) for own in properties]
+        while name in taken or name in columns or (name != key and name in keys):
+            name = f"zone_{name}"
+        kinds = set(map(type, values))
+        has_fractions = float in kinds and kinds <= {float, int, type(None)}
+        columns[name] = np.array(
+            values, float if has_fractions else None if kinds in ({int}, {bool}) else object
+        )
+    return columns
 
 
 def count_classes(areas: Areas, labels: Bytes, top: int, left: int, classes: int, workers: Workers) -> Places:
@@ -86,13 +109,24 @@ def grid_of(source: object) -> tuple[int, int] | None:
 
 
 def read_zones(
-    source: Any, shape: tuple[int, int], placement: Placement, max_pixels: int, notices: list[str]
+    source: Any,
+    zone_name: str | None,
+    shape: tuple[int, int],
+    placement: Placement,
+    max_pixels: int,
+    notices: list[str],
 ) -> Areas:
-    """From a grid, GeoJSON, or a picture or array of ids."""
+    """From a grid, vectors, or a picture or array of ids."""
+    if is_vector(source):
+        vectors = read_vectors(source, notices)
+        return areas_of(vectors, shape, placement, notices)._replace(
+            names=zone_names(vectors, zone_name, notices),
+            properties=[feature.properties for feature in vectors.features],
+        )
+    if zone_name is not None:
+        notices.append("zone_name has no effect on a grid or a picture of zones, which have no properties")
     if grid := grid_of(source):
         return _grid(*grid, shape)
-    if is_geojson(source):
-        return read_geojson(source, shape, placement, notices)
     is_file = isinstance(source, str | os.PathLike)
     if is_file and (tiled := open_tiled(source, bands=True, min_pixels=STREAM_PIXELS)):
         with tiled:

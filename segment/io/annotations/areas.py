@@ -1,6 +1,7 @@
 """Areas of an image, which may overlap, as spans of its rows. No canvas is needed, however large the image."""
 
 from bisect import bisect_left
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ class Areas(NamedTuple):
     names: list[str]
     spans: NDArray[np.int32]  # (N, 4) in order of row: the area's place in ``names``, the row, left and right
     why_empty: str = ""  # what to tell the user if none of them holds a pixel
+    properties: Sequence[Mapping[str, Any]] = ()  # of each, if they came from vectors
 
     @classmethod
     def of(cls, names: list[str], *columns: NDArray[Any]) -> "Areas":

@@ -1,4 +1,4 @@
-"""Masks: arrays that are true where pixels count, GeoJSON, or pictures as people paint and save them."""
+"""Masks: arrays that are true where pixels count, vectors, or pictures as people paint and save them."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -172,12 +172,13 @@ def check_mask_shape(mask_shape: tuple[int, ...], shape: tuple[int, ...]) -> Non
 
 
 def mask_areas(mask: Any, shape: tuple[int, int], placement: Placement, notices: list[str]) -> "Areas | None":
-    """The mask's polygons, if it is GeoJSON."""
+    """The mask's polygons, if it has any."""
     if hasattr(mask, "__array__"):
         return None
-    from segment.io.annotations.geojson import is_geojson, read_geojson
+    from segment.io.annotations.polygon_areas import areas_of
+    from segment.io.annotations.vectors import is_vector, read_vectors
 
-    areas = read_geojson(mask, shape, placement, notices) if is_geojson(mask) else None
+    areas = areas_of(read_vectors(mask, notices), shape, placement, notices) if is_vector(mask) else None
     if areas and not len(areas.spans):
         raise InvalidValue(f"the mask holds no pixel: {areas.why_empty}")
     return areas

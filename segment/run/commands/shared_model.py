@@ -8,6 +8,7 @@ from typing import Any
 from segment.base.errors import SegmentError
 from segment.base.request import Request, is_default
 from segment.base.settings import Fitting, Guides, Merging, Reading
+from segment.io.formats import VECTOR_SUFFIXES
 from segment.io.sidecars import changes_pixels, sidecars_of
 from segment.model.color_model import ColorModel
 from segment.model.model_file import load_model
@@ -95,7 +96,10 @@ def _first_release_id(request: Request) -> str:
 def _stamps(image: Input, mask: Any) -> list[Any]:
     """Size and time of writing only, so that a faithful copy of the inputs keeps the model."""
     try:
-        files = [image.path, image.companion("mask", mask), *filter(changes_pixels, sidecars_of(image.path))]
+        own_mask = image.companion("mask", mask)
+        files = [image.path, own_mask, *filter(changes_pixels, sidecars_of(image.path))]
+        if isinstance(own_mask, Path) and own_mask.suffix.lower() in VECTOR_SUFFIXES:
+            files += [*sidecars_of(own_mask), *sidecars_of(image.path)]  # these decide where it lies
         return [image.name, *(stamp(file)[:2] for file in files)]
     except (SegmentError, OSError):  # it has no mask, and will fail in its turn
         return [image.name]
