@@ -169,13 +169,14 @@ def _decode_jpeg(file: IO[bytes], max_pixels: int) -> Decoded:
     check_size(*image.size, max_pixels)
     if image.mode == "CMYK":  # Pillow knows which writers invert it
         return _describe(image, _copy_samples(image))
-    import imagecodecs
+    from segment.io.jpeg_data import decode_jpeg_data
 
     header_end, data = file.tell(), _contents(file)
     if data.rfind(b"\xff\xd9", header_end) < 0:  # libjpeg would invent the missing rows
         raise SegmentError(_TRUNCATED)
-    samples = imagecodecs.jpeg8_decode(data, outcolorspace="RGB" if image.mode == "RGB" else None)
-    return _describe(image, np.atleast_3d(samples))
+    samples, notices = decode_jpeg_data(data, header_end, image.mode == "RGB")
+    samples, encoding = _describe(image, samples)
+    return samples, replace(encoding, notices=notices) if notices else encoding
 
 
 def _decode_png(file: IO[bytes], max_pixels: int) -> Decoded:

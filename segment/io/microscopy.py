@@ -35,6 +35,8 @@ _METRES = {
     }.items()
     for name in names.split()
 }
+# ImageJ takes any file's dots per inch for a calibration. These are what cameras and editors declare.
+_PRINT_RESOLUTIONS = (72, 75, 96, 100, 120, 144, 150, 180, 200, 240, 300, 350, 400, 600, 1200)
 _NO_LENGTHS = ("", "px", "pixel", "reference frame")  # how a file says that it is not calibrated
 
 
@@ -147,6 +149,8 @@ def _pixel_sides(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> list[tuple
     if tiff.is_imagej:
         metadata = tiff.imagej_metadata or {}
         units = metadata["unit"], metadata.get("yunit", metadata["unit"])
+        if units[0] == "inch" and round(page.resolution[0]) in _PRINT_RESOLUTIONS:
+            return []
     elif tiff.flags & {"ndpi", "qpi", "scn"} and page.resolutionunit == tifffile.RESUNIT.CENTIMETER:
         units = "cm", "cm"
     else:

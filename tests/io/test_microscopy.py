@@ -12,6 +12,7 @@ from PIL import Image
 
 from scenes import BLUE, GREEN, RED, stripes, table
 from segment import SegmentError, read_image, segment_files
+from segment.io.annotations.ids import read_ids
 from segment.io.images import read_picture
 from segment.io.samples import OTHER_FRAMES
 from segment.io.tiles import open_tiled
@@ -191,3 +192,48 @@ def test_channels_in_other_files_get_the_notice(path):
     found = read_picture(path, bands=True)
     assert_array_equal(found.array[..., 0], STACK[0, 0])
     assert found.notices == (OTHER_FRAMES,)
+
+
+@pytest.mark.parametrize(
+    ("unit", "metres"),
+    [
+        *[(unit, 1e-10) for unit in ("\u00c5", "\u212b", "\\u00C5", "Angstroms")],
+        *[(unit, 1e-6) for unit in ("\u00b5m", "\\u00B5m", "micrometer", "Micrometres", "microns")],
+        *[("pm", 1e-12), ("in", 0.0254), ("inches", 0.0254), ("meter", 1), ("pixels", None), ("cubit", None)],
+    ],
+)
+def test_units_of_length(path, unit, metres):
+    sizes = {f"PhysicalSize{axis}{end}": value for axis in "XY" for end, value in (("", 0.5), ("Unit", unit))}
+    as_imagej = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": unit}}
+    for options in [{"ome": True, "metadata": sizes}] + [as_imagej] * unit.isascii():
+        tifffile.imwrite(path, PHOTO, **options)
+        found = read_picture(path)
+        assert found.placement.pixel_metres == (metres and (metres / 2, metres / 2))
+        assert ["'cubit'" in notice for notice in found.notices] == [True] * (unit == "cubit")
+
+
+@pytest.mark.parametrize("stream_pixels", [1, 10**9])
+def test_a_slide_with_a_decimal_comma_and_tiles_left_out(tmp_path, stream_pixels):
+    stored = {(0, 0): RED, (1, 1): (0, 0, 0), (2, 0): RED}
+    tiles = (np.full((16, 16, 3), stored[at], np.uint8) if at in stored else None for at in np.ndindex(3, 3))
+    layout = {"shape": (40, 48, 3), "dtype": "u1", "tile": (16, 16), "compression": 8, "metadata": None}
+    tifffile.imwrite(tmp_path / "a.scn", tiles, description=APERIO.replace("0.499", "0,5"), **layout)
+    segment_files(tmp_path, tmp_path / "out", k=2, save="none", stream_pixels=stream_pixels)
+    rows = table(tmp_path / "out/classes.csv")
+    assert [(row["pixels"], row["area"], row["unit"]) for row in rows] == [
+        ("256", "64.0", "um"),
+        ("384", "96.0", "um"),
+    ]
+    with open_tiled(tmp_path / "a.scn", min_pixels=1) as slide:
+        assert_array_equal(
+            slide.read((9, 13, 30, 20)).counted, read_image(tmp_path / "a.scn")[9:39, 13:33, 3] > 0
+        )
+
+
+def test_tiles_left_out_of_one_band_or_of_ids_are_zeros(path):
+    tile, layout = np.full((16, 16), 5, np.uint8), {"dtype": "u1", "tile": (16, 16), "compression": 8}
+    planes = iter([tile, tile, tile, None, tile, tile])
+    tifffile.imwrite(path, planes, shape=(3, 16, 32), photometric="rgb", planarconfig="separate", **layout)
+    assert read_image(path)[0, -1].tolist() == [5, 0, 5]
+    tifffile.imwrite(path, iter([tile, None]), shape=(16, 32), **layout)
+    assert read_ids(path, 999).given is None

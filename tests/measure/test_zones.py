@@ -155,7 +155,7 @@ def test_grids_and_pictures_of_ids(tmp_path):
         ({"type": "Point", "coordinates": [1, 1]}, "no polygon"),
         ({"type": "Polygon", "coordinates": [[1, 2]]}, "not GeoJSON"),
         (box(0, 0, np.nan, 9), "not GeoJSON"),
-        ("plots.shp", "ogr2ogr"),
+        ("plots.kml", "ogr2ogr"),
         ("missing.geojson", "cannot read"),
         ("0x3", "at least one"),
         ("61x2", "finer"),
@@ -178,3 +178,49 @@ def test_a_large_picture_of_ids_is_read_in_windows(tmp_path, monkeypatch):
     assert counts(labelled(MASK).zones(tmp_path / "ids.tif", max_pixels=9)) == counts(
         labelled(MASK).zones(ids)
     )
+
+
+def plots(*properties):
+    return collection([box(10 * at, 0, 10 * at + 10, 10, **own) for at, own in enumerate(properties)])
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ({"PlotID": [3, 1, 2], "crop": "aab"}, "312"),
+        ({"fid": [3, 1, 2]}, "312"),
+        ({"fid": [1, 2, 3], "plot_id": [3.0, 1.0, 2.0], "variety": "xyz"}, "312"),
+        ({"parcelle": "cab", "OBJECTID": [1, 2, 3], "yield": [1.5, 2, 3]}, "cab"),
+        ({"name": "aab", "id": [None] * 3, "Plot": "cab"}, "cab"),
+        ({"name": "xyz", "PlotID": [3, 1, 2]}, "xyz"),
+        ({"PlotID": [7], "crop": "a"}, "7"),
+        ({"crop": "a"}, "1"),
+        ({"id": [3, None, 2]}, ["3", "unnamed", "2"]),
+        ({"PlotID": [3, None, 2]}, ["3", "unnamed", "2"]),
+        ({"PlotID": [3, 3, 2]}, ["3", "3 (2)", "2"]),
+    ],
+)
+def test_the_property_that_tells_zones_apart_names_them(columns, names):
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    assert labelled(MASK).zones(plots(*rows)).names == list(names)
+
+
+def test_zone_name_settles_a_doubt():
+    result, drawn = labelled(MASK), plots({"east": 5, "north": "b"}, {"east": 6, "north": "a"})
+    with pytest.raises(SegmentError, match=r"'east', 'north'.*zone_name"):
+        result.zones(drawn)
+    with pytest.raises(SegmentError, match=r"'west'.*'east', 'north'"):
+        result.zones(drawn, zone_name="west")
+    assert result.zones(drawn, zone_name="North").names == ["b", "a"]
+    assert (segment_image(IMAGE, 2, mask=drawn).labels != 255).sum() == 200  # a mask needs no names
+    result.zones("1x1", zone_name="east")
+    assert "zone_name has no effect" in result.notices[-1]
+
+
+def test_properties_are_the_last_columns():
+    first = {"name": "a", "area": 2.5, "zone_area": 1, "rep": np.int64(1), "tags": ["x"], "file": "f"}
+    table = labelled(MASK).zones(plots(first, {"name": "b", "rep": 2})).table
+    assert list(table)[7:] == ["zone_name", "zone_zone_area", "zone_area", "rep", "tags", "zone_file"]
+    assert table["area"].sum() == 200 and table["name"][1] == "thing"
+    assert table["rep"].tolist() == [1, 1, 2, 2] and table["tags"].tolist() == ['["x"]'] * 2 + [None] * 2
+    np.testing.assert_array_equal(table["zone_zone_area"], [2.5, 2.5, np.nan, np.nan])

@@ -143,3 +143,19 @@ def test_timings_keep_their_first_columns(cli):
     )
     assert ",".join(row).startswith(first)
     assert 2 * float(row["total"]) == pytest.approx(sum(map(float, list(row.values())[2:])), abs=1e-4)
+
+
+def test_the_files_of_a_folder_may_have_different_properties(cli):
+    own = {
+        "a": {"PlotID": 7, "north": 5500100.123456, "note": "x" * 200_000},
+        "b": {"plot": "=é", "north": -1e-12},
+    }
+    for name, properties in own.items():
+        save(f"in/{name}.png", TRAY)
+        shape = {"type": "Polygon", "coordinates": [[[0, 0], [9, 0], [9, 9]]]}
+        Path(f"in/{name}.geojson").write_text(json.dumps([{"geometry": shape, "properties": properties}]))
+    cli("run", "in", *CLASSES, "--zones", "in", "--save", "none")
+    a, b = table(ZONES)[::2]
+    assert list(a)[-4:] == ["PlotID", "north", "note", "plot"] and len(a["note"]) == 200_000
+    assert [a[key] for key in ("zone", "PlotID", "north", "plot")] == ["7", "7", "5500100.123456", ""]
+    assert [b[key] for key in ("zone", "PlotID", "north", "plot")] == ["'=é", "", "-1e-12", "'=é"]

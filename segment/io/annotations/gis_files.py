@@ -1,6 +1,10 @@
 """A shapefile or a GeoPackage as GeoJSON's dicts, through pyogrio and Shapely."""
 
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from numpy.typing import NDArray
@@ -20,7 +24,7 @@ def read_gis_file(path: Path, notices: list[str]) -> dict[str, Any]:
     if not start.startswith(signature):
         raise InvalidValue(f"{path.name} is not a {kind}")
     if kind == "shapefile":
-        _check_shapefile(path, start, notices)
+        _check_shapefile(path, start)
     try:
         import pyogrio
         import shapely
@@ -29,18 +33,20 @@ def read_gis_file(path: Path, notices: list[str]) -> dict[str, Any]:
             f'a {kind} needs the extra "gis": in the project\'s folder, run pip install ".[gis]"; '
             f"or save {path.name} as GeoJSON"
         ) from None
-    source = path.absolute()
     try:
-        layer = _layer(pyogrio.list_layers(source), path.name)
-        info = pyogrio.read_info(source, layer)
-        meta, fids, shapes, fields = pyogrio.raw.read(
-            source, layer, force_2d=True, return_fids=True, datetime_as_string=True
-        )
+        with _plainly_named(path.absolute()) as source:
+            layer = _layer(pyogrio.list_layers(source), path.name)
+            info = pyogrio.read_info(source, layer)
+            meta, fids, shapes, fields = pyogrio.raw.read(
+                source, layer, force_2d=True, return_fids=True, datetime_as_string=True
+            )
         geometries = shapely.from_wkb(shapes, on_invalid="fix")
     except InvalidValue:
         raise
     except (RuntimeError, ValueError, shapely.errors.ShapelyError) as error:
         raise InvalidValue(f"cannot read {path.name}: {error}") from error
+    if kind == "shapefile" and not len(fields):
+        notices.append(f"{path.stem}.dbf is missing or damaged, so the features have no properties")
     # A GeoPackage keeps its key apart from the other fields, but a GIS shows it as one of them.
     columns = {info["fid_column"]: fids.tolist()} if info["fid_column"] else {}
     columns |= dict(zip(meta["fields"], map(_values, fields, meta["dtypes"]), strict=True))
@@ -61,15 +67,24 @@ def read_gis_file(path: Path, notices: list[str]) -> dict[str, Any]:
     }
 
 
-def _check_shapefile(path: Path, header: bytes, notices: list[str]) -> None:
-    """GDAL reads on past these faults, and gives features without their shapes or properties."""
+def _check_shapefile(path: Path, header: bytes) -> None:
+    """GDAL reads on past the end of a cut file, and gives features without their shapes."""
     if path.stat().st_size < 2 * int.from_bytes(header[24:]):  # its length, in words of 16 bits
         raise InvalidValue(f"{path.name} is truncated")
-    beside = {Path(name).suffix.lower() for name in sidecars_of(path)}
-    if ".shx" not in beside:
+    if not any(name.lower().endswith(".shx") for name in sidecars_of(path)):
         raise InvalidValue(f"cannot read {path.name} without {path.stem}.shx; copy all of its files")
-    if ".dbf" not in beside:
-        notices.append(f"{path.stem}.dbf is missing, so the features of {path.name} have no properties")
+
+
+@contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """The file, or a copy of it if pyogrio would take its path for a URL's parts or a place in an archive."""
+    if set(str(path)).isdisjoint("!#?;"):
+        yield path
+        return
+    with TemporaryDirectory() as folder:
+        for part in map(Path, (path, *sidecars_of(path))):
+            shutil.copyfile(part, Path(folder, f"copy{part.suffix.lower()}"))
+        yield Path(folder, f"copy{path.suffix.lower()}")
 
 
 def _layer(layers: NDArray[Any], title: str) -> str:

@@ -48,12 +48,16 @@ def _found_key(vectors: Vectors, keys: list[str], notices: list[str]) -> str | N
     # Any property tells one feature apart, so there only its key can show that it is a name.
     likely = list(filter(_IDENTIFIER.search, own)) or (own if len(features) > 1 else [])
     likely = likely or [key for key in telling if key not in own][:1]
+    identifiers = [key for key in keys if _IDENTIFIER.search(key) and key.lower() not in _USUAL]
+    if not likely and not any(_usual_name(feature._replace(id=None)) for feature in features):
+        # An id that is repeated or left out here and there is still a better name than a position.
+        likely = [key for key in identifiers if any(_text(found.properties.get(key)) for found in features)]
     if len(likely) > 1:
         raise InvalidValue(
             f"several properties could name the zones of {vectors.title} ({_listed(likely)}); "
             "choose one with zone_name"
         )
-    if likely and len(telling) > 1:
+    if likely and len({*telling, *identifiers}) > 1:
         notices.append(f"the zones are named by their {likely[0]!r}; zone_name chooses another property")
     return likely[0] if likely else None
 

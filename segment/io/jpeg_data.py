@@ -1,0 +1,44 @@
+"""Decoding a JPEG's data while heeding libjpeg's warnings, which are the only sign of damage in it."""
+
+import re
+from typing import Any
+
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+
+from segment.base.errors import SegmentError
+
+_INVENTED = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
+_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")  # at a restart, or at the end
+# After damage the decoder is out of step, and finishes before its data does. Some webcams leave a few bytes over in
+# sound files too. A lower number would refuse more of both.
+_MOST_LEFT_OVER = 64
+_MAY_BE_DAMAGED = (
+    "some of the JPEG data is left over, so the file may be damaged; look for shifted or tinted rows"
+)
+
+
+def decode_jpeg_data(data: bytes, start: int, is_color: bool) -> tuple[NDArray[Any], tuple[str, ...]]:
+    """(H, W, 1 or 3) samples, and notices. The headers end at ``start``."""
+    try:
+        return simplejpeg.decode_jpeg(data, "RGB" if is_color else "GRAY", strict=True), ()
+    except ValueError as error:
+        complaint = str(error)
+    left_over = _left_over(complaint, data, start)
+    if left_over > _MOST_LEFT_OVER or _INVENTED.search(complaint):
+        raise SegmentError(f"the file is damaged ({complaint}); if it looks right in a viewer, save it again")
+    import imagecodecs  # It passes over harmless warnings, and knows the rare kinds of subsampling.
+
+    samples = imagecodecs.jpeg8_decode(data, outcolorspace="RGB" if is_color else None)
+    return np.atleast_3d(samples), (_MAY_BE_DAMAGED,) * bool(left_over)
+
+
+def _left_over(complaint: str, data: bytes, start: int) -> int:
+    """How many bytes the decoder did not need, less the zeros with which cameras pad a file."""
+    if not (found := _LEFT_OVER.search(complaint)):
+        return 0
+    if found[2] != "9":  # libjpeg does not say where they are, so they may be padding
+        return 1
+    end = data.find(b"\xff\xd9", start)
+    return len(data[end - int(found[1]) : end].rstrip(b"\0\xff"))
