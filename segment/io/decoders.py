@@ -4,6 +4,7 @@ Pillow's format classes are called directly because `Image.open` applies a proce
 """
 
 import importlib
+import io
 import struct
 from contextlib import suppress
 from dataclasses import replace
@@ -165,13 +166,20 @@ def _contents(file: IO[bytes]) -> bytes:
 
 
 def _decode_jpeg(file: IO[bytes], max_pixels: int) -> Decoded:
-    image = _JpegFile(file)
+    from segment.io.jpeg_data import decode_jpeg_data, size_offset
+
+    data = header = _contents(file)
+    if at := size_offset(data):
+        height, width = struct.unpack_from(">HH", data, at)
+        check_size(width, height, max_pixels)
+        # Pillow holds even a header to its process-wide limit. It only decodes those of four channels.
+        if width * height > (Image.MAX_IMAGE_PIXELS or max_pixels) and data[at + 4] != 4:
+            header = b"".join([data[:at], struct.pack(">HH", 1, 1), data[at + 4 :]])
+    image = _JpegFile(stream := io.BytesIO(header))
     check_size(*image.size, max_pixels)
     if image.mode == "CMYK":  # Pillow knows which writers invert it
         return _describe(image, _copy_samples(image))
-    from segment.io.jpeg_data import decode_jpeg_data
-
-    header_end, data = file.tell(), _contents(file)
+    header_end = stream.tell()
     if data.rfind(b"\xff\xd9", header_end) < 0:  # libjpeg would invent the missing rows
         raise SegmentError(_TRUNCATED)
     samples, notices = decode_jpeg_data(data, header_end, image.mode == "RGB")

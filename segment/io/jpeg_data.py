@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 
+_FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _INVENTED = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
 _LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0xd([0-79])")  # at a restart, or at the end
 # After damage the decoder is out of step, and finishes before its data does. Some webcams leave a few bytes over in
@@ -17,6 +18,16 @@ _MOST_LEFT_OVER = 64
 _MAY_BE_DAMAGED = (
     "some of the JPEG data is left over, so the file may be damaged; look for shifted or tinted rows"
 )
+
+
+def size_offset(data: bytes) -> int | None:
+    """Where the height, the width and the number of channels are stored, if the headers lead there."""
+    at = 2
+    while at + 9 < len(data) and data[at] == 0xFF:
+        if data[at + 1] in _FRAME_MARKERS:
+            return at + 5
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    return None
 
 
 def decode_jpeg_data(data: bytes, start: int, is_color: bool) -> tuple[NDArray[Any], tuple[str, ...]]:

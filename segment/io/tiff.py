@@ -204,7 +204,8 @@ class TiffRaster:
 
     def _in_stored_segments(self, absent: NDArray[np.bool_], window: Window) -> NDArray[np.bool_]:
         rows, columns = ((window[at] + np.arange(window[at + 2])) // self.segment_shape[at] for at in (0, 1))
-        return ~absent[rows[0] : rows[-1] + 1].take(columns, axis=1).take(rows - rows[0], axis=0)
+        stored = np.logical_not(absent[rows[0] : rows[-1] + 1])
+        return np.asarray(stored.take(columns, axis=1).take(rows - rows[0], axis=0))
 
     def _stored(self, window: Window) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
         try:

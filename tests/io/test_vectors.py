@@ -95,7 +95,7 @@ def test_a_geopackages_key_and_layers():
     write("a.gpkg", [IN_PIXELS] * 2, layer="plots", fid=[4, 9])
     assert result.zones("a.gpkg").names == ["4", "9"]
     write("a.gpkg", [IN_PIXELS], layer="blocks")
-    with pytest.raises(SegmentError, match="several layers.*'plots', 'blocks'"):
+    with pytest.raises(SegmentError, match=r"several layers.*'plots', 'blocks'"):
         result.zones("a.gpkg")
 
 

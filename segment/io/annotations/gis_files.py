@@ -82,7 +82,7 @@ def _plainly_named(path: Path) -> Iterator[Path]:
         yield path
         return
     with TemporaryDirectory() as folder:
-        for part in map(Path, (path, *sidecars_of(path))):
+        for part in (path, *map(Path, sidecars_of(path))):
             shutil.copyfile(part, Path(folder, f"copy{part.suffix.lower()}"))
         yield Path(folder, f"copy{path.suffix.lower()}")
 
