@@ -1,4 +1,4 @@
-"""A JPEG has no checksum, but most damage leaves its decoder out of step."""
+"""A JPEG has no checksum, but damage often leaves its decoder out of step."""
 
 import io
 

@@ -220,9 +220,8 @@ def test_vector_files() -> None:
     assert paths == [("#ebebe1", "M4 0v3h-4v-3zM3 2v-1h-2v1z"), ("#c82828", "M3 1v1h-2v-1z")]
     feature = json.loads(geojson(found))["features"][1]
     assert feature["geometry"]["coordinates"] == [[[3, 1], [3, 2], [1, 2], [1, 1], [3, 1]]]
-    assert feature["properties"] == dict(
-        id=1, area=2, color=[200, 40, 40], centroid=[1.5, 1], box=[1, 1, 3, 2]
-    )  # noqa: C408
+    expected = {"id": 1, "area": 2, "color": [200, 40, 40], "centroid": [1.5, 1], "box": [1, 1, 3, 2]}
+    assert feature["properties"] == expected
 
 
 @pytest.mark.parametrize("seed", range(20))
