@@ -8,6 +8,7 @@ LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 IMAGE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".tif", ".tiff", ".btf", ".webp", ".avif"}
     | {".heic", ".heif", ".hif", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".pnm", ".svs", ".ndpi"}
+    | {".scn", ".qptiff", ".bif", ".lsm", ".stk", ".ptif", ".tf2", ".tf8"}
 )
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv"}

@@ -22,6 +22,11 @@ class Placement:
     rpcs: tuple[tuple[str, str], ...] = ()
 
     @property
+    def has_map(self) -> bool:
+        """Whether a pixel's place is known without the ground's height, which RPCs need."""
+        return bool(self.transform or self.control_points)
+
+    @property
     def is_georeferenced(self) -> bool:
         return bool(self.transform or self.control_points or self.rpcs)
 

@@ -100,6 +100,8 @@ class Request:
         fitting, method = self.fitting, self.fitting.method
         if self.measuring.objects is None:
             yield "split min_size", "without objects"
+        if self.measuring.zones is None:
+            yield "zone_name", "without zones"
         if self.reading.ignore is None:
             yield "ignore_distance", "without ignore"
         if self.reading.as_stored:

@@ -137,7 +137,9 @@ class Guides:
 
     classes: Mapping[str, Any] | None = option(None, "Named classes, from colours or example images.", object)
     scribbles: Any = option(None, "Marks on the image; each kind of mark becomes a class.", object)
-    mask: Any = option(None, "Count only the pixels where this is not black, or inside this GeoJSON.", object)
+    mask: Any = option(
+        None, "Count only the pixels where this is not black, or inside these polygons.", object
+    )
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ class Measuring:
     where: Any = option(None, "Keep the objects that meet this condition, as circularity>0.6.", object)
     connectivity: int = option(4, "With 8, pixels that touch at a corner belong to one object.", int, 4, 8)
     zones: Any = option(
-        None, "Measure the classes in each zone of GeoJSON, a picture of ids, or a grid (4x6).", object
+        None, "Measure the classes in each zone of vectors, a picture of ids, or a grid (4x6).", object
     )
     zone_name: str | None = option(None, "The property that names the zones; found if not given.", object)
     pixel_size: str | None = option(

@@ -13,7 +13,16 @@ from segment.base.workers import Workers, row_spans
 from segment.color.deep import DeepPixels
 from segment.color.opacity import faintness
 from segment.color.pixels import BytePixels, Pixels, centres, copy_rows, kernel_dtype
-from segment.color.ranges import EIGHT_BITS, SIXTEEN_BITS, UNIT, Levels, Part, find_levels, to_unit
+from segment.color.ranges import (
+    EIGHT_BITS,
+    SIXTEEN_BITS,
+    UNIT,
+    Levels,
+    Part,
+    find_levels,
+    to_unit,
+    used_white,
+)
 
 Masks = Sequence[NDArray[Any]]
 
@@ -135,7 +144,9 @@ def _scaled_pixels(
         return packed, True
     copied, low, high, finite = _copy(values, masks, workers, None if span == UNIT else span)
     if span is None:
-        return DeepPixels(copied, 3, 255 / white, 255.0, (low, high)), False
+        deep = DeepPixels(copied, 3, 255 / white, 255.0, (low, high))
+        deep.shown_white = used_white(high * 255 / white, 255.0)
+        return deep, False
     is_usual = span == UNIT and low >= 0 and 0 < high <= 1
     if low < 0 or high > 1:
         np.clip(copied, 0, 1, out=copied)

@@ -149,7 +149,8 @@ def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _
     )
     # Loading through Pillow loses 16-bit colour and scrambles some turned TIFFs, so while the image is
     # still only a header, its file is read instead.
-    if image.tile and image.fp and format_name in ("PNG", "TIFF", "AVIF"):
+    is_unloaded = image.tile or getattr(image, "_im", True) is None  # Pillow 13 gives an AVIF no tiles
+    if is_unloaded and image.fp and format_name in ("PNG", "TIFF", "AVIF"):
         position = image.fp.tell()
         try:
             return _decode_file(image.fp, path, max_pixels, bands)

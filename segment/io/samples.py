@@ -21,6 +21,7 @@ Window = tuple[int, int, int, int]  # top, left, height, width
 Photometric = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
 
 OTHER_FRAMES = "the file holds several frames or pages; only the first is used"
+NOT_STORED = "tiles or strips that the file does not store not counted"
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from segment.base.planes import CHUNK, Doubles, Planes
 from segment.base.workers import Workers, spans
 from segment.color.deep import DeepPixels
 from segment.color.pixels import BytePixels, Pixels
+from segment.color.ranges import used_white
 from segment_kernels.exposure import CLIPPED, expose, look_up_channels
 from segment_kernels.lanes import WIDTH
 
@@ -56,6 +57,8 @@ def _relit_deep(pixels: Pixels, stops: Doubles, workers: Workers) -> Pixels:
 
     workers.map(fill, spans(pixels.size, CHUNK))
     changed = DeepPixels(values.reshape(*pixels.shape, 3), 3, 1.0, 255.0, (0, 255))
+    if pixels.shown_white < pixels.white:
+        changed.shown_white = used_white(float(values.max()), pixels.white)
     if pixels.has_uncounted:
         changed.hide(pixels.counted(), workers)
     return changed

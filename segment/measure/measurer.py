@@ -70,8 +70,10 @@ class Measurer:
         self._measuring, self._names, self._shape, self._placement = measuring, names, shape, placement
         self._kinds, self._notices = object_kinds(measuring.objects, names), notices
         self._kinds_read = kinds_read(measuring, names)
-        zones = measuring.zones
-        self._areas = None if zones is None else read_zones(zones, shape, placement, max_pixels, notices)
+        zones, name = measuring.zones, measuring.zone_name
+        self._areas = (
+            None if zones is None else read_zones(zones, name, shape, placement, max_pixels, notices)
+        )
         if self._areas and not len(self._areas.spans):
             raise InvalidValue(f"no zone holds a pixel: {self._areas.why_empty}")
         self._bands: list[Band] = []

@@ -15,6 +15,7 @@ from segment.base.limits import IMAGE_SUFFIXES
 from segment.base.planes import Doubles
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
+from segment.color.deep import shown_white
 from segment.color.histogram import Histogram
 from segment.color.pixels import Pixels
 from segment.color.spaces import (
@@ -147,7 +148,8 @@ def _model_from_examples(
         )
     images = [example for example in flat if not isinstance(example, np.ndarray)]
     means = np.array([np.array(stored)[owners == label].mean(axis=0) for label in range(len(names))])
-    colors = shown_colors(means, images[0].white if images else 255.0)
+    white = images[0].white if images else 255.0
+    colors = shown_colors(means, max(map(shown_white, images)) if len(images) == len(flat) else white)
     settings = settings_of(fitting, noise, images)
     settings |= {"method": "examples", "k": len(names)}
     return ColorModel(mixture, space, tuple(names), tuple(map(hex_color, colors)), settings)

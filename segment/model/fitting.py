@@ -11,6 +11,7 @@ from segment.base.journal import Journal
 from segment.base.planes import Doubles, moment_count
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
+from segment.color.deep import shown_white
 from segment.color.histogram import ExactHistogram, Histogram
 from segment.color.mixing import mixer_of
 from segment.color.pixels import shown_planes
@@ -109,7 +110,7 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
             mixture, sums = _in_place_of(mixture, clusters, problem), cluster_sums
     with journal.timed("labelling"):
         present = np.flatnonzero(sums[:, 0])
-        colors = shown_colors(sums[present, 1:] / sums[present, :1], histogram.white)
+        colors = shown_colors(sums[present, 1:] / sums[present, :1], shown_white(histogram))
         order = np.lexsort(convert_rows(colors, "lab").T[::-1])
     notices = []
     has_few_colors = fitting.k != "auto" and len(histogram) < fitting.k

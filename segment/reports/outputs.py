@@ -148,7 +148,7 @@ def _report(image: Finished[Segmentation]) -> bytes:
 
 def _measured_table(subject: str, image: Finished[Segmentation]) -> Table | None:
     measured = getattr(image.measures, subject, None)
-    return None if measured is None else array_table(measured.table)
+    return None if measured is None else array_table(measured.table, getattr(measured, "properties", ()))
 
 
 def _measured_file(maker: str, image: Finished[Segmentation]) -> FileContent:

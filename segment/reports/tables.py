@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -53,15 +53,20 @@ def csv_chunks(table: Table, first_cells: Mapping[str, Any], has_header: bool = 
         yield table_bytes((*first, *row) for row in rows)
 
 
-def array_table(arrays: Mapping[str, NDArray[Any]]) -> Table:
-    """From an array for each column. Numbers are rounded, and NaN is an empty cell."""
+def array_table(arrays: Mapping[str, NDArray[Any]], exact: Container[str] = ()) -> Table:
+    """From an array for each column. Numbers are rounded, except in the ``exact`` columns, and NaN is an empty cell."""
 
     def rows(span: slice) -> Iterator[tuple[Any, ...]]:
-        columns = [array[span] for array in arrays.values()]
-        columns = [_significant(column) if column.dtype.kind == "f" else column for column in columns]
+        columns = [_cells(array[span], name in exact) for name, array in arrays.items()]
         return zip(*(column.tolist() for column in columns), strict=True)
 
     return Table(list(arrays), map(rows, spans(len(next(iter(arrays.values()))), _ROWS_AT_ONCE)))
+
+
+def _cells(values: NDArray[Any], is_exact: bool) -> Any:
+    if values.dtype.kind != "f":
+        return values
+    return np.where(np.isnan(values), np.array(None), values) if is_exact else _significant(values)
 
 
 def _significant(values: NDArray[Any]) -> Any:

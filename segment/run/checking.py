@@ -64,7 +64,7 @@ def checked_measuring(request: Request, model: ColorModel | None) -> Request:
     check_units(measuring)
     if model is not None:
         kinds_read(measuring, model.names)
-    zones = getattr(measuring.zones, "__geo_interface__", measuring.zones)
+    zones = measuring.zones
     if isinstance(zones, str | os.PathLike) and not grid_of(zones):
         if not os.path.exists(zones):  # noqa: PTH110  (Path.exists raises on a name that is too long)
             raise InvalidValue(f"zones is a file, a folder or a grid such as 4x6, and there is no {zones}")

@@ -9,12 +9,13 @@ from typing import Literal
 
 from segment.base.errors import SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
+from segment.io.formats import VECTOR_SUFFIXES
 
 Role = Literal["mask", "labels", "zones"]
 
 _MARKED = re.compile(r"(.+)[-_. ](masks?|labels?|zones?|gt|seg)", re.IGNORECASE)
 # Of two files with one stem in one folder, the mask is the one that comes later here; JPEG and the like come first.
-_LOSSLESS_ORDER = (".tif", ".tiff", ".ppm", ".bmp", ".png", ".gif", ".pgm", ".pbm", ".geojson")
+_LOSSLESS_ORDER = (".tif", ".tiff", ".ppm", ".bmp", ".png", ".gif", ".pgm", ".pbm", *VECTOR_SUFFIXES)
 
 
 class Companions:
@@ -62,7 +63,7 @@ class Companions:
             with suppress(OSError), os.scandir(folder) as entries:
                 is_beside = folder.samefile(images)
                 for path in map(Path, entries):
-                    if path.suffix.lower() in (*IMAGE_SUFFIXES, *[".geojson"] * (self._role != "labels")):
+                    if path.suffix.lower() in (*IMAGE_SUFFIXES, *VECTOR_SUFFIXES * (self._role != "labels")):
                         listing[path.stem].append(("", path))
                         if marked := _MARKED.fullmatch(path.stem):
                             listing[marked[1]].append((marked[2], path))

@@ -64,7 +64,6 @@ def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
         return path(value)
     if isinstance(value, bytes):
         return f"file {hashlib.sha256(value).hexdigest()[:16]}"
-    value = getattr(value, "__geo_interface__", value)
     if hasattr(value, "__array__") and not isinstance(value, np.generic):  # a Dask array or a tensor too
         value = np.asarray(value)
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):

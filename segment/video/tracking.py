@@ -110,7 +110,7 @@ def _in_bytes(pixels: Pixels, model: ColorModel, workers: Workers) -> Pixels:
     usual = USUAL_NOISE[model.space]
     if isinstance(pixels, BytePixels) or model.settings.get("noise", usual) < _FINE_CLASSES * usual:
         return pixels
-    rounded = BytePixels.packed(pixels.rgb(workers), 3, workers)
+    rounded = BytePixels.packed(pixels.rgb(workers, stretched=False), 3, workers)
     if pixels.has_uncounted:
         rounded.hide(pixels.counted(), workers)
     return rounded

@@ -9,7 +9,7 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.color.opacity import full_scale
 from segment.io.images import is_picture, read_picture
-from segment.io.samples import Picture
+from segment.io.samples import NOT_STORED, Picture
 
 # Colours within this many levels in every channel are one paint. It covers what compression and premultiplied alpha
 # do to a colour; more would merge paints that users mean to differ.
@@ -95,7 +95,9 @@ def ids_of(picture: Picture) -> Ids:
         alpha = picture.counted * np.uint8(255)
     alpha = None if alpha is None else _unless_opaque(alpha)
     is_inverted_bit = encoding.space == "inverted grey" and encoding.bits == 1
-    return Ids(stored, alpha, picture.counted, palette, is_inverted_bit)
+    # A sparse picture of ids leaves out the tiles that are all 0, which is an id like any other.
+    has_data = None if NOT_STORED in encoding.applied and alpha is None else picture.counted
+    return Ids(stored, alpha, has_data, palette, is_inverted_bit)
 
 
 def as_bytes(values: NDArray[Any]) -> Bytes:

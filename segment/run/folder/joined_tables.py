@@ -10,6 +10,7 @@ from typing import IO
 
 def join_tables(parts: list[Path], target: IO[str]) -> None:
     """Memory holds a row at a time. A part that has been deleted is left out."""
+    csv.field_size_limit(2**31 - 1)  # a zone's property may be long, as QuPath's list of its cells is
     columns = list(dict.fromkeys(name for header, _ in _opened(parts) for name in header)) or ["file"]
     writer = csv.DictWriter(target, columns, extrasaction="ignore")
     writer.writeheader()

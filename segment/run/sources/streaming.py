@@ -86,6 +86,7 @@ class StreamedImage(Source):
         self._meter: LightMeter | None = None  # once there is one, every tile is matched by it
         self._histogram: Histogram | None = None
         self._counts, self._unfamiliar = np.zeros(256, np.int64), 0
+        self._whites: set[float] = set()  # of the tiles: the greatest is the whole image's ``shown_white``
 
     def refuse(self, what: str) -> NoReturn:
         raise SegmentError(
@@ -141,7 +142,10 @@ class StreamedImage(Source):
                     model, self._matched(tile.pixels), labelling, ONE_THREAD, tile.journal, table
                 )
                 result, window = cropped(wide, tile.piece.core, table), tile.piece.window
-                counts = result.counts
+                counts, seen = result.counts, wide.posterior.pixels
+            is_new = self.request.measuring.objects is not None and seen.shown_white not in self._whites
+            if is_new and seen.rgb(ONE_THREAD).any():  # a black tile has no white
+                self._whites.add(seen.shown_white)
             taken = take(Part(result, window, ONE_THREAD))
             return taken, window[0], _Patch.of(tile, result, step), counts, result.unfamiliar_pixels
 
@@ -164,7 +168,9 @@ class StreamedImage(Source):
     ) -> None:
         def measure(tile: _Tile) -> Outcome:
             with tile.journal.timed("measuring"):
-                return work(*tile.piece.window[:2], self._matched(tile.pixels), ONE_THREAD)
+                pixels = self._matched(tile.pixels)
+                pixels.shown_white = max(self._whites, default=pixels.white)
+                return work(*tile.piece.window[:2], pixels, ONE_THREAD)
 
         for outcome in self._pass(measure):
             gather(outcome)
