@@ -1,6 +1,6 @@
 """``match_light`` on real jobs, under simulated light, and on other content in the same light."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -39,30 +39,46 @@ def evaluate(data_folder: Path, split: str = "val") -> None:
 
 
 def _print_jobs(data_folder: Path) -> None:
-    print("Real jobs. Helped and harmed: by over a point of accuracy, among the images with advice to match")
-    columns = "images", "advised", "helped", "harmed", "by 10", "unlike", "IoU", "matched"
+    print("Real jobs. Helped and harmed: by over a point of accuracy, among the images that matching changes")
+    columns = "images", "advised", "unlike", "changed", "helped", "harmed", "by 10", "IoU", "matched"
     print(f"{'':<24}", *(f"{column:>8}" for column in columns))
-    totals, swapped = np.zeros((2, 6), int)
+    totals, swapped, drawn = np.zeros((3, 7), int)
     for job in jobs.JOBS:
         train, test = (jobs.load(data_folder, job, split) for split in ("train", "test"))
+        size = len(train.images) + len(test.images)
         for kind, make in MODELS.items():
             counts, ious = _effect_of_matching(make(train), test)
             print(f"{f'{job}, {kind}':<24}", *(f"{n:8}" for n in counts), *(f"{iou:8.3f}" for iou in ious))
             totals += counts
-            swapped += sum(_effect_of_matching(make(few), rest)[0] for few, rest in _other_folds(train, test))
-    for name, counts in (("all", totals), ("other training images", swapped)):
+            # The test images take turns as the training images.
+            turns = (np.roll(np.arange(size), -start) for start in range(0, size, len(train.images)))
+            swapped += _effect_when_reordered(make, train, test, list(turns)[1:])
+        if job == "alloy":  # the one job that matching often changes
+            orders = np.random.default_rng(0).permuted(np.tile(np.arange(size), (30, 1)), axis=1)
+            drawn += _effect_when_reordered(jobs.named_classes, train, test, orders)
+    for name, counts in (
+        ("all", totals),
+        ("other training images", swapped),
+        ("alloy, named, at random", drawn),
+    ):
         print(f"{name:<24}", *(f"{n:8}" for n in counts))
 
 
-def _other_folds(train: jobs.Labelled, test: jobs.Labelled) -> Iterator[tuple[jobs.Labelled, jobs.Labelled]]:
-    """The test images take turns as the training images."""
-    images, labels, size = train.images + test.images, train.labels + test.labels, len(train.images)
-    for start in range(size, len(images), size):
-        stop = start + size
-        yield (
-            jobs.Labelled(train.names, images[start:stop], labels[start:stop]),
-            jobs.Labelled(train.names, images[:start] + images[stop:], labels[:start] + labels[stop:]),
+def _effect_when_reordered(
+    make: Callable[[jobs.Labelled], ColorModel],
+    train: jobs.Labelled,
+    test: jobs.Labelled,
+    orders: Iterable[NDArray[np.int64]],
+) -> NDArray[np.int64]:
+    """The summed counts when the first images of each order are the training images."""
+    images, labels, counts = train.images + test.images, train.labels + test.labels, []
+    for order in orders:
+        few, rest = (
+            jobs.Labelled(train.names, [images[i] for i in part], [labels[i] for i in part])
+            for part in np.split(order, [len(train.images)])
         )
+        counts.append(_effect_of_matching(make(few), rest)[0])
+    return np.asarray(np.sum(counts, axis=0))
 
 
 def _effect_of_matching(model: ColorModel, test: jobs.Labelled) -> tuple[NDArray[np.int64], list[float]]:
@@ -73,11 +89,11 @@ def _effect_of_matching(model: ColorModel, test: jobs.Labelled) -> tuple[NDArray
         [
             _accuracy(after, truth) - _accuracy(before, truth)
             for before, after, truth in zip(plain, matched, test.labels, strict=True)
-            if _says(before, "match_light")
+            if not np.array_equal(before.labels, after.labels)
         ]
     )
-    unlike = sum(_says(result, "unlike") for result in plain)
-    counts = len(plain), len(gains), sum(gains > 0.01), sum(gains < -0.01), sum(gains < -0.1), unlike
+    notices = (sum(_says(result, word) for result in plain) for word in ("match_light", "unlike"))
+    counts = len(plain), *notices, len(gains), sum(gains > 0.01), sum(gains < -0.01), sum(gains < -0.1)
     return np.array(counts), [
         jobs.scores((result.labels for result in results), test.labels, len(test.names)).iou
         for results in (plain, matched)
@@ -106,7 +122,8 @@ def _print_white_balance(data_folder: Path) -> None:
 def _print_simulated(data_folder: Path) -> None:
     photos = [read_image(path) for path in sorted((data_folder / "kodak").glob("*.png"))]
     print(
-        f"{'Kodak, k = 6':<26}{'labels kept':>12}{'matched':>9}{'worst':>8}{'error, stops':>14}{'advised':>9}"
+        f"{'Kodak, k = 6':<26}{'labels kept':>12}{'matched':>9}{'worst':>8}{'true gains':>12}"
+        f"{'error, stops':>14}{'advised':>9}"
     )
     for space in ("lab", "chroma"):
         models = [fit_model(photo, space=space) for photo in photos]
@@ -114,9 +131,10 @@ def _print_simulated(data_folder: Path) -> None:
             rows = np.array(
                 [_under(model, photo, gains) for model, photo in zip(models, photos, strict=True)]
             )
-            kept, matched, error, told = rows.mean(axis=0)
+            kept, matched, ceiling, error, told = rows.mean(axis=0)
             print(
-                f"{f'{space}, {name}':<26}{kept:12.1%}{matched:9.1%}{rows[:, 1].min():8.1%}{error:14.2f}{told:9.0%}"
+                f"{f'{space}, {name}':<26}{kept:12.1%}{matched:9.1%}{rows[:, 1].min():8.1%}{ceiling:12.1%}"
+                f"{error:14.2f}{told:9.0%}"
             )
 
 
@@ -139,6 +157,7 @@ def _under(model: ColorModel, photo: Bytes, gains: tuple[float, ...]) -> tuple[f
     return (
         np.mean(plain.labels == labels),
         np.mean(matched.labels == labels),
+        np.mean(model.segment(with_gains(changed, tuple(1 / gain for gain in gains))).labels == labels),
         error,
         _says(plain, "match_light"),
     )

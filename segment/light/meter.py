@@ -10,6 +10,7 @@ from segment.base.planes import Doubles, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert, convert_rows, rgb_of
+from segment.light.check import Support, support_for
 from segment.light.relighting import brightened, relit
 from segment.light.sampling import sample_of
 from segment.mixture.mixture import Mixture
@@ -79,28 +80,28 @@ class LightMeter:
     @cached_property
     def light(self) -> Light:
         """``SAME_LIGHT``, unless other light explains the image."""
-        from segment.light.check import is_explained
-
         if self._known is not None:
             return self._known
-        if not any(likeliest := self._likeliest):
-            return SAME_LIGHT
-        return likeliest if is_explained(self._sample, *self._mixture, likeliest.undoing) else SAME_LIGHT
+        return SAME_LIGHT if self._support is Support.NONE else self._likeliest
 
     def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
         """The image, or a tile of it, in light that the model knows."""
         return relit(pixels, self._correction(self.light), workers)
 
     def notices(self) -> list[str]:
-        """One, if the image differs from the model's in a way that matters and that matching has not undone."""
-        if not self._sample.size or (self._is_matched and any(self.light)):
+        """One, if the image differs from the model's in a way that matters and that matching has not clearly undone."""
+        if not self._sample.size or (self._is_matched and self._support is Support.CLEAR):
             return []
         words = " and ".join(self._likeliest.in_words())
         if not words or not (effect := self._effect(self._likeliest)):
             return []
-        if not any(self.light):
-            return ["the image is unlike the model's"]
-        return [f"the light is {words} than {effect}; match_light undoes it"]
+        if self._support is Support.CLEAR:
+            return [f"the light is {words} than {effect}; match_light undoes it"]
+        if self._is_matched and any(self.light):
+            return [
+                f"the image was matched as if its light were {words}, but its content may be what differs"
+            ]
+        return ["the image is unlike the model's"]
 
     def _correction(self, light: Light) -> Doubles:
         """The stops by which matching brightens the image."""
@@ -127,6 +128,12 @@ class LightMeter:
         if (changed := np.mean(before.labels != after.labels)) < 0.01:
             return "the model's, which makes colours unfamiliar"
         return f"the model's, which changes about {changed:.0%} of the labels"
+
+    @cached_property
+    def _support(self) -> Support:
+        if not any(self._likeliest):
+            return Support.NONE
+        return support_for(self._likeliest.undoing, self._sample, *self._mixture)
 
     @cached_property
     def _likeliest(self) -> Light:

@@ -68,6 +68,10 @@ def joined(parts: Iterable[SamplePart]) -> Planes:
     return np.concatenate(planes, axis=1).take(order[: len(order) // WIDTH * WIDTH], axis=1)
 
 
+def is_grey(sample: Planes) -> bool:
+    return bool((sample[0] == sample[1:]).all())
+
+
 def sample_of(pixels: Pixels) -> Planes:
     """The ``joined`` sample of a whole image."""
     for places in _PLACES:

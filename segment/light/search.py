@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from segment.base.planes import Doubles, Planes
 from segment.color.spaces import USUAL_NOISE
+from segment.light.sampling import is_grey
 from segment.mixture.mixture import Mixture
 from segment_kernels.light_likelihood import WORK_ROWS, maximize, transform_sample
 
@@ -110,7 +111,7 @@ class _Likelihood:
     def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
         self.prior, self._mixture, self._width = prior, mixture, 1.0
         self._weights: Doubles = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
-        self._is_grey = bool((sample[0] == sample[1:]).all())
+        self._is_grey = is_grey(sample)
         size, (curves, volume) = sample.shape[1], _GEOMETRY[space]
         work = np.empty((WORK_ROWS + len(self._weights), size), np.float32)
         self._shares, self._scratch = (

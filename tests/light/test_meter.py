@@ -58,6 +58,14 @@ def test_other_content_is_not_other_light(space, cover):
         assert dark.light == pytest.approx(-2, abs=0.25) and (dark.labels == same.labels).mean() > 0.99
 
 
+def test_a_grey_image_is_matched_on_request_but_never_advised_to_be(cat):
+    grey = cat[..., [1, 1, 1]]
+    model, dim = fit_model(grey), under_light(grey, -2)
+    plain, matched = model.segment(dim), model.segment(dim, match_light=True)
+    assert plain.notices == ["the image is unlike the model's"]
+    assert matched.light < -0.5 and "content may be what differs" in matched.notices[0]
+
+
 def assert_left_alone(model, image):
     plain, matched = model.segment(image), model.segment(image, match_light=True)
     assert plain.notices == matched.notices == ["the image is unlike the model's"]
