@@ -1,7 +1,8 @@
 """What is accepted. Imports nothing, so that the command line can show these at no cost."""
 
 MAX_PIXELS = 1_000_000_000
-MAX_BANDS = 16
+MAX_BANDS = 16  # that decide the classes
+MAX_CHANNELS = 512  # of an image from which some are chosen
 MAX_CLASSES = 254
 LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 

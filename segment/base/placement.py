@@ -13,6 +13,7 @@ class Placement:
     x = t[0] + column * t[1] + row * t[2] and y = t[3] + column * t[4] + row * t[5], in the units of `crs` (WKT).
     `pixel_metres` is a pixel's width and height by a slide's or microscope's own metadata, never by a print resolution.
     An unrectified scene has no transform, but `control_points` (row, column, x, y, z) in `crs`, or GDAL's `rpcs`.
+    `pixel_size` is what a colour card in the image says, in the form of that option. It overrules the rest.
     """
 
     transform: Transform | None = None
@@ -20,6 +21,7 @@ class Placement:
     pixel_metres: tuple[float, float] | None = None
     control_points: tuple[tuple[float, ...], ...] = ()
     rpcs: tuple[tuple[str, str], ...] = ()
+    pixel_size: str | None = None
 
     @property
     def has_map(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-from segment.base.limits import LARGEST_VALUE, MAX_BANDS
+from segment.base.limits import LARGEST_VALUE, MAX_BANDS, MAX_CHANNELS
 from segment.base.rules import ValueRange
 from segment.base.workers import Workers, row_spans
 from segment.color.deep import DeepPixels
@@ -45,6 +45,11 @@ def _detached(tensor: Any) -> Any:
     return tensor.detach().float() if "bfloat16" in str(getattr(tensor, "dtype", "")) else tensor.detach()
 
 
+def channel_order(channels: int, bgr: bool) -> list[int]:
+    """Where an array keeps the channels that are counted from 0, red first."""
+    return [2, 1, 0, 3][:channels] if bgr and channels in (3, 4) else list(range(channels))
+
+
 def pixels_from_array(
     array: NDArray[Any],
     bands: bool,
@@ -53,12 +58,13 @@ def pixels_from_array(
     masks: Masks = (),
     value_range: ValueRange | None = None,
     model_range: ValueRange | None = None,
+    most_bands: int = MAX_BANDS,
 ) -> Pixels:
     """Copy an (H, W) or (H, W, channels) array. Unless it holds ``bands``, channel 2 of 2 or 4 of 4 is alpha.
 
     Pixels count where none of the (H, W) ``masks`` is 0; the values of the others play no part.
     """
-    values, masks = _checked(np.asarray(array), bands), list(masks)
+    values, masks = _checked(np.asarray(array), most_bands if bands else 4), list(masks)
     if hasattr(array, "mask"):
         masks.append(np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)))
     alpha = None
@@ -67,7 +73,7 @@ def pixels_from_array(
         if alpha.dtype != np.uint8:
             masks.append(alpha > faintness([alpha]))
     if bgr and values.shape[2] in (3, 4):
-        values = values[..., ::-1] if values.shape[2] == 3 else values[..., [2, 1, 0, 3]]
+        values = values[..., ::-1] if values.shape[2] == 3 else values[..., channel_order(4, bgr)]
     channels = values.shape[2] if bands else 3
     pixels: Pixels
     if values.dtype == np.uint8 and values.shape[2] in (1, 3):
@@ -83,7 +89,7 @@ def pixels_from_array(
     return pixels
 
 
-def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
+def _checked(array: NDArray[Any], most: int) -> NDArray[Any]:
     if array.dtype.kind not in "buif":
         raise InvalidValue(f"an image holds numbers, not {array.dtype}")
     if array.ndim not in (2, 3):
@@ -91,12 +97,13 @@ def _checked(array: NDArray[Any], bands: bool) -> NDArray[Any]:
     if array.size == 0:
         raise InvalidValue(f"the image is empty: its shape is {array.shape}")
     array = np.atleast_3d(array)
-    most = MAX_BANDS if bands else 4
     if array.shape[2] > most:
         if array.shape[0] <= most:
             remedy = "if the channels come first, pass channel_axis=0"
+        elif most < MAX_BANDS:
+            remedy = f"for up to {MAX_BANDS} bands, use space='bands'"
         else:
-            remedy = "choose some of them" if bands else f"for up to {MAX_BANDS} bands, use space='bands'"
+            remedy = "choose some of them with bands" if most < MAX_CHANNELS else "leave some out"
         raise InvalidValue(f"an image of shape {array.shape} has more than {most} channels; {remedy}")
     if array.dtype.kind == "b":
         return array.astype(np.uint8) * np.uint8(255)

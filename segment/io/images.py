@@ -13,12 +13,14 @@ from PIL import Image, ImageFile
 
 from segment.base.contents import Content, bytes_of, is_content, path_of
 from segment.base.errors import SegmentError
-from segment.base.limits import MAX_PIXELS
+from segment.base.limits import MAX_BANDS, MAX_PIXELS
 from segment.base.placement import Placement
 from segment.base.rules import ValueRange, checked_range
+from segment.base.settings import RULES
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.opacity import full_scale
-from segment.color.ranges import find_levels
+from segment.color.ranges import UNIT, find_levels
+from segment.io.arrays import pixels_from_array
 from segment.io.decoders import decode, decode_pil
 from segment.io.formats import identify, unknown_format
 from segment.io.refusals import check_size, naming_failures
@@ -37,12 +39,17 @@ def is_picture(source: object) -> TypeGuard[PictureSource]:
 
 
 def read_image(
-    path: PictureSource, *, value_range: ValueRange | None = None, max_pixels: int = MAX_PIXELS
+    path: PictureSource,
+    *,
+    value_range: ValueRange | None = None,
+    max_pixels: int = MAX_PIXELS,
+    card: bool = False,
 ) -> NDArray[Any]:
     """Read the upright sRGB array that is segmented: (H, W, 3), or (H, W, 4) with alpha.
 
     The file's depth is kept: uint8, uint16, or float32 from 0 to 1. No-data pixels get alpha 0.
     `value_range` is the (black, white) of float, signed or 32-bit samples, if it is not to be found from them.
+    With `card`, the colours are corrected by the 24-patch card in the image, which gets alpha 0.
 
     >>> read_image("images/coffee.png").shape
     (400, 600, 3)
@@ -50,11 +57,13 @@ def read_image(
     given = None if value_range is None else checked_range(value_range)
     picture = read_picture(path, max_pixels=max_pixels, workers=Workers(), value_range=given)
     array, counted = picture.array, picture.counted
-    has_alpha = array.shape[2] in (2, 4)
+    has_alpha, colors = array.shape[2] in (2, 4), array
+    if RULES["card"].checked("card", card):
+        colors, counted = _corrected_by_card(array, counted)
     result = np.empty((*array.shape[:2], 4 if has_alpha or counted is not None else 3), array.dtype)
     # NumPy copies strided pixels several times faster by channel than by pixel.
     for channel in range(3):
-        result[..., channel] = array[..., channel if array.shape[2] >= 3 else 0]
+        result[..., channel] = colors[..., channel if colors.shape[2] >= 3 else 0]
     if has_alpha:
         result[..., 3] = array[..., -1]
     elif counted is not None:
@@ -62,6 +71,23 @@ def read_image(
     if counted is not None:
         result[~counted, 3] = 0
     return result
+
+
+def _corrected_by_card(
+    array: NDArray[Any], counted: NDArray[np.bool_] | None
+) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    """The colours at the array's own depth, and which pixels count."""
+    from segment.color.card.card import find_card
+    from segment.color.card.locating import Photo
+
+    photo, workers = Photo.of(array, False, None), Workers()
+    card, pixels = find_card(photo), pixels_from_array(photo.values, False, False, workers, (), UNIT)
+    assert card.correction is not None
+    planes = card.correction.of_pixels(pixels, workers).planes(slice(0, pixels.size))[:, : pixels.size]
+    planes *= full_scale(array) / 255
+    colors = (planes if array.dtype.kind == "f" else np.rint(planes, out=planes)).T.reshape(*pixels.shape, 3)
+    outside = card.outside(pixels.shape).view(np.bool_)
+    return colors, outside if counted is None else outside & counted
 
 
 def read_picture(
@@ -126,6 +152,9 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     height, width = raster.shape
     check_size(width, height, max_pixels)
     raster.check_layout()
+    check_size(
+        width, height, max_pixels // -(-raster.encoding.channels // MAX_BANDS)
+    )  # as much memory at most
     samples, has_data = raster.read((0, 0, height, width))
     return samples, raster.encoding, has_data
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segment.base.errors import SegmentError
-from segment.base.limits import MAX_BANDS
+from segment.base.limits import MAX_CHANNELS
 from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.opacity import faintness, full_scale
@@ -74,8 +74,8 @@ class Interpreter:
         self.notices = encoding.notices
         if dtype.kind not in "buif":
             raise SegmentError(f"its samples are of type {dtype}, which holds no colour")
-        if encoding.channels > MAX_BANDS:
-            raise SegmentError(f"it has {encoding.channels} bands, and at most {MAX_BANDS} can be segmented")
+        if encoding.channels > MAX_CHANNELS:
+            raise SegmentError(f"it has {encoding.channels} bands, and at most {MAX_CHANNELS} can be read")
         if not bands:
             self._plan_color()
         if encoding.orientation in TURNS:
@@ -87,7 +87,7 @@ class Interpreter:
             if encoding.channels != 3:
                 raise SegmentError(
                     f"it has {encoding.channels} bands, which are neither grey nor RGB; "
-                    'segment them as stored with space="bands" (--space bands)'
+                    'segment them as stored with space="bands" (--space bands), or choose some with --bands'
                 )
             self.applied += ("three bands taken as red, green and blue",)
         if encoding.premultiplied:

@@ -32,8 +32,7 @@ def relit(pixels: Pixels, stops: Doubles, workers: Workers) -> Pixels:
         if isinstance(pixels, BytePixels)
         else _relit_deep(pixels, stops, workers)
     )
-    changed.applied, changed.placement, changed.levels = pixels.applied, pixels.placement, pixels.levels
-    return changed
+    return changed.standing_for(pixels)
 
 
 def _relit_bytes(pixels: BytePixels, stops: Doubles, workers: Workers) -> Pixels:

@@ -9,7 +9,7 @@ import numpy as np
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.planes import Doubles, moment_count
-from segment.base.settings import Fitting
+from segment.base.settings import Fitting, Reading
 from segment.base.workers import Workers
 from segment.color.deep import shown_white
 from segment.color.histogram import ExactHistogram, Histogram
@@ -159,6 +159,12 @@ def shown_colors(means: Doubles, white: float) -> Doubles:
         return shown
     shown = shown - min(0, shown.min())
     return np.asarray(shown * (255 / (shown.max() or 1)))
+
+
+def remembering(model: ColorModel, reading: Reading) -> ColorModel:
+    """The model with the options that gave its colours their meaning, so that it applies them itself."""
+    kept = {"card": reading.card, "bands": list(reading.bands or ())}
+    return replace(model, settings=model.settings | {name: value for name, value in kept.items() if value})
 
 
 def settings_of(fitting: Fitting, noise: float, histograms: Sequence[Histogram]) -> dict[str, Any]:

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.planes import Bytes
 from segment.base.settings import Merging
 from segment.base.workers import Workers
 from segment.color.outlines import draw_outlines
 from segment.color.painting import paint_colors
-from segment.color.pixels import Pixels
+from segment.color.pixels import BytePixels, Pixels
 from segment.color.spaces import rgb_of
 from segment.measure.polygons import Polygon, trace_polygons
 from segment.measure.region_properties import Region, measure_regions
@@ -59,6 +60,7 @@ def regions_of(pixels: Pixels, merging: Merging, seed: int, workers: Workers, jo
     from segment.regions.leaves import split_leaves
 
     scale, count = merging.scale, merging.count
+    pixels = _in_color(pixels, workers)
     leaves, graph = leaves_and_graph(pixels, seed, workers, journal)
     with journal.timed("merging"):
         if count is not None and count > leaves.label_count:
@@ -72,6 +74,17 @@ def regions_of(pixels: Pixels, merging: Merging, seed: int, workers: Workers, jo
         journal.notices.extend(_count_notices(count, runs.label_count, leaves.label_count))
     with journal.timed("labelling"):
         return Regions(runs, pixels, workers, journal)
+
+
+def _in_color(pixels: Pixels, workers: Workers) -> Pixels:
+    """Regions are merged by rules for photographs, so chosen bands become the picture that shows them."""
+    if pixels.channels > 3:
+        raise InvalidValue(f"regions are found in up to three bands, not in {pixels.channels}")
+    if (pixels.channels, pixels.shown_white) == (3, 255):
+        return pixels
+    shown = BytePixels.packed(pixels.rgb(workers), 3, workers)
+    shown.hide(pixels.counted(), workers)
+    return shown.standing_for(pixels)
 
 
 def _count_notices(wanted: int, found: int, natural: int) -> list[str]:

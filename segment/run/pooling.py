@@ -12,7 +12,7 @@ from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.color.histogram import Histogram, HistogramPool
 from segment.model.color_model import ColorModel
-from segment.model.fitting import fit_histogram
+from segment.model.fitting import fit_histogram, remembering
 from segment.run.inputs import Input
 from segment.run.scheduling import ProgressOnly, Schedule
 from segment.run.sources.opening import open_source
@@ -50,7 +50,7 @@ def pooled_model(
         model = fit_histogram(pool.total(), request.fitting, Workers(request.running.threads), Journal())
     for notice in model.notices:
         schedule.watcher.notice(notice)
-    return replace(model, notices=(*model.notices, *(failures or ())))
+    return replace(remembering(model, request.reading), notices=(*model.notices, *(failures or ())))
 
 
 def _common_light(

@@ -1,6 +1,7 @@
 """The one path from a source, through a model, to its outputs."""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,9 @@ from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.model.color_model import ColorModel
 from segment.model.examples import model_from_classes
+from segment.model.fitting import remembering
 from segment.model.segmentation import Segmentation
-from segment.run.sources.loading import load_pixels
+from segment.run.sources.loading import UNCORRECTED_EXAMPLE, load_example
 from segment.run.sources.source import Source, WholeImage
 from segment.run.task import Task
 
@@ -23,13 +25,15 @@ def named_model(request: Request, journal: Journal) -> ColorModel | None:
     if (classes := request.guides.classes) is None:
         return None
     workers = Workers(request.running.threads)
-    load = partial(load_pixels, reading=request.reading, workers=workers, journal=journal)
-    return model_from_classes(classes, load, request.fitting, workers, journal)
+    load = partial(load_example, reading=request.reading, workers=workers, journal=journal)
+    model = remembering(model_from_classes(classes, load, request.fitting, workers, journal), request.reading)
+    return replace(model, notices=(UNCORRECTED_EXAMPLE,) * (UNCORRECTED_EXAMPLE in journal.notices))
 
 
 def model_for(source: Source, given: ColorModel | None) -> ColorModel:
     """The model that was given, or else that of the named classes, or else the source's own fit."""
-    return given or named_model(source.request, source.task.journal) or source.fit()
+    request = source.request
+    return given or named_model(request, source.task.journal) or remembering(source.fit(), request.reading)
 
 
 def segment_source(

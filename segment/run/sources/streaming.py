@@ -76,6 +76,8 @@ class StreamedImage(Source):
         reading, notices = task.request.reading, task.journal.notices
         if reading.drop_background:
             self.refuse("drop_background")
+        if reading.finds_card:
+            self.refuse("finding the colour card")
         self._mask = window_masks(task.request.guides.mask, tiled, reading.max_pixels, notices, stack)
         with task.journal.timed("read"):
             tiled.find_levels(reading.value_range, reading.model_range, self._mask)
@@ -191,9 +193,8 @@ class StreamedImage(Source):
         array, labels, levels = (np.vstack(parts) for parts in zip(*strips, strict=True))
         workers, journal = self.task.workers, self.task.journal
         picture = Picture(array, self.tiled.applied, (), labels != UNCOUNTED)
-        pixels = self._matched(
-            load_pixels(picture, Reading(as_stored=self.request.reading.as_stored), workers, journal)
-        )
+        reading = Reading(bands=self.request.reading.bands, as_stored=self.request.reading.as_stored)
+        pixels = self._matched(load_pixels(picture, reading, workers, journal))
         posterior: PosteriorMap = (
             StoredPosterior(pixels, model, lambda some: levels[some].transpose(2, 0, 1) / np.float32(255))
             if levels.size
