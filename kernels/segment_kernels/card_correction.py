@@ -51,7 +51,8 @@ def correct(
     """Overwrite sRGB planes (3, N) with their corrected values, at most ``slack`` outside 0 to 255.
 
     ``saturation`` (3, 3) mixes the stored values, ``curve`` (a power, and a shoulder in stops) makes
-    them linear, and ``matrix`` (3, 4) mixes those and adds an offset. Burnt-out white stays neutral. NaN gives any value.
+    them linear, and ``matrix`` (3, 4) mixes those and adds an offset.
+    Burnt-out white stays neutral. NaN gives any value.
     """
     for i in range(0, planes.shape[1], WIDTH):
         red, green, blue = load(planes, (0, i)), load(planes, (1, i)), load(planes, (2, i))

@@ -99,5 +99,5 @@ def _print_scale(grounds: list[Bytes]) -> None:
 
 def _is_accepted(image: Bytes) -> bool:
     with suppress(SegmentError):
-        return bool(find_card(Photo.of(image, False, None), corrects=False))
+        return bool(find_card(Photo.of(image, False, None)))
     return False

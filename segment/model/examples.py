@@ -46,9 +46,14 @@ _SPREADS_BETWEEN_CLASSES = 4
 
 
 def model_from_classes(
-    classes: Any, load: Callable[[Any], Pixels], fitting: Fitting, workers: Workers, journal: Journal
+    classes: Any,
+    load: Callable[[Any], Pixels],
+    bands: Sequence[int] | None,
+    fitting: Fitting,
+    workers: Workers,
+    journal: Journal,
 ) -> ColorModel:
-    """The model that the ``classes`` option describes. ``load`` reads an example image."""
+    """The model that the ``classes`` option describes. ``load`` reads the ``bands`` of an example image."""
     if not isinstance(classes, Mapping):
         raise InvalidValue(
             'classes maps names to colours or example images, like {"leaf": ["#3a7d2c", "leaf.png"]}'
@@ -58,7 +63,10 @@ def model_from_classes(
     for name in names:
         try:
             examples.append(
-                [_example(source, load, fitting, workers, journal) for source in _sources(classes[name])]
+                [
+                    _example(source, load, bands, fitting, workers, journal)
+                    for source in _sources(classes[name])
+                ]
             )
         except SegmentError as error:
             raise InvalidValue(f"class {name!r}: {error}") from error
@@ -95,17 +103,34 @@ def _names_a_file(source: Any) -> bool:
 
 
 def _example(
-    source: Any, load: Callable[[Any], Pixels], fitting: Fitting, workers: Workers, journal: Journal
+    source: Any,
+    load: Callable[[Any], Pixels],
+    bands: Sequence[int] | None,
+    fitting: Fitting,
+    workers: Workers,
+    journal: Journal,
 ) -> Example:
     space = fitting.space
     if is_color(source) and not _names_a_file(source):
         channels = len(parse_color(source)) if space == "bands" else 3
         color: Doubles = parse_colors(source, space, channels)[0]
-        return color
+        return color if bands is None else _in_bands(color, source, bands)
     histogram = load(source).histogram(workers, fitting.noise)
     if not histogram.pixels:
         raise InvalidValue("an example image has no pixel to count")
     return histogram
+
+
+def _in_bands(color: Doubles, source: Any, bands: Sequence[int]) -> Doubles:
+    """A colour has a number for each chosen band, or else for each of the image's channels, as "red" has."""
+    is_rgb = isinstance(source, str) and (source[0] == "#" or source[0].isalpha())
+    if len(color) == len(bands) and not is_rgb:
+        return color
+    if len(color) <= max(bands):
+        raise InvalidValue(
+            f"{source!r} has no value for band {max(bands)}; give a number for each chosen band"
+        )
+    return color[list(bands)]
 
 
 def _model_from_examples(

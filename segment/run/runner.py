@@ -26,7 +26,10 @@ def named_model(request: Request, journal: Journal) -> ColorModel | None:
         return None
     workers = Workers(request.running.threads)
     load = partial(load_example, reading=request.reading, workers=workers, journal=journal)
-    model = remembering(model_from_classes(classes, load, request.fitting, workers, journal), request.reading)
+    model = remembering(
+        model_from_classes(classes, load, request.reading.bands, request.fitting, workers, journal),
+        request.reading,
+    )
     return replace(model, notices=(UNCORRECTED_EXAMPLE,) * (UNCORRECTED_EXAMPLE in journal.notices))
 
 

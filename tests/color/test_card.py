@@ -117,6 +117,16 @@ def test_a_patch_gives_the_scale(patch, degrees, gap):
         assert found.scale.unit == "cm"
 
 
+def test_a_tray_is_not_taken_for_the_card():
+    tray = with_card(GROUND, 40, colors=np.full((24, 3), 150.0))
+    with pytest.raises(SegmentError, match="no ColorChecker"):
+        segment_image(tray, card_patch="15mm")
+    found = segment_image(np.hstack([tray, SCENE]), classes=CLASSES, card_patch="15mm").objects(
+        "leaf", min_size=3000
+    )
+    assert found.table["area"][:2].tolist() == pytest.approx([900] * 2, rel=0.02)
+
+
 def test_a_scale_that_cannot_be_right_is_refused():
     with pytest.raises(SegmentError, match="slant"):
         segment_image(cv2.resize(SCENE, None, fx=1, fy=0.75), card_patch="15mm")

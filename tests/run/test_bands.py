@@ -40,6 +40,7 @@ def test_bands_count_from_red_and_what_is_left_out_stays_out():
     [
         {"images": [stack(3, np.uint8)] * 2, "k": 2},
         {"classes": {"ground": 4, "spot": 64}},
+        {"classes": {"ground": "#c8c804", "spot": (0, 0, 64)}},
         {"classes": {"ground": stack(3, np.uint8)[:9], "spot": stack(3, np.uint8)[25:45, 40:80]}},
         {"images": stack(3, np.uint8), "labels": SPOT.astype(np.uint8)},
     ],

@@ -65,17 +65,17 @@ class Card(NamedTuple):
 
 
 def find_card(photo: Photo, corrects: bool = True) -> Card:
-    """A card that is not to correct the colours need not be well lit, nor all in view."""
+    """The colours are checked even if they are not to be corrected: nothing else tells a card from a seed tray."""
     refusal: InvalidValue = NoCard(
         "no 24-patch colour card was found; it must be in view, in colour, with patches of 15 pixels or more"
     )
     for grid in grids_in(photo):
         try:
-            patches = patch_colors(photo, grid)
-            correction, errors = _checked_correction(patches) if corrects else (None, np.empty(0))
+            fitted, errors = _checked_correction(patch_colors(photo, grid))
         except InvalidValue as error:
             refusal = error
         else:
+            correction = fitted if corrects else None
             return Card(grid, body_of(photo, grid), correction, errors, _view(photo, grid, correction))
     raise refusal
 
@@ -94,7 +94,7 @@ def _checked_correction(patches: Doubles) -> tuple[Correction, Doubles]:
     third, _, worst = np.sort(errors[:-1])[-3:]  # the last is black, which shows mostly noise and glare
     if not (worst <= _MOST_ERROR and third <= _MOST_THIRD_ERROR):
         raise InvalidValue(
-            "the colour card is partly hidden, unevenly lit or not in colour: after correction, a patch is "
+            "the colour card is partly hidden, unevenly lit or no ColorChecker: after correction, a patch is "
             f"still off by {worst:.0f} (CIEDE2000)"
         )
     return correction, errors

@@ -27,7 +27,7 @@ TRUE_COLORS = np.reshape(
     (24, 3),
 ).astype(np.float64)
 
-# What a unit of each parameter costs, in CIEDE2000: the matrix, the curve, the flare, and the saturation. More keeps the
+# What a unit of each parameter costs, in CIEDE2000: the matrix, the curve, the flare and the saturation. More keeps the
 # map plain for colours that are not on the card, and follows the camera less. ``evaluate.py DATA cards`` shows both.
 _STIFFNESS = np.repeat([0.0, 1, 1, 5], [9, 2, 1, 6])
 _USUAL_ERROR = 6.0  # a patch with this error has half the say, so that a covered one stands out

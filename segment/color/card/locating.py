@@ -20,6 +20,7 @@ CENTRES = np.mgrid[:ROWS, :COLUMNS][::-1].reshape(2, -1).T.astype(np.float64)
 
 # The pixels of the copies that are searched in turn. Small cards show only in the larger ones, which take longer.
 _SEARCHED_PIXELS = 1e6, 4e6, 16e6
+_ENOUGH_ZOOM = 1.5  # enlarging further shows nothing new
 _LEAST_SIDE = 40  # of an image that can hold a card
 STEPS = 48  # samples from one patch's centre to the next
 _REACH = 32  # how many of them an edge may lie from where the patch's centre was thought to be
@@ -89,11 +90,12 @@ def grids_in(photo: Photo) -> Iterator[Grid]:
     height, width = photo.values.shape[:2]
     for pixels in _SEARCHED_PIXELS if min(height, width) >= _LEAST_SIDE else ():
         zoom = (pixels / (height * width)) ** 0.5
-        if (grid := _rough_grid(photo, zoom)) is not None:
-            # The second pass starts from the patches' true centres.
-            if (grid := _refined(photo, grid)) is not None and (grid := _refined(photo, grid)) is not None:
-                yield grid
-        if zoom >= 1.5:
+        grid = _rough_grid(photo, zoom)
+        for _ in range(2):  # the second pass starts from the patches' true centres
+            grid = grid and _refined(photo, grid)
+        if grid:
+            yield grid
+        if zoom >= _ENOUGH_ZOOM:
             return
 
 
@@ -105,6 +107,7 @@ def _rough_grid(photo: Photo, zoom: float) -> Grid | None:
     bgr = cv2.cvtColor(cv2.convertScaleAbs(small, alpha=gain), cv2.COLOR_RGB2BGR)
     bgr = cv2.resize(bgr, None, fx=zoom * step, fy=zoom * step)
     detector = cv2.mcc.CCheckerDetector.create()
+    detector.setColorChartType(cv2.mcc.MCC24)  # OpenCV 5.0 leaves it unset
     parameters = detector.getDetectionParams()
     parameters.minImageSize = 1  # or it would enlarge a narrow image without bound
     detector.setDetectionParams(parameters)

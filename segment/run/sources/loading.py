@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from segment.base.journal import Journal
 from segment.base.limits import MAX_BANDS, MAX_CHANNELS
 from segment.base.placement import NOWHERE, Placement
 from segment.base.planes import CHUNK
-from segment.base.rules import ValueRange
 from segment.base.settings import Reading
 from segment.base.workers import Workers, spans
 from segment.color.pixels import Pixels
@@ -25,6 +24,9 @@ from segment.io.arrays import as_array, channel_order, pixels_from_array
 from segment.io.image_types import ImageSource
 from segment.io.images import is_picture, read_picture
 from segment.io.samples import Picture
+
+if TYPE_CHECKING:
+    from segment.color.card.card import Card
 
 _IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
 UNCORRECTED_EXAMPLE = (
@@ -91,7 +93,11 @@ def load_pixels(
             journal.notices.append(UNUSED_RANGE)
         if reading.finds_card:
             with journal.timed("card"):
-                pixels = _with_card(pixels, (array, bgr, span), reading, workers, journal)
+                from segment.color.card.card import find_card
+                from segment.color.card.locating import Photo
+
+                card = find_card(Photo.of(array, bgr, span), reading.card)
+                pixels = _with_card(pixels, card, reading.card_patch, workers, journal)
         if reading.drop_background:
             _drop_backdrop(pixels, bands, workers, journal)
         if reading.ignore is not None:
@@ -114,22 +120,15 @@ def load_example(source: ImageSource, reading: Reading, workers: Workers, journa
 
 
 def _with_card(
-    pixels: Pixels,
-    photo: tuple[NDArray[Any], bool, ValueRange | None],
-    reading: Reading,
-    workers: Workers,
-    journal: Journal,
+    pixels: Pixels, card: "Card", card_patch: str | None, workers: Workers, journal: Journal
 ) -> Pixels:
-    from segment.color.card.card import find_card
-    from segment.color.card.locating import Photo
     from segment.measure.card_scale import placed_by_card
 
-    card = find_card(Photo.of(*photo), reading.card)
     if card.correction:
         pixels = card.correction.of_pixels(pixels, workers)
         pixels.applied += ("colours corrected by the card",)
     pixels.card = card
-    pixels.placement = placed_by_card(pixels, reading.card_patch, journal.notices)
+    pixels.placement = placed_by_card(pixels, card_patch, journal.notices)
     pixels.hide(card.outside(pixels.shape), workers)
     return pixels
 
