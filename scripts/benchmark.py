@@ -2,7 +2,7 @@
 
     python scripts/benchmark.py DATA [SECTION ...] [--chart FILE] [--gigapixels X]
 
-DATA holds photos/ (large photographs), kodak/ and bsds500/. Install the extra "benchmark" first. Each row
+DATA holds photos/ (large photographs), kodak/, cards/ and bsds500/. Install the extra "benchmark" first. Each row
 gives both times from the same run, their ratio, and the target. Everyone gets two threads.
 """
 
@@ -21,6 +21,7 @@ SECTIONS = (
     "paint_page",
     "object_tables",
     "decoding",
+    "cards",
     "methods",
     "frames",
     "clips",

@@ -2,7 +2,8 @@
 
     python scripts/evaluate.py DATA [PART ...] [--split train]
 
-DATA holds bsds500/, counting/, grabcut/, jobs/, kodak/, measure/ and photos/. Install the extra "benchmark" first.
+DATA holds bsds500/, cards/, counting/, grabcut/, jobs/, kodak/, measure/ and photos/.
+Install the extra "benchmark" first.
 """
 
 import argparse
@@ -19,6 +20,7 @@ PARTS = (
     "regions",
     "smoothing",
     "light",
+    "cards",
     "video",
     "cutouts",
     "backdrops",

@@ -97,7 +97,7 @@ def segment_frames(
     if model is not None:
         unused |= UNUSED_BESIDE_A_MODEL
     start = known_model(request) if model is None else given_model(request, model)
-    request = request.in_space(start.space, start.value_range) if start else request
+    request = request.for_model(start) if start else request
     task = Task.given(None, request, request.unused_option_notices(**unused))
 
     def results(images: Iterator[tuple[float | None, Any]]) -> Iterator[Frame]:

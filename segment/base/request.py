@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from segment.base.contents import reusable
 from segment.base.errors import InvalidValue
-from segment.base.rules import Rule, ValueRange, checked_range
+from segment.base.rules import Rule, checked_bands, checked_range
 from segment.base.settings import (
     RULES,
     STAGES,
@@ -22,6 +22,9 @@ from segment.base.settings import (
     Space,
     options_of,
 )
+
+if TYPE_CHECKING:
+    from segment.model.color_model import ColorModel
 
 # Why an option has no effect, where only the call knows it.
 UNUSED_BESIDE_A_MODEL = {"seed": "when a model is given"}
@@ -55,6 +58,15 @@ class Request:
         values = {name: RULES[name].checked(name, value) for name, value in given.items()}
         if "value_range" in values:
             values["value_range"] = checked_range(values["value_range"])
+        if "bands" in values:
+            if values.get("space") == Fitting.space:
+                del given["space"]  # The default gives way, and was not chosen.
+            elif values.get("space", "bands") != "bands":
+                raise InvalidValue(f"bands are compared as they are stored, not in {values['space']}")
+            values |= {"bands": checked_bands(values["bands"]), "space": "bands"}
+        for other in ("pixel_size", "reference_area"):
+            if "card_patch" in values and other in values:
+                raise InvalidValue(f"card_patch and {other} both set the scale; give one of them")
         values |= {name: reusable(values[name]) for name in (*options_of(Guides), "zones") if name in values}
         if values.get("channel_axis") == 1 and any(
             getattr(arguments.get(name), "ndim", 0) == 4 for name in _BATCHES
@@ -73,17 +85,17 @@ class Request:
         ]
         chosen = tuple(name for name in given if name == "k" or not is_default(name, values[name]))
         request = replace(cls(*stages), chosen=chosen)
-        return request.in_space(request.fitting.space)
+        return request._in_space(request.fitting.space)
 
     def values(self, *stages: type) -> dict[str, Any]:
         """The options of those stages, by name."""
         held = {type(stage): stage for stage in vars(self).values()}
         return {name: getattr(held[stage], name) for stage in stages for name in options_of(stage)}
 
-    def with_model(self, space: Space, model_range: ValueRange | None = None) -> "Request":
-        """The request for applying a model in that space, without the options that only fitting uses."""
-        fitting, guides = Fitting(space=space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
-        return replace(self, fitting=fitting, guides=guides).in_space(space, model_range)
+    def with_model(self, model: "ColorModel") -> "Request":
+        """The request for applying that model, without the options that only fitting uses."""
+        fitting, guides = Fitting(space=model.space, seed=self.fitting.seed), Guides(mask=self.guides.mask)
+        return replace(self, fitting=fitting, guides=guides).for_model(model)
 
     def without_labels(self) -> "Request":
         """The request for workers, each of which gets only its own image's labels."""
@@ -134,11 +146,23 @@ class Request:
         elif fitting.init == "rare" and method != "kmeans":
             yield "init", "as rare unless method is kmeans"
 
-    def in_space(self, space: Space, model_range: ValueRange | None = None) -> "Request":
-        """With images read as that space needs them, and on the scale that a model has recorded."""
-        if model_range:
-            return replace(self, reading=replace(self.reading, model_range=model_range))
-        return replace(self, reading=replace(self.reading, as_stored=True)) if space == "bands" else self
+    def for_model(self, model: "ColorModel") -> "Request":
+        """With images read as the model's own were: in its space and range, by its bands, and with its card."""
+        given, kept = self.reading, model.reading
+        if given.bands is not None and model.space != "bands":
+            raise InvalidValue(
+                f"the model compares colours in {model.space}, so bands has no meaning beside it"
+            )
+        card, bands = given.card or kept.get("card", False), given.bands or kept.get("bands")
+        reading = replace(given, card=card, bands=bands, model_range=model.value_range)
+        return replace(self, reading=reading)._in_space(model.space)
+
+    def _in_space(self, space: Space) -> "Request":
+        if space != "bands":
+            return self
+        if self.reading.finds_card:
+            raise InvalidValue("a card is read in colour, and bands are taken as stored; give one of them")
+        return replace(self, reading=replace(self.reading, as_stored=True))
 
 
 _DEFAULT = Request()

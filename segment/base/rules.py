@@ -2,10 +2,13 @@
 
 import math
 import numbers
+import operator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from segment.base.errors import InvalidValue
+from segment.base.limits import MAX_BANDS
 
 ValueRange = tuple[float, float]  # black, white
 
@@ -47,6 +50,18 @@ class Rule:
 def option(default: Any, *rule: Any, **bounds: Any) -> Any:
     """A dataclass field with a ``Rule``."""
     return field(default=default, metadata={"rule": Rule(default, *rule, **bounds)})
+
+
+def checked_bands(value: Any) -> tuple[int, ...]:
+    """The option ``bands``: one channel's number, several, or text with commas."""
+    with suppress(TypeError, ValueError):
+        listed = map(int, value.split(",")) if isinstance(value, str) else value
+        bands = tuple(map(operator.index, [listed] if isinstance(listed, numbers.Integral) else listed))
+        if 0 < len(set(bands)) == len(bands) <= MAX_BANDS and min(bands) >= 0 and value is not True:
+            return bands
+    raise InvalidValue(
+        f"bands lists 1 to {MAX_BANDS} different channels, counted from 0, as 0,2; not {value!r}"
+    )
 
 
 def checked_range(value: Any) -> ValueRange:

@@ -104,6 +104,10 @@ class Reading:
     as_stored: bool = False  # This is not an option: it follows from the space.
     model_range: ValueRange | None = None  # This is not an option: a model records it.
 
+    @property
+    def finds_card(self) -> bool:
+        return self.card or self.card_patch is not None
+
 
 @dataclass(frozen=True)
 class Labelling:

@@ -47,7 +47,7 @@ def score(
 
         loaded = load_model(model)
         request = checked_request(options | {"model": loaded})
-        for notice in request.in_space(loaded.space).unused_option_notices():
+        for notice in request.for_model(loaded).unused_option_notices():
             schedule.watcher.notice(notice)
         found = score_folder(inputs, loaded, request, schedule, output, force)
         if as_json:

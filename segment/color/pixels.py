@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from segment.color.ranges import Levels, recorded_range
 from segment_kernels import keys as key_kernels
 from segment_kernels.conversions import narrow
 
+if TYPE_CHECKING:
+    from segment.color.card.card import Card
+
 
 class Pixels(ABC):
     """Stored values are sRGB from 0 to 255, or bands as they are. A span is a range of pixels in row order."""
@@ -23,11 +26,19 @@ class Pixels(ABC):
     placement: Placement = NOWHERE
     kept_features: Any = None  # a learnt model's, set by a caller that labels these pixels with many models
     levels: Levels | None = None  # what became black and white, if the samples had none of their own
+    measured: "Pixels | None" = None  # all the image's channels, if ``bands`` chose some
+    card: "Card | None" = None  # the colour card, if one was looked for
 
     def __init__(self, shape: tuple[int, int], channels: int, white: float) -> None:
         self.shape, self.channels, self.white = shape, channels, white
         self.size = shape[0] * shape[1]
         self.has_uncounted, self.shown_white = False, white
+
+    def standing_for(self, other: "Pixels") -> Self:
+        """These pixels, which were made from the others, with all that is known about their image."""
+        for name in ("applied", "placement", "levels", "measured", "card"):
+            setattr(self, name, getattr(other, name))
+        return self
 
     @abstractmethod
     def planes(self, span: slice) -> Planes:

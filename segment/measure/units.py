@@ -55,6 +55,13 @@ def parsed_pixel_size(text: Any) -> Scale:
     )
 
 
+def parsed_card_patch(text: Any) -> tuple[float, str]:
+    side, unit, rest = _amount(text)
+    if unit not in _UNITS or rest:
+        raise InvalidValue(f"card_patch is a length above 0 such as 12mm, not {text!r}")
+    return side, unit
+
+
 def parsed_area(text: Any) -> tuple[float, str]:
     """The area, and the unit of length whose square it is in."""
     area, unit, rest = _amount(text)
@@ -66,7 +73,7 @@ def parsed_area(text: Any) -> tuple[float, str]:
 def scale_of(
     pixel_size: str | None, placement: Placement, shape: tuple[int, int], notices: list[str]
 ) -> Scale:
-    if pixel_size is not None:
+    if (pixel_size := pixel_size or placement.pixel_size) is not None:
         return parsed_pixel_size(pixel_size)
     if placement.transform is not None and placement.crs is not None:
         return _on_the_ground(placement.transform, placement.crs, shape, notices)

@@ -11,7 +11,7 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes, Planes, planes_of
 from segment.base.public import public
 from segment.base.request import UNUSED_BESIDE_A_MODEL, Request
-from segment.base.rules import ValueRange, checked_range
+from segment.base.rules import ValueRange, checked_bands, checked_range
 from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading, Space
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
@@ -85,6 +85,12 @@ class ColorModel:
         return None if recorded is None or self.space == "bands" else checked_range(recorded)
 
     @property
+    def reading(self) -> dict[str, Any]:
+        """The options ``card`` and ``bands``, if it was made with them. It reads every image that way."""
+        card, bands = self.settings.get("card"), self.settings.get("bands")
+        return ({"card": True} if card else {}) | ({} if bands is None else {"bands": checked_bands(bands)})
+
+    @property
     def palette(self) -> Bytes:
         """(256, 3): the colour of each label; black for uncounted pixels."""
         palette = np.zeros((256, 3), np.uint8)
@@ -142,7 +148,7 @@ class ColorModel:
             An array is (H, W) or (H, W, channels), and is never modified.
         {options}
         """
-        request = Request.of(locals()).in_space(self.space, self.value_range)
+        request = Request.of(locals()).for_model(self)
         from segment.run.runner import segment_given
 
         notices = request.unused_option_notices(**UNUSED_BESIDE_A_MODEL, **unused_on(image))
@@ -182,7 +188,7 @@ class ColorModel:
             They are read one at a time.
         {options}
         """
-        request = Request.of(locals()).in_space(self.space, self.value_range)
+        request = Request.of(locals()).for_model(self)
         from segment.run import labelled
         from segment.run.labelled_inputs import labelled_images
         from segment.run.scheduling import OneByOne

@@ -177,6 +177,7 @@ class Segmentation:
         where: str | Sequence[str] | None = None,
         connectivity: int = Measuring.connectivity,
         pixel_size: str | None = None,
+        card_patch: str | None = None,
         reference_area: str | None = None,
         reference: int | str | Sequence[int | str] | None = None,
     ) -> "Objects":
@@ -199,6 +200,7 @@ class Segmentation:
         *,
         zone_name: str | None = None,
         pixel_size: str | None = None,
+        card_patch: str | None = None,
         max_pixels: int = Reading.max_pixels,
     ) -> "Zones":
         """Count the classes in each zone: its ``table`` has a row for each zone and class.
@@ -214,15 +216,17 @@ class Segmentation:
         return found
 
     def _measures(self, request: Request) -> "Measures":
+        from segment.measure.card_scale import placed_by_card
         from segment.measure.measurer import Measurer
 
         pixels, notices = self.posterior.pixels, list[str]()
+        placement = placed_by_card(pixels, request.reading.card_patch, notices)
         with self.journal.timed("measuring"):
             measurer = Measurer(
                 request.measuring,
                 self.model.names,
                 pixels.shape,
-                pixels.placement,
+                placement,
                 request.reading.max_pixels,
                 notices,
             )

@@ -19,6 +19,7 @@ from segment.model.model_document import readable_json
 from segment.model.posterior import Maps
 from segment.model.segmentation import Segmentation
 from segment.regions import region_files
+from segment.reports.card_picture import card_picture
 from segment.reports.preview import large_preview, thumbnail
 from segment.reports.summary import Medium, Summary, report_of
 from segment.reports.tables import Table, array_table, csv_chunks, frame_table, table_bytes
@@ -143,6 +144,8 @@ def _overview(image: Finished[Segmentation]) -> Bytes:
 def _report(image: Finished[Segmentation]) -> bytes:
     result = image.result
     report = report_of(image.summary, result.model, result.posterior.pixels.applied, image.options())
+    if card := result.posterior.pixels.card:
+        report["card"] = card.facts()
     return readable_json(report).encode(errors="backslashreplace")
 
 
@@ -214,6 +217,7 @@ OUTPUTS: dict[str, Output] = {
     "frame_table": TableOutput(
         "frames/{name}.csv", lambda image: frame_table(image.summary), media=("frames",)
     ),
+    "card": FileOutput("card/{name}.jpg", lambda image: jpeg(card_picture(image.result)), media=_ALL),
     "thumbnail": FileOutput(
         "thumbnails/{name}.jpg", lambda image: jpeg(thumbnail(image.result), quality=80), media=_ALL
     ),

@@ -22,6 +22,7 @@ Medium = Literal["image", "tiles", "frames"]  # what a source's parts are
 STAGES = {
     "startup": "start-up and compiling",
     "read": "read",
+    "card": "colour card",
     "backdrop": "backdrop",
     "histogram": "histogram",
     "scribbles": "scribbles",
@@ -83,7 +84,8 @@ def digest(value: Any) -> str:
 def model_id(model: ColorModel) -> str:
     """A short name that two models share only if their classes mean the same."""
     # The letter keeps spreadsheets from reading it as a number.
-    return "m" + digest([model.space, model.document()["classes"], *(model.value_range or ())])[:8]
+    reading = *(model.value_range or ()), *model.reading.items()
+    return "m" + digest([model.space, model.document()["classes"], *reading])[:8]
 
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:

@@ -22,6 +22,10 @@ DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 @blaming_usage()
 def checked_request(arguments: Mapping[str, Any]) -> Request:
     request = Request.of(arguments)
+    if request.reading.card_patch is not None:
+        from segment.measure.units import parsed_card_patch
+
+        parsed_card_patch(request.reading.card_patch)
     if arguments.get("model") is None:  # else the model's space decides what a colour is
         check_colors(request)
     return request

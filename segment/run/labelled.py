@@ -10,6 +10,7 @@ from segment.base.workers import Workers
 from segment.io.annotations.label_pictures import LabelPicture, read_labels
 from segment.io.annotations.legend import Legend
 from segment.model.color_model import ColorModel
+from segment.model.fitting import remembering
 from segment.model.learning.labelled_samples import Samples, sample_labels
 from segment.model.learning.training_set import TrainingSet
 from segment.model.scores import Score
@@ -30,7 +31,7 @@ def learn(images: Iterable[Input], request: Request, schedule: Schedule) -> Colo
     model = replace(training.model(workers), accuracy=training.accuracy(workers))
     for notice in model.notices:
         schedule.watcher.notice(notice)
-    return model
+    return remembering(model, request.reading)
 
 
 def score(

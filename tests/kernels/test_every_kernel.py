@@ -4,6 +4,7 @@ import numpy as np
 from skimage.draw import disk
 
 import segment
+from evaluation.drawn_cards import with_card
 from segment.base.settings import KINDS, METHODS
 from segment_kernels.compiler import KERNELS
 from segment_kernels.declarations import Routine
@@ -38,6 +39,7 @@ def test_public_calls_run_every_kernel(coffee, tmp_path, monkeypatch):
     found = segment.find_regions(photo)
     found.render(), found.polygons()
     segment.cut_out(photo, marks)
+    segment.segment_image(with_card(photo, 30), 3, card=True)
     learnt = segment.fit_model([photo] * 2, labels=[marks - np.uint8(1)] * 2).segment(photo)
     learnt.objects(1, split=True).table, learnt.zones("2x2").table
     discs = np.zeros((60, 360), np.uint8)

@@ -34,7 +34,7 @@ def score_folder(
     force: bool = False,
 ) -> Score:
     images = labelled_files(inputs, request.guides.mask, request.learning.labels)
-    request = request.with_model(model.space, model.value_range)
+    request = request.with_model(model)
     score, legend = labelled.score(model, images, request, schedule, reports_light=True)
     if output is None:
         return score

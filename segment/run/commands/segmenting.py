@@ -68,9 +68,10 @@ class SegmentJob(Job):
         if model is None:
             model = known_model(request)
             notices = unused_in_files(request, **({} if model or shared else UNUSED_ON_ITS_OWN_FIT))
+            notices += model.notices if model else ()
         else:
             model = given_model(request, model, shared)
-            notices = unused_in_files(request.in_space(model.space), **UNUSED_BESIDE_A_MODEL)
+            notices = unused_in_files(request.for_model(model), **UNUSED_BESIDE_A_MODEL)
         exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
         job = cls(
             checked_measuring(request, model),
@@ -107,6 +108,7 @@ class SegmentJob(Job):
         for_gallery = ("thumbnail", "preview") if "overview" in self.kinds else ("thumbnail",)
         try:
             kinds = job.kinds + for_gallery * tables.has_gallery
+            kinds += ("card",) * (job.request.reading.finds_card and "overview" in kinds)
             yield replace(job, shared=None, kinds=kinds, first_file=images[0].name)
         finally:
             tables.write(progress, job.model_id)
@@ -127,7 +129,7 @@ class SegmentJob(Job):
     def _with(self, model: ColorModel) -> Self:
         return replace(
             self,
-            request=self.request.with_model(model.space, model.value_range),
+            request=self.request.with_model(model),
             model=model,
             model_id=model_id(model),
         )

@@ -73,6 +73,8 @@ class Frames(Source):
         frames, self._read_ahead = chain(self._read_ahead, self._frames), []
         for index, loaded in enumerate(frames):
             frame = tracker.label(loaded.pixels, loaded.journal)
+            if loaded.pixels:
+                frame.posterior.pixels.standing_for(loaded.pixels)
             frame.index, frame.seconds = index, loaded.seconds
             yield take(Part(frame, (0, 0, *frame.posterior.pixels.shape), workers))
 
