@@ -32,6 +32,9 @@ def examples_files(cli, coffee):
     seeds = np.pad(tray((200, 200), 12, 30, 16), ((0, 0), (60, 0)))
     seeds[20:80, 10:50] = True  # the card of known area
     save("trays/a.jpg", photographed(seeds))
+    for name, colonies in (("a", seeds), ("b", seeds[::-1])):
+        save(f"plates/{name}.png", photographed(colonies)), save(f"two/{name}.png", photographed(colonies))
+        save(f"outlines/{name}.png", colonies.astype(np.uint8))
     Path("plots.geojson").write_text('{"type": "Polygon", "coordinates": [[[9, 9], [300, 9], [300, 200]]]}')
     strokes = np.zeros(coffee.shape[:2], np.uint8)
     strokes[20:380, 20:24], strokes[140:144, 240:340] = 1, 2

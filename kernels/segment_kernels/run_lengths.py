@@ -192,14 +192,25 @@ def sample_runs(
 
 
 @kernel
-def sum_runs(
-    planes: In2[np.float32], starts: In1[np.int64], values: In1[np.int32], sums: Out2[np.float64]
-) -> None:
-    """Write to ``sums`` (3, runs) the colour sums of counted runs; the first run begins where ``planes`` do."""
-    for run in range(len(starts) - 1):
-        if values[run] < 0:
-            continue
-        red = green = blue = 0.0
-        for i in range(np.uint64(starts[run] - starts[0]), np.uint64(starts[run + 1] - starts[0])):
-            red, green, blue = red + planes[0, i], green + planes[1, i], blue + planes[2, i]
-        sums[0, run], sums[1, run], sums[2, run] = red, green, blue
+def pack_runs(starts: In1[np.int64], lengths: In1[np.int64], planes: Out2[np.float32]) -> int:
+    """Move the pixels of some runs, which are in order, to the front of ``planes``; returns how many there are."""
+    count = 0
+    for channel in range(len(planes)):
+        plane, count = planes[channel], 0
+        for run in range(len(starts)):
+            for i in range(np.uint64(lengths[run])):
+                plane[np.uint64(count) + i] = plane[np.uint64(starts[run]) + i]
+            count += lengths[run]
+    return count
+
+
+@kernel
+def sum_runs(planes: In2[np.float32], lengths: In1[np.int64], sums: Out2[np.float64]) -> None:
+    """Write to ``sums`` (channels, runs) the sums of runs that follow one another in ``planes``."""
+    for channel in range(len(planes)):
+        plane, start = planes[channel], 0
+        for run in range(len(lengths)):
+            total = 0.0
+            for i in range(np.uint64(start), np.uint64(start + lengths[run])):
+                total += plane[i]
+            sums[channel, run], start = total, start + lengths[run]

@@ -6,7 +6,7 @@ import numpy as np
 
 from segment_kernels.classify import UNCOUNTED
 from segment_kernels.compiler import kernel
-from segment_kernels.declarations import In1, In2, In3, Out2, Out3
+from segment_kernels.declarations import In1, In2, In3, Out1, Out2, Out3
 
 PIXELS, X, Y, XX, XY, YY = range(6)
 
@@ -101,6 +101,52 @@ def measure_boxes(
             as_ellipse, as_rectangle = 4 * deviation - outermost, math.sqrt(12) * deviation - outermost
             refinement = as_ellipse if abs(as_ellipse) < abs(as_rectangle) else as_rectangle
             sides[side, label] = outermost + (refinement if abs(refinement) <= 1.25 * pixel else 0.0)
+
+
+@kernel
+def row_extents(
+    starts: In1[np.int64], labels: In1[np.int32], width: int, offsets: In1[np.int64], extents: Out2[np.int32]
+) -> None:
+    """Lower ``extents[offsets[label] + y]`` to the label's least x in row y, and to minus its greatest."""
+    y = 0
+    for run in range(len(labels)):
+        y += starts[run] == (y + 1) * width
+        if labels[run] >= 0:
+            row = np.uint64(offsets[labels[run]] + y)
+            extents[row, 0] = min(extents[row, 0], starts[run] - y * width)
+            extents[row, 1] = y * width + 1 - starts[run + 1]
+
+
+@kernel
+def count_in_hulls(
+    extents: In2[np.int32], heights: In1[np.int64], chain: Out2[np.int64], counts: Out1[np.int64]
+) -> None:
+    """Write to ``counts`` how many pixel centres lie in the convex hull of the middles of each label's pixels' sides.
+
+    ``extents`` are from ``row_extents``, ``heights`` rows for each label. Each side of a hull is Andrew's monotone
+    chain, in half pixels. ``chain`` (2 * the greatest height + 1, 2) is scratch space.
+    """
+    first = 0
+    for label in range(len(heights)):
+        rows, count = extents[first : first + heights[label]], heights[label]
+        for side in range(2):
+            size = 0
+            for y in range(2 * len(rows) + 1):  # odd at the rows' centres
+                upper, lower = rows[max(y - 1, 0) >> 1, side], rows[min(y >> 1, len(rows) - 1), side]
+                x = 2 * np.int64(min(upper, lower)) - (y & 1)
+                while size > 1:
+                    x0, y0 = chain[size - 2, 0], chain[size - 2, 1]
+                    if (chain[size - 1, 0] - x0) * (y - y0) < (x - x0) * (chain[size - 1, 1] - y0):
+                        break
+                    size -= 1
+                chain[size, 0], chain[size, 1] = x, y
+                size += 1
+            for i in range(size - 1):
+                x0, y0 = chain[i, 0], chain[i, 1]
+                across, down = chain[i + 1, 0] - x0, chain[i + 1, 1] - y0
+                for y in range(y0 | 1, y0 + down, 2):
+                    count += -(x0 * down + across * (y - y0)) // (2 * down)
+        counts[label], first = count, first + len(rows)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 from scipy import ndimage
-from skimage import feature, measure, segmentation
+from skimage import color, feature, measure, segmentation
 
 from benchmarks.measure import faster, figure, seconds, within
 from evaluation.trays import photographed, tray
@@ -17,6 +17,10 @@ PROPERTIES = (
     "centroid",
     "intensity_mean",
     "bbox",
+    "equivalent_diameter_area",
+    "area_filled",
+    "solidity",
+    "orientation",
 )
 LENGTH, WIDTH = 40, 22
 
@@ -51,8 +55,9 @@ def run(data, share=1.0):
     photo = photographed(tray(shape, count, LENGTH, WIDTH))
     result = segment_image(photo, classes=CLASSES)
     mask = result.labels == 1
+    channels = np.dstack([photo, color.rgb2lab(photo)])  # not timed, though ours converts to Lab as it goes
     theirs = seconds(
-        lambda: measure.regionprops_table(measure.label(mask, connectivity=1), photo, PROPERTIES), 3
+        lambda: measure.regionprops_table(measure.label(mask, connectivity=1), channels, PROPERTIES), 3
     )[0]
     ours = seconds(lambda: result.objects("seed").table)[0]
     faster(f"{count:,} objects against label and regionprops_table", ours, theirs, ">= 10")

@@ -72,6 +72,8 @@ class Request:
             getattr(arguments.get(name), "ndim", 0) == 4 for name in _BATCHES
         ):
             values["channel_axis"] = 0  # The caller counted the batch's axis, which each image lacks.
+        if values.get("connectivity") not in (None, 4, 8):
+            raise InvalidValue(f"connectivity must be 4 or 8, not {values['connectivity']}")
         if "init" in values:
             values |= _count_of_starts(values["init"], values.get("k"))
         if len(defining := [name for name in ("classes", "scribbles", "labels") if name in values]) > 1:
@@ -111,7 +113,7 @@ class Request:
         """Names of options, joined by spaces, and why they have no effect."""
         fitting, method = self.fitting, self.fitting.method
         if self.measuring.objects is None:
-            yield "split min_size", "without objects"
+            yield "split min_size where connectivity", "without objects"
         if self.measuring.zones is None:
             yield "zone_name", "without zones"
         if self.reading.ignore is None:

@@ -163,4 +163,4 @@ def _print_batch(result: "BatchResult", output: str) -> None:
     if result.finished:
         terminal.print_stages(result.stages, result.megapixels)
     click.echo()
-    terminal.say(f"See {Path(output, 'index.html')} and {Path(output, 'classes.csv')}")
+    terminal.say(f"See {Path(output, 'index.html')} and {Path(output, 'summary.csv')}")

@@ -77,7 +77,11 @@ def print_measures(measures: Mapping[str, Any], output: str) -> None:
         rows = [(kind["of"], f"{kind['count']:,}", *(_size(kind[size]) for size in sizes)) for kind in kinds]
         click.echo()
         print_table([header, *rows])
-        say(f"  Each one is in {Path(output, 'objects.csv')}")
+        rejected = sum(kind.get("rejected", 0) for kind in kinds)
+        say(
+            f"  Each one is in {Path(output, 'objects.csv')}"
+            + f"; --where rejected {rejected:,}" * (rejected > 0)
+        )
     if zones := measures.get("zones"):
         click.echo()
         say(

@@ -18,11 +18,27 @@ from segment_kernels.conversions import narrow
 if TYPE_CHECKING:
     from segment.color.card.card import Card
 
+_ABOUT_THE_IMAGE = (
+    "applied",
+    "placement",
+    "levels",
+    "measured",
+    "card",
+    "source_channels",
+    "source_white",
+    "backdrop",
+)
+
 
 class Pixels(ABC):
     """Stored values are sRGB from 0 to 255, or bands as they are. A span is a range of pixels in row order."""
 
     applied: tuple[str, ...] = ()  # what the reader did to the file
+    # The channels of a grey or colour image as it came, and its white unless ``levels`` has that. Bands have no white.
+    source_channels: int = 3
+    source_white: float | None = 255.0
+    unscaled: NDArray[Any] | None = None  # (H, W, channels) as stored, if the pixels were rescaled
+    backdrop: NDArray[np.bool_] | None = None  # (H, W): the pixels that are uncounted only for their colour
     placement: Placement = NOWHERE
     kept_features: Any = None  # a learnt model's, set by a caller that labels these pixels with many models
     levels: Levels | None = None  # what became black and white, if the samples had none of their own
@@ -36,7 +52,7 @@ class Pixels(ABC):
 
     def standing_for(self, other: "Pixels") -> Self:
         """These pixels, which were made from the others, with all that is known about their image."""
-        for name in ("applied", "placement", "levels", "measured", "card"):
+        for name in _ABOUT_THE_IMAGE:
             setattr(self, name, getattr(other, name))
         return self
 

@@ -86,6 +86,8 @@ def pixels_from_array(
         pixels = _color_pixels(values, masks, workers, value_range, model_range)
     for mask in masks:
         pixels.hide(mask, workers)
+    pixels.source_channels = values.shape[2]
+    pixels.source_white = None if bands else 65535.0 if values.dtype == np.uint16 else 255.0
     return pixels
 
 
@@ -128,7 +130,7 @@ def _color_pixels(
     levels = find_levels(lambda: [Part(values, masks)], values.shape, given, recorded)
     if pixels is None or levels.range != likely:
         pixels = _scaled_pixels(values, masks, workers, levels.range)[0]
-    pixels.levels = levels
+    pixels.levels, pixels.unscaled = levels, values.copy()  # The brightest may have been clipped.
     return pixels
 
 

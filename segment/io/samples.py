@@ -42,6 +42,7 @@ class Picture:
     stored: "tuple[NDArray[Any], Encoding] | None" = None  # For bands: all the samples, upright.
     levels: Levels | None = None  # What became 0 and 1, if the samples had no white of their own.
     clipped: float = 0.0  # The share of the pixels whose colours sRGB cannot hold.
+    unscaled: NDArray[Any] | None = None  # The upright channels as stored, if `array` has them rescaled.
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,8 @@ class Interpreter:
         if counted is not None:
             counted = upright(counted, encoding.orientation)
         stored = (upright(samples, encoding.orientation), encoding) if self._bands else None
+        is_packed = 8 < (encoding.bits or 0) < 8 * samples.itemsize
+        is_rescaled = not self._bands and encoding.palette is None and (levels or is_packed)
         return Picture(
             upright(array, encoding.orientation),
             applied,
@@ -147,6 +150,7 @@ class Interpreter:
             stored,
             levels,
             clipped,
+            upright(samples[..., : encoding.channels], encoding.orientation) if is_rescaled else None,
         )
 
     def _colors_and_alpha(self, samples: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:

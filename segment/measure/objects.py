@@ -1,27 +1,30 @@
 """Objects: the connected pieces of one class or of several together, each with a row of measures."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from segment.base.class_names import ids_by_name
-from segment.base.errors import InvalidValue
-from segment.base.planes import Bytes, Doubles
+from segment.base.planes import Bytes
 from segment.base.settings import Measuring
 from segment.base.workers import Workers, row_spans
 from segment.color.pixels import Pixels
+from segment.io.annotations.areas import Areas
+from segment.measure.conditions import meeting_all
+from segment.measure.edges import cut_by, hidden_pixels
+from segment.measure.intensities import Intensities, WindowSums, window_sums
+from segment.measure.kinds import ObjectKind, kind_of
 from segment.measure.polygons import Polygon, trace_polygons
 from segment.measure.reference import largest_of, plain_marker, scale_from, without
-from segment.measure.region_properties import hex_colors, moments, on_edge, run_colors
 from segment.measure.runs import NO_LINKS, Ints, Places, Runs, connected, encoded
-from segment.measure.sizes import lengths_and_widths, perimeters
-from segment.measure.splitting import split_touching
+from segment.measure.splitting import split_at_corners_too, split_touching
+from segment.measure.traits import traits
 from segment.measure.units import Scale
+from segment.measure.zone_counts import zone_column
 from segment.measure.zones import Table
-from segment_kernels.shapes import PIXELS, X, Y
 
 Band = tuple[Places, Ints]
 # A second pass over the image: visit(work, gather) calls gather(work(top, left, pixels, workers)) for each window.
@@ -29,41 +32,11 @@ Visit = Callable[[Callable[[int, int, Pixels, Workers], Any], Callable[[Any], No
 _DUST = 0.01  # An object under this share of the typical area is reported as dust.
 
 
-class ObjectKind(NamedTuple):
-    """The classes whose pixels together make one kind of object."""
-
-    name: str
-    classes: tuple[int, ...]
-
-
-def kind_of(wanted: Any, names: Sequence[str]) -> ObjectKind:
-    """From a class's id or name, from several with + between them, or from a list of them."""
-    known = ids_by_name(names)
-    labels = []
-    for part in _parts(wanted, known):
-        is_id = isinstance(part, int) and not isinstance(part, bool) and 0 <= part < len(names)
-        if not is_id and not (isinstance(part, str) and part in known):
-            raise InvalidValue(
-                f"there is no class {part!r} to make objects of; the classes are {list(names)}"
-            )
-        labels.append(part if is_id else known[part])
-    classes = tuple(dict.fromkeys(labels))
-    return ObjectKind("+".join(names[label] for label in classes), classes)
-
-
-def _parts(wanted: Any, known: Container[str]) -> list[Any]:
-    wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted  # an array, or one value of it
-    if isinstance(wanted, str):
-        return [wanted] if wanted in known else [part.strip() for part in wanted.split("+")]
-    items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, bytes) else ()
-    return [part for item in items for part in _parts(item, known)] or [wanted]
-
-
 def class_bands(
-    labels: Bytes, top: int, left: int, width: int, kinds: Sequence[ObjectKind], workers: Workers
+    labels: Bytes, top: int, left: int, width: int, classes: list[int], workers: Workers
 ) -> list[Band]:
-    """The runs of the kinds' classes in a window of an image of that width; other pixels get -1."""
-    kept, classes = np.full(256, -1, np.int32), [label for kind in kinds for label in kind.classes]
+    """The runs of those classes in a window of an image of that width; other pixels get -1."""
+    kept = np.full(256, -1, np.int32)
     kept[classes] = classes
 
     def encode(rows: slice) -> Band:
@@ -78,15 +51,29 @@ def class_bands(
 class Objects:
     """``table`` has a row for each object, as a dict of columns; ``labels`` says where each one lies.
 
-    The columns are id, of, pixels, area, length, width, perimeter, unit, x, y, color, on_edge, and share_NAME
-    for each class. Ids run from 0 in reading order, one kind of object after another.
+    The columns are id, of, pixels, area, length, width, perimeter, unit, x, y, color, on_edge, share_NAME for each
+    class, diameter, circularity, solidity, angle, lab_l, lab_a, lab_b, mean_0 and on for each channel, and zone if
+    there are zones. Ids run from 0 in reading order, one kind of object after another.
     """
 
     def __init__(
-        self, layers: dict[ObjectKind, Runs], table: Table, scale: Scale, reference: Runs | None, threads: int
+        self,
+        layers: dict[ObjectKind, Runs],
+        table: Table,
+        is_kept: NDArray[np.bool_],
+        scale: Scale,
+        reference: Runs | None,
+        threads: int,
     ) -> None:
+        """Only the rows that ``is_kept`` marks become these objects."""
+        self._found, self._threads = (layers, table, is_kept), threads
         self.layers, self.table, self.scale, self.reference = layers, table, scale, reference
-        self._threads = threads
+        if not is_kept.all():
+            self.layers = {
+                kind: runs.kept(is_kept[table["of"] == kind.name]) for kind, runs in layers.items()
+            }
+            self.table = {name: column[is_kept] for name, column in table.items()}
+            self.table["id"] = np.arange(len(self))
 
     def __len__(self) -> int:
         return len(self.table["id"])
@@ -94,6 +81,12 @@ class Objects:
     def __repr__(self) -> str:
         kinds = ", ".join(f"{runs.label_count:,} of {kind.name}" for kind, runs in self.layers.items())
         return f"<Objects: {kinds}>"
+
+    @cached_property
+    def rejected(self) -> "Objects":
+        """Those that failed ``where``, with ids of their own."""
+        layers, table, is_kept = self._found
+        return Objects(layers, table, ~is_kept, self.scale, self.reference, self._threads)
 
     @cached_property
     def labels(self) -> Ints:
@@ -113,18 +106,17 @@ class Objects:
 
 
 def find_objects(
-    bands: list[Band],
-    shape: tuple[int, int],
+    classes: Runs,
     kinds: Sequence[ObjectKind],
     names: Sequence[str],
     measuring: Measuring,
     scale: Scale,
+    zones: Areas | None,
     visit: Visit,
     workers: Workers,
     notices: list[str],
 ) -> Objects:
-    """From the ``class_bands`` of all the image's windows, which this empties. ``visit`` gives the pixels' colours."""
-    classes = _joined(bands, shape, len(names))
+    """From the map of the classes. ``visit`` gives the pixels."""
     layers = {kind: _pieces(classes, kind, measuring) for kind in kinds}
     reference = None
     if measuring.reference_area is not None:
@@ -137,94 +129,71 @@ def find_objects(
             reference = largest_of(pieces, marker.name, notices)
         scale = scale_from(reference, measuring.reference_area, notices)
         layers = {kind: without(runs, reference) for kind, runs in layers.items()}
+    intensities, hidden = _second_pass(list(layers.values()), visit)
+    if reference and hidden and cut_by(hidden, reference)[0]:
+        notices.append("the reference touches the mask's edge: if it is cut off, every size is too large")
     tables = [
-        _table(kind, runs, colors, classes, names, scale, workers)
-        for (kind, runs), colors in zip(layers.items(), _colors(list(layers.values()), visit), strict=True)
+        traits(kind, runs, sums, classes, hidden, names, scale, workers)
+        for (kind, runs), sums in zip(layers.items(), intensities, strict=True)
     ]
-    table = {name: np.concatenate([some[name] for some in tables]) for name in tables[0]}
-    if not measuring.min_size:
-        notices.extend(filter(None, map(_dust_notice, tables)))
-    return Objects(layers, {"id": np.arange(len(table["of"]))} | table, scale, reference, workers.threads)
+    table = {"id": np.arange(sum(runs.label_count for runs in layers.values()))}
+    for name in list(tables[0]):  # a column at a time, so that no second copy of the whole is held
+        table[name] = np.concatenate([some.pop(name) for some in tables])
+    if zones is not None:
+        table |= zone_column(zones, table)
+    objects = Objects(layers, table, meeting_all(measuring.where, table), scale, reference, workers.threads)
+    for kind in () if measuring.min_size else kinds:
+        notices.extend(_dust_notices(objects.table["pixels"][objects.table["of"] == kind.name], kind.name))
+    return objects
 
 
-def _joined(bands: list[Band], shape: tuple[int, int], classes: int) -> Runs:
+def joined(bands: list[Band], shape: tuple[int, int], label_count: int) -> Runs:
+    """The map from the ``class_bands`` of all an image's windows, which this empties."""
     starts, values = (np.concatenate(column) for column in zip(*bands, strict=True))
     bands.clear()
     if (starts[1:] < starts[:-1]).any():  # windows side by side
         order = np.argsort(starts, kind="stable")
         starts, values = starts[order], values[order]
-    return Runs(shape, np.append(starts, shape[0] * shape[1]), values, NO_LINKS, classes)
+    return Runs(shape, np.append(starts, shape[0] * shape[1]), values, NO_LINKS, label_count)
 
 
 def _pieces(classes: Runs, kind: ObjectKind, measuring: Measuring) -> Runs:
     members = classes.relabelled(np.isin(range(classes.label_count), kind.classes).astype(np.int32) - 1, 1)
     objects = connected([(members.starts[:-1], members.labels)], classes.shape)._replace(links=NO_LINKS)
+    if measuring.connectivity == 8:
+        objects = objects.grouped(objects.at(objects.corner_contacts()), 1)
     if measuring.min_size > 1:
         objects = objects.kept(objects.areas() >= measuring.min_size)
-    return split_touching(objects, measuring.min_size) if measuring.split else objects
+    if not measuring.split:
+        return objects
+    return (split_at_corners_too if measuring.connectivity == 8 else split_touching)(
+        objects, measuring.min_size
+    )
 
 
-def _colors(layers: list[Runs], visit: Visit) -> list[Doubles]:
-    """For each layer, its objects' sums (3, objects)."""
-    totals = [np.zeros((3, runs.label_count)) for runs in layers]
+def _second_pass(layers: list[Runs], visit: Visit) -> tuple[list[Intensities], Runs | None]:
+    """Each layer's sums over its pixels, and the map of the ``hidden_pixels`` if there are any."""
+    totals, shape, bands = [Intensities(runs.label_count) for runs in layers], layers[0].shape, list[Band]()
 
-    def add_up(top: int, left: int, pixels: Pixels, workers: Workers) -> list[tuple[Ints, Doubles]]:
-        return [run_colors(runs.cropped(top, left, *pixels.shape), pixels, workers) for runs in layers]
+    def add_up(top: int, left: int, pixels: Pixels, workers: Workers) -> tuple[list[WindowSums], list[Band]]:
+        sums = [window_sums(runs.cropped(top, left, *pixels.shape), pixels, workers) for runs in layers]
+        # A window with nothing hidden has a run for each row, which its first column shows.
+        hidden = hidden_pixels(pixels) if pixels.has_uncounted else np.zeros((pixels.shape[0], 1), np.bool_)
+        return sums, class_bands(hidden.view(np.uint8), top, left, shape[1], [1], workers)
 
-    def gather(found: list[tuple[Ints, Doubles]]) -> None:
-        for total, (labels, sums) in zip(totals, found, strict=True):
-            for channel in range(3):
-                np.add.at(total[channel], labels, sums[channel])
+    def gather(found: tuple[list[WindowSums], list[Band]]) -> None:
+        for total, sums in zip(totals, found[0], strict=True):
+            total.add(sums)
+        bands.extend(found[1])
 
     visit(add_up, gather)
-    return totals
+    hidden = joined(bands, shape, 2)
+    return totals, hidden if hidden.labels.max() > 0 else None
 
 
-def _table(
-    kind: ObjectKind,
-    objects: Runs,
-    colors: Doubles,
-    classes: Runs,
-    names: Sequence[str],
-    scale: Scale,
-    workers: Workers,
-) -> Table:
-    sums, boxes = moments(objects)
-    pixels = sums[:, PIXELS]
-    jobs = partial(perimeters, objects, scale.steps), partial(lengths_and_widths, objects, sums, scale.steps)
-    perimeter, (length, width) = workers.map(lambda job: job(), jobs)
-    shares = np.zeros((len(names), len(pixels)))
-    if len(kind.classes) == 1:
-        shares[kind.classes[0]] = 1
-    else:
-        starts, owners, labels = objects.overlaid(classes)
-        inside, lengths = owners >= 0, np.diff(starts, append=objects.starts[-1])
-        places = labels[inside] * np.int64(len(pixels)) + owners[inside]
-        shares = np.bincount(places, lengths[inside], shares.size).reshape(shares.shape) / pixels
-    return {
-        "of": np.full(len(pixels), kind.name),
-        "pixels": pixels.astype(np.int64),
-        "area": pixels * scale.pixel_area,
-        "length": length,
-        "width": width,
-        "perimeter": perimeter,
-        "unit": np.full(len(pixels), scale.unit),
-        "x": sums[:, X] / pixels,
-        "y": sums[:, Y] / pixels,
-        "color": hex_colors(colors / pixels),
-        "on_edge": on_edge(boxes, objects.shape),
-        **{f"share_{name}": share for name, share in zip(names, shares, strict=True)},
-    }
-
-
-def _dust_notice(table: Table) -> str:
-    sizes = np.sort(table["pixels"])
-    if not len(sizes):
-        return ""
-    weights = np.cumsum(np.sqrt(sizes))
-    least = int(np.ceil(_DUST * sizes[np.searchsorted(weights, weights[-1] / 2)]))
-    if not (dust := int(np.searchsorted(sizes, least))):
-        return ""
-    return (
-        f"{dust:,} of {len(sizes):,} objects of {table['of'][0]} look like dust; min_size {least} drops them"
-    )
+def _dust_notices(pixels: Places, kind: str) -> Iterator[str]:
+    if len(sizes := np.sort(pixels)):
+        weights = np.cumsum(np.sqrt(sizes))
+        least = int(np.ceil(_DUST * sizes[np.searchsorted(weights, weights[-1] / 2)]))
+        if dust := int(np.searchsorted(sizes, least)):
+            yield f"{dust:,} of {len(sizes):,} objects of {kind} look like dust; min_size {least} drops them"

@@ -1,15 +1,16 @@
 """The area, colour, centroid and box of each label, from every one of its pixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.planes import CHUNK, Doubles
+from segment.base.planes import CHUNK, Doubles, Planes
 from segment.base.workers import Workers, row_spans
 from segment.color.pixels import Pixels, shown_planes
 from segment.measure.runs import Ints, Places, Runs
-from segment_kernels.run_lengths import sum_runs
+from segment_kernels.run_lengths import pack_runs, sum_runs
 from segment_kernels.shapes import PIXELS, XX, XY, YY, X, Y, add_moments
 
 
@@ -26,8 +27,8 @@ class Region:
 
 def measure_regions(runs: Runs, pixels: Pixels, workers: Workers) -> list[Region]:
     runs = runs.relabelled(np.arange(runs.label_count, dtype=np.int32), runs.label_count)
-    (sums, boxes), (owners, run_sums) = moments(runs), run_colors(runs, pixels, workers)
-    colors = np.array([np.bincount(owners, channel) for channel in run_sums])
+    (sums, boxes), (owners, values) = moments(runs), run_sums(runs, pixels, workers)
+    colors = shown_planes(np.array([np.bincount(owners, channel) for channel in values]), pixels.shown_white)
     areas = sums[:, PIXELS]
     columns = areas.astype(int), hex_colors(colors / areas), sums[:, [X, Y]] / areas[:, None], boxes
     return [
@@ -58,16 +59,21 @@ def covariances(sums: Doubles) -> Doubles:
     return spreads
 
 
-def run_colors(runs: Runs, pixels: Pixels, workers: Workers) -> tuple[Ints, Doubles]:
-    """The counted runs' labels, and their sums (3, N) of red, green and blue as those are shown."""
+def run_sums(
+    runs: Runs, pixels: Pixels, workers: Workers, derive: Callable[[Planes], Planes] = np.ascontiguousarray
+) -> tuple[Ints, Doubles]:
+    """The counted runs' labels, and the sums (channels, N) of their values, or of what ``derive`` makes of those."""
 
     def add_up(rows: slice) -> Doubles:
         span = slice(rows.start * pixels.shape[1], rows.stop * pixels.shape[1])
         first, last = np.searchsorted(runs.starts, [span.start, span.stop])
-        sums, planes = np.empty((3, last - first)), pixels.planes(span)
-        planes = planes if len(planes) >= 3 else shown_planes(planes, 255)
-        sum_runs(planes, runs.starts[first : last + 1], runs.labels[first:last], sums)
-        return np.asarray(sums.compress(runs.labels[first:last] >= 0, axis=1) * (255 / pixels.shown_white))
+        starts, counted = runs.starts[first : last + 1], runs.labels[first:last] >= 0
+        lengths = np.diff(starts)[counted]
+        planes = pixels.planes(span if len(lengths) else slice(0, 1))
+        planes = derive(planes[:, : pack_runs(starts[:-1][counted] - span.start, lengths, planes)])
+        sums = np.empty((len(planes), len(lengths)))
+        sum_runs(planes, lengths, sums)
+        return sums
 
     sums = np.hstack(workers.map(add_up, row_spans(pixels.shape, 2 * CHUNK)))
     return runs.labels[runs.labels >= 0], sums

@@ -24,7 +24,7 @@ class Neighbours(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """Labels that are each 4-connected, numbered in the order of their first pixels; -1 is not counted."""
+    """Labels that are each connected, numbered in the order of their first pixels; -1 is not counted."""
 
     shape: tuple[int, int]
     starts: Places  # (runs + 1,): each run's first pixel in row order, then the number of pixels
@@ -47,6 +47,15 @@ class Runs(NamedTuple):
         )
         return Neighbours(pairs[:found], places[:found], table)
 
+    def corner_contacts(self) -> Places:
+        """(N, 2): the pixels of different labels that touch at a corner, where the right one begins a run."""
+        width = self.shape[1]
+        rights = self.starts[:-1][(self.labels >= 0) & (self.starts[:-1] % width > 0)]
+        pairs = np.vstack([np.column_stack([rights + step - 1, rights]) for step in (-width, width)])
+        pairs = pairs[(pairs[:, 0] >= 0) & (pairs[:, 0] < self.starts[-1])]
+        left, right = self.at(pairs[:, 0]), self.at(pairs[:, 1])
+        return np.asarray(pairs[(left >= 0) & (left != right)])
+
     def first_pixels(self) -> Places:
         """Where each label begins."""
         return self.starts[
@@ -54,7 +63,7 @@ class Runs(NamedTuple):
         ]
 
     def areas(self) -> Places:
-        return np.bincount(self.labels + 1, np.diff(self.starts))[1:].astype(np.int64)
+        return np.bincount(self.labels + 1, np.diff(self.starts), self.label_count + 1)[1:].astype(np.int64)
 
     def fused(self) -> tuple[Places, Ints]:
         """The starts and labels, with neighbours of one label in a row made one run."""

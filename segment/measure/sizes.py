@@ -1,20 +1,48 @@
-"""The length, width and perimeter of each object. The rows of ``steps`` are a pixel's two sides, in real units."""
+"""The size and shape of each object. The rows of ``steps`` are a pixel's two sides, in real units."""
 
 import numpy as np
 
 from segment.base.planes import Doubles
 from segment.measure.polygons import rings_of
 from segment.measure.region_properties import covariances
-from segment.measure.runs import Runs
-from segment_kernels.shapes import PIXELS, X, Y, add_fourth_powers, measure_boxes
+from segment.measure.runs import Places, Runs
+from segment.measure.units import Scale
+from segment_kernels.shapes import PIXELS, X, Y, add_fourth_powers, count_in_hulls, measure_boxes, row_extents
 
 _LEAST_ELONGATION = 1.15  # In a rounder shape, the direction of the principal axis is mostly noise.
 
 
-def perimeters(objects: Runs, steps: Doubles) -> Doubles:
-    """Of the outer outlines; holes do not count."""
+def perimeters_and_circularities(objects: Runs, scale: Scale) -> Doubles:
+    """(2, objects): of the outer outlines; holes do not count.
+
+    Straightening the stairs of a small round outline also cuts its curve, so it is never taken to be shorter than a
+    circle of the same area.
+    """
     rings = rings_of(objects)
-    return rings.lengths(steps)[np.unique(rings.labels, return_index=True)[1]]
+    outer, x, y = np.unique(rings.labels, return_index=True)[1], rings.corners[:, 0], rings.corners[:, 1]
+    rises = np.diff(y, append=0)
+    rises[rings.firsts[1:] - 1] = y[rings.firsts[:-1]] - y[rings.firsts[1:] - 1]
+    areas = np.add.reduceat(np.multiply(x, rises, dtype=np.int64), rings.firsts[:-1])[outer]
+    circles = np.sqrt(areas * (4 * np.pi * scale.pixel_area))
+    perimeters = np.maximum(rings.lengths(scale.steps)[outer], circles)
+    return np.array([perimeters, (circles / perimeters) ** 2])
+
+
+def convex_areas(objects: Runs, boxes: Places) -> Places:
+    """The pixels in each object's convex hull, from the boxes of its ``moments``."""
+    heights = boxes[:, 3] - boxes[:, 1]
+    extents, counts = np.full((heights.sum(), 2), objects.shape[1], np.int32), np.empty_like(heights)
+    row_extents(objects.starts, objects.labels, objects.shape[1], heights.cumsum() - boxes[:, 3], extents)
+    count_in_hulls(extents, heights, np.empty((2 * heights.max(initial=0) + 1, 2), np.int64), counts)
+    return counts
+
+
+def angles(sums: Doubles, steps: Doubles) -> Doubles:
+    """Of the principal axes, in degrees anticlockwise from the image's rows: from 0 to under 180."""
+    (across, down), ((xx, xy), (_, yy)) = np.linalg.norm(steps, axis=1), covariances(sums).transpose(1, 2, 0)
+    # Rounding keeps the noise of the sums from turning a level object by 180 degrees, or a disc by any angle.
+    sine, cosine = (-2 * xy).round(6), (xx * (across / down) - yy * (down / across)).round(6) + 0.0
+    return np.asarray(np.degrees(np.arctan2(sine, cosine)) / 2 % 180)
 
 
 def lengths_and_widths(objects: Runs, sums: Doubles, steps: Doubles) -> Doubles:

@@ -25,6 +25,7 @@ _WIDEST_NECK = 0.7  # A neck is at most this share of either piece's extent alon
 _ROUNDED, _NEARLY_ROUNDED = 0.96, 0.9
 _ROUNDED_HOLE = 0.93
 _CRUMB = 8  # A piece of fewer pixels, as a cut through a filled hole may leave, joins a neighbour.
+_LEAST_WITH_A_SHAPE = 20  # In fewer pixels, even a stretch of a thin line seems rounded.
 _ALIKE = 1.7  # Objects are of one kind if their areas are within this factor of the usual area.
 _FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND = 5, 0.25
 _SIZES_OF_A_CLUMP = 1.4, 8  # in usual areas
@@ -55,6 +56,15 @@ def split_touching(objects: Runs, least_pixels: int) -> Runs:
     labels = np.where(np.append(is_suspect, False)[owners], objects.label_count + parts, owners)
     found = connected([(starts, labels)], objects.shape, max(least_pixels, _CRUMB))
     return found.kept(np.ones(found.label_count, np.bool_))
+
+
+def split_at_corners_too(objects: Runs, least_pixels: int) -> Runs:
+    """``split_touching`` for 8-connected objects. A corner is a neck, so it parts two rounded pieces."""
+    pieces = connected([(objects.starts[:-1], objects.labels)], objects.shape)
+    contacts, pieces = pieces.corner_contacts(), split_touching(pieces, least_pixels)
+    sums, pairs = moments(pieces)[0], pieces.at(contacts)
+    is_whole = (_fullness(sums) >= _ROUNDED) & (sums[:, PIXELS] >= max(least_pixels, _LEAST_WITH_A_SHAPE))
+    return pieces.grouped(pairs[~is_whole[pairs].all(axis=1)], 1)
 
 
 def _with_glints_filled(objects: Runs) -> Runs:

@@ -176,10 +176,13 @@ class Segmentation:
         min_size: int = Measuring.min_size,
         where: str | Sequence[str] | None = None,
         connectivity: int = Measuring.connectivity,
+        zones: ImageSource | Mapping[str, Any] | None = None,
+        zone_name: str | None = None,
         pixel_size: str | None = None,
         card_patch: str | None = None,
         reference_area: str | None = None,
         reference: int | str | Sequence[int | str] | None = None,
+        max_pixels: int = Reading.max_pixels,
     ) -> "Objects":
         """Measure each connected piece of a class: its ``table`` has a row for each, and ``labels`` shows where.
 
@@ -199,11 +202,18 @@ class Segmentation:
         zones: ImageSource | Mapping[str, Any],
         *,
         zone_name: str | None = None,
+        objects: int | str | Sequence[int | str | Sequence[int | str]] | None = None,
+        split: bool = Measuring.split,
+        min_size: int = Measuring.min_size,
+        where: str | Sequence[str] | None = None,
+        connectivity: int = Measuring.connectivity,
         pixel_size: str | None = None,
         card_patch: str | None = None,
+        reference_area: str | None = None,
+        reference: int | str | Sequence[int | str] | None = None,
         max_pixels: int = Reading.max_pixels,
     ) -> "Zones":
-        """Count the classes in each zone: its ``table`` has a row for each zone and class.
+        """Count the classes, and any objects, in each zone: its ``table`` has a row for each zone and class.
 
         Parameters
         ----------
@@ -219,7 +229,7 @@ class Segmentation:
         from segment.measure.card_scale import placed_by_card
         from segment.measure.measurer import Measurer
 
-        pixels, notices = self.posterior.pixels, list[str]()
+        pixels, notices = self.posterior.pixels, request.unused_option_notices()
         placement = placed_by_card(pixels, request.reading.card_patch, notices)
         with self.journal.timed("measuring"):
             measurer = Measurer(

@@ -13,7 +13,7 @@ from segment.io.annotations.areas import LEFT, OWNER, RIGHT, ROW
 from segment.io.encoding import jpeg
 from segment.measure.features import feature_collection
 from segment.measure.measurer import Measures
-from segment.measure.runs import Ints
+from segment.measure.runs import Ints, Places
 from segment.reports.summary import Summary
 from segment.reports.tables import array_table
 from segment.reports.text import printable
@@ -22,15 +22,28 @@ _SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, t
 _MOST_CAPTIONS = 20_000  # more would only hide each other
 _TEXT_HEIGHTS = 9, 48
 _LINE_COLORS = 1, 2, 3, 7, 8  # the brightest of the distinct colours, less the reference's white
+_REJECTED = np.array([60, 90, 255], np.uint8)  # a blue unlike those, which is drawn at half strength
 
 
 def add_measures(summary: Summary, measures: Measures) -> None:
     summary.measures = _figures(measures)
+    if measures.marker_pixels.any():
+        _leave_out(summary.classes, measures.marker_pixels)
     for row in summary.classes if "unit" in summary.measures else ():
         row |= {
             "area": float(f"{row['pixels'] * measures.scale.pixel_area:.9g}"),
             "unit": measures.scale.unit,
         }
+
+
+def _leave_out(classes: list[dict[str, Any]], pixels: Places) -> None:
+    """A marker of the objects' own colour would add to their class's area."""
+    for row, count in zip(classes, pixels.tolist(), strict=False):  # the unsure pixels may come last
+        row["pixels"] -= count
+    included = [row for row in classes if row["share"] is not None]
+    total = sum(row["pixels"] for row in included)
+    for row in included:
+        row["share"] = row["pixels"] / total if total else None
 
 
 def _figures(measures: Measures) -> dict[str, Any]:
@@ -47,7 +60,8 @@ def _figures(measures: Measures) -> dict[str, Any]:
                 for name in ("area", "length", "width")
             }
             area = float(objects.table["area"][own].sum())
-            figures["objects"].append({"of": kind.name, "count": runs.label_count, "area": area, **medians})
+            counts = {"count": runs.label_count, "rejected": objects.rejected.layers[kind].label_count}
+            figures["objects"].append({"of": kind.name, **counts, "area": area, **medians})
     if measures.zones is not None:
         figures["zones"] = {"count": len(measures.zones), "empty": measures.zones.empty}
     return figures
@@ -62,11 +76,19 @@ def object_polygons(measures: Measures, pixels: Pixels, workers: Workers) -> Ite
 
 
 def objects_picture(measures: Measures, pixels: Pixels, workers: Workers) -> bytes:
-    """The photograph, which may be a reduced copy, with each object outlined and numbered; a reference is white."""
+    """The photograph, which may be a reduced copy, with each object outlined and numbered.
+
+    A reference is white, and rejected objects are faint.
+    """
     objects, shape = measures.objects, measures.shape
     assert objects is not None
     photo, table = _photo(pixels, workers), objects.table
     size = photo.shape[0], photo.shape[1]
+    if len(objects.rejected):
+        lined = photo.copy()
+        for runs in objects.rejected.layers.values():
+            draw_outlines(lined, runs.sampled(size), np.tile(_REJECTED, (runs.label_count + 1, 1)), workers)
+        photo = photo - (photo >> 1) + (lined >> 1)
     for runs in objects.layers.values():
         draw_outlines(photo, runs.sampled(size), _line_colors(runs.label_count), workers, tint=False)
     if objects.reference is not None:

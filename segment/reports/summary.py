@@ -64,6 +64,11 @@ class Summary:
         return self.width * self.height * int(self.details.get("frames", 1)) / 1e6
 
     @property
+    def counts(self) -> dict[str, int]:
+        """The number of objects of each kind that was measured."""
+        return {kind["of"]: kind["count"] for kind in self.measures.get("objects", ())}
+
+    @property
     def facts(self) -> str:
         """How well the model suits the image, in a few words."""
         frames = f"{self.details['frames']:,} frames, " if "frames" in self.details else ""

@@ -15,6 +15,7 @@ CLASS_COLUMNS = (
     *("file", "class_id", "name", "color", "pixels", "share", "status", "unfamiliar", "model", "light"),
     *("area", "unit"),
 )
+_SUMMARY_GROUPS = ("file", "status", "share", "area", "unit", "count")
 _FRAME_COLUMNS = ("class_id", "name", "pixels", "share")
 _LATER_STAGES = ("backdrop", "measuring")
 _TIMED = (*(stage for stage in STAGES if stage not in _LATER_STAGES), "total", *_LATER_STAGES)
@@ -96,6 +97,26 @@ def _class_cells(summary: Summary) -> Iterator[dict[str, Any]]:
 
 def class_rows(summary: Summary, columns: Sequence[str] = CLASS_COLUMNS) -> list[list[Any]]:
     return [list(map(cells.get, columns)) for cells in _class_cells(summary)]
+
+
+def summary_cells(summary: Summary) -> dict[str, Any]:
+    """An image's row of summary.csv, by column. A failure has no figures, not even those of an earlier run."""
+    if summary.error or not summary.classes:
+        return {"file": summary.file, "status": f"failed: {summary.error or 'the run was stopped'}"}
+    return {
+        "file": summary.file,
+        "status": "ok",
+        **{f"share_{row['name']}": _fraction(row["share"]) for row in summary.classes},
+        **{f"area_{row['name']}": row.get("area", row["pixels"]) for row in summary.classes},
+        "unit": summary.classes[0].get("unit", "px"),
+        **{f"count_{kind}": count for kind, count in summary.counts.items()},
+    }
+
+
+def summary_columns(names: Iterable[str]) -> list[str]:
+    """Those of all the images' ``summary_cells``, in their groups."""
+    columns = dict.fromkeys(("file", "status", "unit", *names))
+    return sorted(columns, key=lambda name: _SUMMARY_GROUPS.index(name.partition("_")[0]))
 
 
 def frame_table(summary: Summary) -> Table:

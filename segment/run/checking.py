@@ -62,10 +62,11 @@ def checked_measuring(request: Request, model: ColorModel | None) -> Request:
     measuring = request.measuring
     if not measuring.is_asked and measuring.reference_area is None and measuring.reference is None:
         return request
-    from segment.measure.measurer import check_units, kinds_read
+    from segment.measure.kinds import kinds_read
+    from segment.measure.measurer import check_measuring
     from segment.measure.zones import grid_of
 
-    check_units(measuring)
+    check_measuring(measuring)
     if model is not None:
         kinds_read(measuring, model.names)
     zones = measuring.zones

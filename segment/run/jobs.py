@@ -20,7 +20,7 @@ from segment.io.sidecars import sidecars_of
 from segment.model.color_model import ColorModel
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, digest
-from segment.run.folder.fingerprints import fingerprint, stamp
+from segment.run.folder.fingerprints import fingerprint, mark_by_time, stamp
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
@@ -158,7 +158,8 @@ def _perform(
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
     stamped = stamp(image.path)
-    content = earlier.content if stamped and stamped == earlier.stamp else fingerprint(image.path)
+    is_same = stamped == earlier.stamp or mark_by_time(stamped) == earlier.content
+    content = earlier.content if stamped and is_same else fingerprint(image.path)
     if (
         content
         and earlier.summary

@@ -96,6 +96,7 @@ class Tracker:
             self._held = pixels = (
                 denoised(pixels, self._held, self._limits, workers) if self._held else pixels
             )
+        pixels.backdrop = seen.backdrop
         return pixels
 
     def _nothing(self) -> Pixels:

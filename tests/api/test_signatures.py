@@ -33,8 +33,8 @@ OPTIONS = {
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
     ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names", "unlabelled"}) - {"seed"},
-    segment.Segmentation.objects: {*options_of(Measuring), "card_patch"} - {"objects", "zones", "zone_name"},
-    segment.Segmentation.zones: {"zones", "zone_name", "pixel_size", "card_patch", "max_pixels"},
+    segment.Segmentation.objects: {*options_of(Measuring), "card_patch", "max_pixels"} - {"objects"},
+    segment.Segmentation.zones: {*options_of(Measuring), "card_patch", "max_pixels"},
     segment.find_regions: APPLYING | {*options_of(Merging)},
     segment.cut_out: (FITTING | {*options_of(Labelling)})
     - {"k", "method", "robust", "init", "classes", "smooth", "match_light"},

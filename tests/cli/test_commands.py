@@ -20,6 +20,7 @@ def test_the_default_run(cli):
         *maps,
         "reports/coffee.png.json",
         "segmented/coffee.png.png",
+        "summary.csv",
     ]
     assert files_in("segment-output") == expected
     report = json.loads(Path("segment-output/reports/coffee.png.json").read_text())

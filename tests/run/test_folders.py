@@ -225,6 +225,7 @@ def test_edited_outputs_and_the_runs_own_mask_are_kept(cli, photos):
         "labels/a.png.png",
         "masks/a.png.1.png",
         "segmented/a.png.png",
+        "summary.csv",
     ]
     assert Path("segment-output/labels/a.png.png").read_bytes() == corrected
     Path("segment-output/index.html").write_text("my page")

@@ -25,11 +25,15 @@ def test_a_folder_resumes_and_follows_its_options(cli):
     assert "80 objects of seed" in cli("run", "trays", *options).stdout
     rows = table(OBJECTS)
     columns = "file id of pixels area length width perimeter unit x y color on_edge share_card share_seed"
+    columns += " diameter circularity solidity angle lab_l lab_a lab_b mean_0 mean_1 mean_2 zone"
     assert (
         list(rows[0]) == columns.split()
         and [row["file"] for row in rows] == ["'=b.png"] * 40 + ["a.png"] * 40
     )
-    assert list(table(ZONES)[0]) == ["file", "zone", "class_id", "name", "pixels", "area", "unit", "share"]
+    assert list(table(ZONES)[0]) == [
+        *("file", "zone", "class_id", "name", "pixels", "area", "unit", "share"),
+        "count_seed",
+    ]
     seed_area = float(table()[-1]["area"])
     assert sum(float(row["area"]) for row in rows[40:]) == seed_area == int(table()[-1]["pixels"]) / 4
     assert {"objects/a.png.jpg", "objects/a.png.geojson", "zones/a.png.jpg"} <= {*files_in("segment-output")}
@@ -69,7 +73,7 @@ def test_streaming_gives_the_same_files_and_outlines_are_placed(cli, monkeypatch
         options = *SEEDS, "--objects", "card+seed", "--zones", "seeds.geojson", *mask
         cli("run", "a.tif", *options, "-o", "whole")
         cli("run", "a.tif", *options, "-o", "streamed", "--stream-pixels", 1)
-        for name in ("objects.csv", "zones.csv", "objects/a.tif.geojson"):
+        for name in ("objects.csv", "zones.csv", "summary.csv", "objects/a.tif.geojson"):
             assert Path("streamed", name).read_bytes() == Path("whole", name).read_bytes()
         assert [row["pixels"] for row in table("whole/zones.csv") if row["name"] == "seed"] == pixels
     assert table("streamed/classes.csv")[0]["pixels"] == "0"
@@ -94,14 +98,14 @@ def test_on_dask(tmp_path):
     from distributed import Client
 
     photos = [save(tmp_path / f"{name}.png", TRAY) for name in "ab"]
-    options = {"k": 2, "objects": 0, "split": True, "zones": "3x1", "save": "none"}
+    options = {"k": 2, "objects": 0, "split": True, "where": "area>9", "zones": "3x1", "save": "none"}
     segment_files(photos, tmp_path / "here", **options)
     with Client(processes=False, dashboard_address=None) as client:
         result = segment_files(
             photos, tmp_path / "there", executor=client.get_executor(pure=False), **options
         )
     assert result.objects == {"class 0": 80}
-    for name in ("objects.csv", "zones.csv"):
+    for name in ("objects.csv", "zones.csv", "summary.csv"):
         assert table(tmp_path / "there" / name) == table(tmp_path / "here" / name)
 
 
@@ -110,6 +114,9 @@ def test_on_dask(tmp_path):
     [
         (("--objects", "sky"), "no class 'sky'"),
         (("--reference-area", "6cm2"), "needs objects"),
+        (("--objects", "seed", "--where", "round>1"), "no column 'round'"),
+        (("--objects", "seed", "--where", "area>1mm"), "plain number"),
+        (("--objects", "seed", "--connectivity", "6"), "4 or 8"),
         (("--pixel-size", "3"), "such as 0.1mm"),
         (("--zones", "4by6"), "there is no 4by6"),
     ],

@@ -99,7 +99,7 @@ def test_a_corrupt_tile_is_named_and_leaves_nothing(cli, mosaic):
         file.write(bytes(500))
     for options in ([], ["--model", "m.json"]):
         assert "tile 70" in cli("run", "a.tif", *options, *STREAM, status=1).stderr
-        assert files_in("segment-output") == ["classes.csv"]
+        assert files_in("segment-output") == ["classes.csv", "summary.csv"]
 
 
 @pytest.mark.parametrize("option", [["--smooth", 1], ["--min-area", 9000], ["--save", "raw"]])

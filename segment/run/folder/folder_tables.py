@@ -1,16 +1,26 @@
 """The files that cover a whole output folder: the tables and the gallery."""
 
-from collections.abc import Collection, Iterator
+import json
+import tempfile
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from segment.reports.gallery import new_gallery
 from segment.reports.outputs import TABLES
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
-from segment.reports.tables import CLASS_COLUMNS, TIMING_COLUMNS, class_rows, timing_rows, write_table
+from segment.reports.tables import (
+    CLASS_COLUMNS,
+    TIMING_COLUMNS,
+    class_rows,
+    summary_cells,
+    summary_columns,
+    timing_rows,
+    write_table,
+)
 from segment.run.folder.cards import Cards
 from segment.run.folder.fingerprints import stamp
 from segment.run.folder.image_files import ImageFiles
@@ -37,7 +47,7 @@ class FolderTables:
         earlier = {table: record.files.pop(table) for table in _JOINED if table in record.files}
         self._parts: dict[str, list[Path]] = {table: [] for table in (*self._asked, *earlier)}
         self._outputs = ImageFiles(own, record, earlier, force)
-        self._tables = ["classes.csv", *["timings.csv"] * self.has_gallery]
+        self._tables = ["classes.csv", "summary.csv", *["timings.csv"] * self.has_gallery]
         self._outputs.claim([*self._tables, *self._parts, *["index.html"] * self.has_gallery])
 
     def write(self, progress: Progress, model: str) -> None:
@@ -46,6 +56,7 @@ class FolderTables:
         with ExitStack() as stack:
             classes, timings, gallery = stack.enter_context(self._text("classes.csv")), None, None
             write_table(classes, [CLASS_COLUMNS])
+            summaries = stack.enter_context(self._summary_table())
             if self.has_gallery:
                 timings = stack.enter_context(self._text("timings.csv"))
                 gallery = stack.enter_context(new_gallery(self._ledger.staging))
@@ -53,6 +64,7 @@ class FolderTables:
             for record in self._records():
                 summary = Summary(**{**record.summary, "file": record.name, "error": record.error})
                 write_table(classes, class_rows(summary))
+                summaries(summary)
                 for table, parts in self._parts.items():
                     part = TABLES[_JOINED[table]].path.format(name=record.name)
                     parts += [self._ledger.folder / part] if summary.classes and part in record.files else []
@@ -76,6 +88,24 @@ class FolderTables:
                 yield record
             else:
                 self._ledger.forget(record.name)
+
+    @contextmanager
+    def _summary_table(self) -> Iterator[Callable[[Summary], None]]:
+        """Takes each image's summary. The rows wait in a file, because any image may add columns."""
+        names: dict[str, Any] = {}
+        with tempfile.TemporaryFile("w+", encoding="utf-8", dir=self._ledger.staging) as waiting:
+
+            def add(summary: Summary) -> None:
+                names.update(cells := summary_cells(summary))
+                print(json.dumps(cells), file=waiting)
+
+            yield add
+            columns = summary_columns(names)
+            waiting.seek(0)
+            with self._text("summary.csv") as file:
+                file.write("\N{BYTE ORDER MARK}")  # Without it, Excel does not read the names as UTF-8.
+                write_table(file, [columns])
+                write_table(file, (list(map(json.loads(line).get, columns)) for line in waiting))
 
     @contextmanager
     def _text(self, name: str) -> Iterator[IO[str]]:

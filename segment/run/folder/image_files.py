@@ -10,7 +10,7 @@ from pathlib import Path
 from segment.base.errors import SegmentError
 from segment.io.atomic import replacing
 from segment.reports.outputs import FileContent
-from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
+from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes, mark_by_time, stamp
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 
@@ -116,4 +116,5 @@ class ImageFiles:
 
 def _was_edited(path: str, written: str) -> bool:
     """A file that is missing, or of which no fingerprint is known, holds no work of the user's."""
-    return bool(written) and fingerprint(path) not in ("", *written.split())
+    marks = "", *written.split()
+    return bool(written) and fingerprint(path) not in marks and mark_by_time(stamp(path)) not in marks

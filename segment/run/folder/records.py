@@ -13,6 +13,7 @@ from segment.reports.summary import Summary
 
 FORMAT = 1
 _CLASS_ROW = {"id": int, "name": str, "color": str, "pixels": int, "share": float | None, "status": str}
+_KIND_ROW = {"of": str, "count": int}
 
 
 @dataclass
@@ -60,9 +61,10 @@ def _is_sound(made: Record | Summary) -> bool:
 
 
 def _is_sound_summary(summary: Summary) -> bool:
-    return _is_sound(summary) and all(
-        _fits(row[key], kind) for row in summary.classes for key, kind in _CLASS_ROW.items()
-    )
+    if not _is_sound(summary):
+        return False
+    tables = (summary.classes, _CLASS_ROW), (summary.measures.get("objects", ()), _KIND_ROW)
+    return all(_fits(row[key], kind) for rows, form in tables for row in rows for key, kind in form.items())
 
 
 def _fits(value: Any, kind: Any) -> bool:

@@ -75,6 +75,7 @@ def load_pixels(
             pixels = pixels_from_array(array, bands, bgr, workers, masks, UNIT, most_bands=most)
             pixels.applied, pixels.placement, pixels.levels = source.applied, source.placement, source.levels
             journal.notices.extend(source.notices)
+            pixels.unscaled = source.unscaled
         else:
             array = as_array(source, reading.channel_axis)
             pixels = pixels_from_array(
@@ -98,10 +99,13 @@ def load_pixels(
 
                 card = find_card(Photo.of(array, bgr, span), reading.card)
                 pixels = _with_card(pixels, card, reading.card_patch, workers, journal)
+        in_view = pixels.counted() if reading.drop_background or reading.ignore is not None else None
         if reading.drop_background:
             _drop_backdrop(pixels, bands, workers, journal)
         if reading.ignore is not None:
             pixels.hide(_far_from_ignored(pixels, reading, workers), workers)
+        if in_view is not None:
+            pixels.backdrop = in_view & ~pixels.counted()
         return _chosen_bands(pixels, array, bgr, reading.bands, workers) if reading.bands else pixels
 
 
