@@ -34,11 +34,11 @@ def paint(folder: str, output: str, port: int, no_browser: bool) -> None:
         import webbrowser
 
         from segment.cli import terminal
-        from segment.paint.server import serving
+        from segment.paint.server import private_link, serving
 
-        with serving(folder, output, port) as (server, address):
+        with serving(folder, output, port) as (server, address), private_link(address, output) as link:
             terminal.say(address)
             terminal.say(f"Paint at that address. Each stroke is saved in {output}; Ctrl-C ends.", err=True)
             if not no_browser:  # some browsers return only when they are closed
-                threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+                threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
             server.serve_forever()

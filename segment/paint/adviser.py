@@ -1,4 +1,4 @@
-"""What is worked out while the pen rests: the leave-one-out accuracy, and the image that the model is least sure of."""
+"""What is worked out while the pen rests: the accuracy, the least sure image, and changes in the folder."""
 
 import threading
 import time
@@ -19,6 +19,10 @@ from segment_kernels.classify import UNCOUNTED
 MOST_IMAGES = 500  # that are looked through, spread evenly over the folder
 _POINTS = 1024  # sampled from each image to measure the model's doubt there
 _REST, _NAP = 0.7, 0.1  # seconds
+_SCAN_GAP, _SCAN_SHARE = (
+    1.0,
+    0.05,
+)  # the folder is listed again after this many seconds, in this share of the time
 
 
 def _load_kernels() -> None:
@@ -37,7 +41,8 @@ class Adviser:
         self._doubts: dict[int, float] = {}
         self._accuracy: Score | None = None
         self._trained = studio.trained
-        self._quiet_at = 0.0
+        self._quiet_at = self._scan_at = 0.0
+        self._newest = images - 1
         self.closed = threading.Event()
 
     def hold_back(self, seconds: float = _REST) -> None:
@@ -47,7 +52,9 @@ class Adviser:
     def advice(self) -> dict[str, Any]:
         trained, accuracy, images = self._studio.trained, self._accuracy, self._studio.images
         doubts = {
-            at: doubt for at, doubt in self._doubts.copy().items() if images[at].name not in trained.painted
+            at: doubt
+            for at, doubt in self._doubts.copy().items()
+            if at in images and images[at].name not in trained.painted
         }
         return {
             "accuracy": accuracy and {key: accuracy.as_dict()[key] for key in ("mean_iou", "names", "iou")},
@@ -74,7 +81,9 @@ class Adviser:
             trained = self._studio.trained
             try:
                 self._checkpoint(trained)
-                if trained is not self._trained:
+                if time.monotonic() > self._scan_at:
+                    self._rescan()
+                elif trained is not self._trained:
                     self._evaluate(trained)
                 elif self._waiting and trained.model:
                     self._sample_next_image(trained)
@@ -84,6 +93,17 @@ class Adviser:
                 continue
             except (SegmentError, MemoryError):  # painting can go on without advice
                 self._trained = trained
+
+    def _rescan(self) -> None:
+        started = time.monotonic()
+        with suppress(SegmentError):  # a folder that is away for now keeps its list
+            self._studio.rescan()
+        self._scan_at = time.monotonic() + max(_SCAN_GAP, (time.monotonic() - started) / _SCAN_SHARE)
+        images = self._studio.images
+        self._points = {place: points for place, points in self._points.items() if place in images}
+        added = [place for place in images if place > self._newest]
+        self._waiting += added[: MOST_IMAGES - len(self._points) - len(self._waiting)]
+        self._newest = max(added, default=self._newest)
 
     def _checkpoint(self, trained: TrainedState) -> None:
         while time.monotonic() < self._quiet_at and not self.closed.wait(_NAP):
@@ -107,7 +127,7 @@ class Adviser:
         """An image that cannot be read is passed over; it shows its reason when it is opened."""
         place = self._waiting[-1]
         try:
-            photo = Photograph(self._studio.images[place], ONE_THREAD)
+            photo = Photograph(self._studio.image(place), ONE_THREAD)
             self._points[place] = FeatureGrid(photo, photo.whole.thinned(_POINTS), ONE_THREAD)
             self._doubts[place] = self._doubt(place, trained)
         finally:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from segment.base.planes import Bytes, Doubles
 
+UNPAINTED = 255
 _FARTHEST = 1 << 20  # OpenCV draws in 32-bit integers
 
 
@@ -18,6 +19,9 @@ class Edit(NamedTuple):
 
     def only(self, kept: NDArray[np.bool_]) -> "Edit":
         return Edit(self.places[kept], self.before[kept], self.after[kept])
+
+    def renumbered(self, ids: Bytes) -> "Edit":
+        return Edit(self.places, ids[self.before], ids[self.after])
 
     def reversed(self, strokes: Bytes) -> "Edit":
         """The edit that undoes this one. It skips pixels that a later stroke, as from another tab, has changed."""

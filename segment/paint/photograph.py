@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from isal.isal_zlib import crc32
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
@@ -26,6 +27,8 @@ from segment.model.learning.labelled_samples import Samples, sample_labels
 from segment.model.learning.pyramid import FeaturePyramid
 from segment.model.posterior import grey_levels
 from segment.model.segmentation import Segmentation
+from segment.paint.brush import UNPAINTED
+from segment.run.folder.fingerprints import fingerprint
 from segment.run.inputs import Input
 from segment.run.runner import segment_source
 from segment.run.sources.source import WholeImage
@@ -103,6 +106,7 @@ class FeatureGrid:
 class Photograph:
     def __init__(self, image: Input, workers: Workers) -> None:
         self.name, self._threads = image.name, workers.threads
+        self.file_fingerprint = fingerprint(image.path)
         self._task = Task(image, _REQUEST, workers)
         self.pixels = WholeImage(self._task).pixels()
         self.shape = self.pixels.shape
@@ -120,6 +124,10 @@ class Photograph:
     @cached_property
     def _rgb(self) -> Bytes:
         return self.pixels.rgb(Workers(self._threads))
+
+    @cached_property
+    def pixel_fingerprint(self) -> str:
+        return f"{self.shape[1]}x{self.shape[0]}-{crc32(np.ascontiguousarray(self._rgb).data):08x}"
 
     @cached_property
     def _spread(self) -> FeatureGrid:
@@ -178,6 +186,7 @@ class Photograph:
             planes.append(np.concatenate(bands))
         return View(window, planes, result.counts)
 
-    def cutout(self, model: ColorModel, label: int, workers: Workers) -> bytes:
-        result = self.result(model, workers)
-        return plain_png(with_alpha(self._rgb, class_mask(result.labels, label)))
+    def cutout(self, model: ColorModel, label: int, strokes: Bytes, workers: Workers) -> bytes:
+        """Painted pixels are as painted, whatever the model makes of them."""
+        labels = np.where(strokes == UNPAINTED, self.result(model, workers).labels, strokes)
+        return plain_png(with_alpha(self._rgb, class_mask(labels, label)))

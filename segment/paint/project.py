@@ -1,30 +1,54 @@
-"""The folder that keeps the painting: a label picture for each painted image, the classes' names, and the model."""
+"""The folder that keeps the painting, and its project file: the classes, the options, and whose the strokes are."""
 
 import json
 import os
 import shutil
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+from itertools import count
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue, SegmentError
-from segment.base.limits import MAX_PIXELS
 from segment.base.paths import absolute
-from segment.base.planes import Bytes
-from segment.io.annotations.ids import read_ids
+from segment.color.outlines import distinct_color
 from segment.io.atomic import naming_write_failures, replacing, write_text
-from segment.io.encoding import plain_png
 from segment.model.color_model import ColorModel
+from segment.model.model_document import readable_json
+from segment.reports.text import printable
+from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
 from segment.run.folder.ledger import Ledger
-from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, painted_name
+from segment.run.folder.records import Record
+from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS
 
-UNPAINTED = 255
 _FIRST_NAMES = ("background", "object")
-_FORMAT = 1
+_FORMAT = 2
 _LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class PaintClass:
+    """Its id in label pictures and the model is its place in the list, and can change. Its key never does."""
+
+    key: int
+    name: str
+    color: str
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The content of the project file."""
+
+    classes: tuple[PaintClass, ...]
+    removed: tuple[PaintClass, ...] = ()  # the latest last
+    painted_on: dict[str, str] = field(default_factory=dict)  # each painted image's content, by its name
+    options: dict[str, Any] = field(default_factory=dict)  # of ``segment_files``
+    results: str = PAINT_FOLDERS[1]  # the folder of the page's runs
+    results_mark: str = ""  # how the page's last run left that folder
+    renumbering: bool = False  # the waiting label pictures belong to these classes
 
 
 class Project:
@@ -32,119 +56,189 @@ class Project:
 
     def __init__(self, photos: str, folder: str) -> None:
         self.photos, self.folder = photos, Path(folder)
-        self.labels, self.results, self.cutouts = (self.folder / name for name in PAINT_FOLDERS)
+        self.labels, _, self.cutouts = (self.folder / name for name in PAINT_FOLDERS)
         self.model = self.folder / "model.json"
         self.ledger = Ledger(absolute(folder), "paint")
-        self._last: tuple[str, Bytes] | None = None
-        self._renumbered = self.folder / ".renumbered"
-        self.names: tuple[str, ...] = self._earlier_names() or _FIRST_NAMES
+        self.notices: list[str] = []  # what was done to the user's files since the server started
+        self._renumbered, self._lock = self.folder / ".renumbered", threading.RLock()
+        self.stored = self._earlier() or Stored(_numbered(_FIRST_NAMES))
 
-    def rename(self, names: Sequence[str]) -> None:
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.stored.classes)
+
+    @property
+    def results(self) -> Path:
+        return self.folder / self.stored.results
+
+    def open(self) -> None:
+        """Once the folder is held: finish what a kill interrupted, and save the file in today's format."""
         self._finish_renumbering()
-        self._save_names(names)
+        self.save()
 
-    def _save_names(self, names: Sequence[str], is_renumbering: bool = False) -> None:
-        names = checked_names([name.strip() for name in names])
-        if any("," in name or len(name) > _LONGEST_NAME or not name.isprintable() for name in names):
-            raise InvalidValue(f"a class's name has up to {_LONGEST_NAME} letters, and no comma")
+    def save(self, **changes: Any) -> None:
+        """Change those fields of ``stored``, if the file can be written."""
         photos = os.path.realpath(self.photos)
         with suppress(ValueError):  # on two Windows drives
             photos = os.path.relpath(photos, os.path.realpath(self.folder))
-        stored = {"format": _FORMAT, "photos": photos, "names": names}
-        text = json.dumps(stored | ({"renumbering": True} if is_renumbering else {}), indent=2)
-        write_text(self.folder / PAINT_FILE, text + "\n", self.ledger.staging)
-        self.names = names
+        with self._lock:
+            stored = replace(self.stored, **changes)
+            text = json.dumps({"format": _FORMAT, "photos": photos, **asdict(stored)}, indent=2)
+            write_text(self.folder / PAINT_FILE, text + "\n", self.ledger.staging)
+            self.stored = stored
 
-    def remove_class(self, label: int) -> None:
-        """Its strokes go, and the later ids fall by one.
+    def add_class(self) -> None:
+        classes = self.stored.classes
+        key = 1 + max(each.key for each in classes + self.stored.removed)
+        name = next(new for n in count(len(classes) + 1) if (new := f"class {n}") not in self.names)
+        self._save_classes([*classes, PaintClass(key, name, self._unused_color())])
 
-        The new pictures wait beside the old until the new names are saved, so a kill leaves one whole state.
+    def rename_class(self, key: int, name: str) -> None:
+        classes, label, name = list(self.stored.classes), id_of(key, self.stored.classes), name.strip()
+        if "," in name or len(name) > _LONGEST_NAME or printable(name) != name:
+            raise InvalidValue(f"a class's name has up to {_LONGEST_NAME} letters, and no comma")
+        classes[label] = replace(classes[label], name=name)
+        self._save_classes(classes)
+
+    def returning(self, key: int) -> PaintClass:
+        """A removed class, with another name or colour if its own has been taken since."""
+        found = self.stored.removed[id_of(key, self.stored.removed)]
+        while found.name in self.names:
+            found = replace(found, name=f"{found.name} (old)")
+        is_taken = any(each.color == found.color for each in self.stored.classes)
+        return replace(found, color=self._unused_color()) if is_taken else found
+
+    def renumber(
+        self,
+        classes: Sequence[PaintClass],
+        removed: Sequence[PaintClass],
+        files: Iterable[tuple[Path, bytes]],
+    ) -> None:
+        """Change the classes together with those files in ``labels``, of which empty ones go.
+
+        The new files wait beside the old until the classes are saved, so a kill leaves one whole state.
         """
-        ids = np.arange(256, dtype=np.uint8)
-        ids[label + 1 : UNPAINTED] -= 1
-        ids[label] = UNPAINTED
         self._finish_renumbering()
-        for path in self.labels.rglob("*.png"):
-            before = read_ids(path, MAX_PIXELS).values
-            if before.dtype != np.uint8 or before.ndim != 2:
-                raise InvalidValue(f"{path} is not an 8-bit picture of ids; move it away")
-            after = ids[before]
-            if (after != before).any():
-                data = b"" if after.min() == UNPAINTED else plain_png(after)
-                self.write(self._renumbered / path.relative_to(self.labels), data)
-        self._save_names(self.names[:label] + self.names[label + 1 :], is_renumbering=True)
-        self._last = None
+        for path, data in files:
+            self.write(self._renumbered / path.relative_to(self.labels), data)
+        self._save_classes(classes, removed=tuple(removed), renumbering=True)
         self._finish_renumbering()
-
-    def _finish_renumbering(self) -> None:
-        """Put the waiting pictures in place if the names are theirs, and otherwise drop them."""
-        path = self.folder / PAINT_FILE
-        with naming_write_failures(self.labels):
-            if path.exists() and json.loads(path.read_bytes()).get("renumbering"):
-                for waiting in list(self._renumbered.rglob("*.png")):
-                    target = self.labels / waiting.relative_to(self._renumbered)
-                    if waiting.stat().st_size:
-                        waiting.replace(target)
-                    else:
-                        target.unlink(missing_ok=True)
-                self._save_names(self.names)
-            if self._renumbered.exists():
-                shutil.rmtree(self._renumbered)
-
-    def path_of(self, image: str) -> Path:
-        return self.labels / painted_name(image)
-
-    def strokes(self, image: str, shape: tuple[int, int]) -> Bytes:
-        """(H, W) class ids. The array is kept, so whoever changes it must save it or change it back."""
-        if self._last is None or self._last[0] != image or self._last[1].shape != shape:
-            self._last = image, self.read_strokes(image, shape)
-        return self._last[1]
-
-    def read_strokes(self, image: str, shape: tuple[int, int]) -> Bytes:
-        if not (path := self.path_of(image)).exists():
-            return np.full(shape, UNPAINTED, np.uint8)
-        strokes = read_ids(path, MAX_PIXELS).values
-        if strokes.shape != shape or strokes.dtype != np.uint8:
-            raise InvalidValue(f"{path} is not an 8-bit picture of the size of {image}; move it away")
-        if ((strokes >= len(self.names)) & (strokes != UNPAINTED)).any():
-            raise InvalidValue(f"{path} holds values that are no class here; move it away")
-        return np.array(strokes, order="C")
-
-    def save_strokes(self, image: str, strokes: Bytes) -> None:
-        if strokes.min() == UNPAINTED:
-            self._remove(self.path_of(image))
-        else:
-            self.write(self.path_of(image), plain_png(strokes))
 
     def save_model(self, model: ColorModel | None) -> None:
-        if model:
-            model.save(self.model)
-        else:
-            self._remove(self.model)
+        data = readable_json(model.document()).encode(errors="backslashreplace") if model else None
+        self.write_own(self.model, data)
+
+    def disown(self, path: Path) -> None:
+        """Have that file kept, as if the user had edited it."""
+        self.ledger.forget(path.relative_to(self.folder).as_posix())
+
+    def write_own(self, path: Path, data: bytes | None) -> None:
+        """Write a file, or with no data remove it. One that is not as this left it is first given another name."""
+        name, mark = path.relative_to(self.folder).as_posix(), fingerprint_of_bytes(data or b"")
+        with self._lock, naming_write_failures(path):
+            own = self.ledger.read(name).files.get(name, "").split()
+            if path.exists() and (found := fingerprint(path)) not in (mark, *own):
+                kept = path.rename(unused(path.with_stem(f"{path.stem}-kept")))
+                self.notices.append(f"The earlier {name} is kept as {kept.name}.")
+            elif path.exists():
+                mark += f" {found}"  # either, until the new one is in place
+            self.ledger.write(Record(name, files={name: mark}))
+            if data:
+                self.write(path, data)
+                self.ledger.write(Record(name, files={name: fingerprint(path)}))
+            else:
+                path.unlink(missing_ok=True)
 
     def write(self, path: Path, data: bytes) -> None:
         with replacing(path, self.ledger.staging) as partial:
             partial.write_bytes(data)
 
-    def _remove(self, path: Path) -> None:
-        with naming_write_failures(path):
-            path.unlink(missing_ok=True)
+    def _save_classes(self, classes: Sequence[PaintClass], **changes: Any) -> None:
+        checked_names([each.name for each in classes])
+        self.save(classes=tuple(classes), **changes)
 
-    def _earlier_names(self) -> tuple[str, ...]:
+    def _unused_color(self) -> str:
+        used = [each.color for each in self.stored.classes]
+        return min(map(distinct_color, range(len(used) + 1)), key=used.count)
+
+    def _finish_renumbering(self) -> None:
+        """Put the waiting pictures in place if the classes are theirs, and otherwise drop them."""
+        with naming_write_failures(self.labels):
+            if self.stored.renumbering:
+                for waiting in list(self._renumbered.rglob("*.png")):
+                    target = self.labels / waiting.relative_to(self._renumbered)
+                    if waiting.stat().st_size:
+                        move(waiting, target)
+                    else:
+                        target.unlink(missing_ok=True)
+                self.save(renumbering=False)
+            if self._renumbered.exists():
+                shutil.rmtree(self._renumbered)
+
+    def _earlier(self) -> Stored | None:
         """Refuses a folder in which painting would replace other work."""
         remedy, path = "choose another folder with -o", self.folder / PAINT_FILE
         if not os.path.lexists(path):
             for found in filter(os.path.lexists, (self.labels, self.model, self.cutouts)):
                 raise SegmentError(f"{found} is in the way and is not from segment paint; {remedy}")
-            return ()
+            return None
         try:
-            stored = json.loads(path.read_bytes())
-            if stored["format"] > _FORMAT:
+            document = json.loads(path.read_bytes())
+            if document["format"] > _FORMAT:
                 raise SegmentError(f"{self.folder} was written by a newer colorseg; upgrade, or {remedy}")
-            photos, names = self.folder / stored["photos"], checked_names(stored["names"])
+            photos, stored = self.folder / document["photos"], _stored(document)
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise SegmentError(f"cannot read {path} ({error}); mend it, or {remedy}") from error
-        # A folder that is gone has been moved.
-        if self.labels.exists() and photos.exists() and not photos.samefile(self.photos):
+        if photos.exists() and photos.samefile(self.photos):
+            return stored
+        # A folder that is gone has been moved, and strays may be this folder's.
+        if photos.exists() and self.labels.exists() and not any(self.labels.glob(".strays/**/*.png")):
             raise SegmentError(f"{self.folder} holds strokes for {photos.resolve()}; {remedy}")
-        return names
+        if document["format"] == 1 and self.labels.exists():
+            self.notices.append(
+                "The photographs' folder has moved, and this older project knew them only by name. "
+                "Check that the strokes lie on the right ones."
+            )
+        return stored
+
+
+def id_of(key: int, classes: Sequence[PaintClass]) -> int:
+    for label, each in enumerate(classes):
+        if each.key == key:
+            return label
+    raise InvalidValue("there is no such class; it may have been removed in another tab")
+
+
+def unused(path: Path) -> Path:
+    """That path or, if it is taken, one with a number."""
+    numbered = (path.with_stem(f"{path.stem}-{n}") if n > 1 else path for n in count(1))
+    return next(each for each in numbered if not os.path.lexists(each))
+
+
+def move(source: Path, target: Path) -> None:
+    with naming_write_failures(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        source.replace(target)
+
+
+def _numbered(names: Sequence[str]) -> tuple[PaintClass, ...]:
+    return tuple(PaintClass(key, name, distinct_color(key)) for key, name in enumerate(checked_names(names)))
+
+
+def _stored(document: dict[str, Any]) -> Stored:
+    if document["format"] == 1:  # its strokes get their photographs' content when they are first read
+        return Stored(_numbered(document["names"]), renumbering=bool(document.get("renumbering")))
+    classes, removed = (
+        tuple(PaintClass(int(each["key"]), each["name"], each["color"]) for each in document[part])
+        for part in ("classes", "removed")
+    )
+    checked_names([each.name for each in classes])
+    if len({each.key for each in classes + removed}) < len(classes + removed):
+        raise ValueError("two classes have one key")
+    painted_on, results = dict(document["painted_on"]), document["results"]
+    # A project may come from anyone, and these become names of folders.
+    for name in (results, *painted_on.values()):
+        if not str.replace(name, "-", "").replace("_", "").isalnum():
+            raise ValueError(f"{name!r} is not a plain name")
+    options, mark = dict(document["options"]), document["results_mark"]
+    return Stored(classes, removed, painted_on, options, results, mark, bool(document["renumbering"]))

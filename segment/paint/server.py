@@ -3,23 +3,32 @@
 import mimetypes
 import secrets
 import socket
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from html import escape
+from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, abort, jsonify, request
+from flask import Blueprint, Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
-from segment.base.errors import SegmentError
+from segment.base.errors import InvalidValue, SegmentError
+from segment.io.atomic import PARTIAL_SUFFIX
+from segment.paint.adviser import Adviser
 from segment.paint.project import Project
-from segment.paint.routes import Routes
+from segment.paint.result_routes import GALLERY, ResultRoutes
+from segment.paint.routes import PaintRoutes
+from segment.paint.steps import Step
 from segment.paint.studio import Studio
 from segment.reports.text import printable
+from segment.run.folder.ledger import STATE
 from segment.run.inputs import find_inputs
 from segment.run.scheduling import reason
 
+STEPS: tuple[type[Step], ...] = (PaintRoutes, ResultRoutes)
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES = 1 << 20  # of a request: a stroke of some 60,000 points
 _OWN_FILES_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
@@ -34,11 +43,13 @@ class _Handler(WSGIRequestHandler):
         """Every address holds the token, and the page shows its own errors."""
 
 
-def _guarded(routes: Routes, token: str, port: int) -> Flask:
+def _guarded(steps: list[Step], token: str, port: int) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may have another type registered
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
-    app.register_blueprint(routes.blueprint(), url_prefix=f"/{token}")
+    for step in steps:
+        step.add_routes(routes := Blueprint(type(step).__name__, __name__))
+        app.register_blueprint(routes, url_prefix=f"/{token}")
     hosts = {name + ("" if port == 80 else f":{port}") for name in (_LOOPBACK, "localhost")}
 
     @app.before_request
@@ -51,7 +62,7 @@ def _guarded(routes: Routes, token: str, port: int) -> Flask:
 
     @app.after_request
     def restrict(response: Response) -> Response:
-        is_gallery = request.path == f"/{token}/results/index.html"
+        is_gallery = request.path == f"/{token}/results/{GALLERY}"
         response.headers["Content-Security-Policy"] = _OWN_FILES_ONLY + _INLINE_TOO * is_gallery
         response.headers["X-Content-Type-Options"] = "nosniff"
         response.headers["Referrer-Policy"] = "same-origin"
@@ -60,10 +71,11 @@ def _guarded(routes: Routes, token: str, port: int) -> Flask:
 
     @app.errorhandler(Exception)
     def explain(error: Exception) -> tuple[Response, int]:
+        """The page tries a stroke again unless the refusal is final."""
         if isinstance(error, HTTPException):
-            return jsonify(error=error.description), error.code or 400
+            return jsonify(error=error.description, isFinal=error.code != 403), error.code or 400
         status = 400 if isinstance(error, SegmentError) else 500
-        return jsonify(error=printable(reason(error))), status
+        return jsonify(error=printable(reason(error)), isFinal=isinstance(error, InvalidValue)), status
 
     return app
 
@@ -77,14 +89,38 @@ def serving(photos: str, folder: str, port: int = 0) -> Iterator[tuple[BaseWSGIS
     except OSError as error:
         raise SegmentError(f"cannot listen on port {port}; choose another, or leave out --port") from error
     with listener, project.ledger.held():
-        project.rename(project.names)
-        routes, token = Routes(Studio(project, images)), secrets.token_urlsafe(24)
-        port = listener.getsockname()[1]
-        app = _guarded(routes, token, port)
+        project.open()
+        studio, token, port = Studio(project, images), secrets.token_urlsafe(24), listener.getsockname()[1]
+        adviser, steps = Adviser(studio), list[Step]()
+        steps += [kind(studio, adviser, steps) for kind in STEPS]
+        app = _guarded(steps, token, port)
         server = make_server(_LOOPBACK, port, app, True, request_handler=_Handler, fd=listener.fileno())
-        threading.Thread(target=routes.adviser.work, daemon=True).start()
+        threading.Thread(target=adviser.work, daemon=True).start()
         try:
             yield server, f"http://{_LOOPBACK}:{port}/{token}/"
         finally:
             server.server_close()
-            routes.close()
+            adviser.closed.set()
+            for step in reversed(steps):
+                step.close()
+
+
+@contextmanager
+def private_link(address: str, folder: str) -> Iterator[str]:
+    """The URL of a file that only this user can read, and that leads to the address.
+
+    A browser gets its URL on a command line, which every user of the machine can list.
+    """
+    # Sandboxed browsers cannot read the system's temporary folder, but some disks keep nothing private.
+    for place in (Path(folder, STATE), None):
+        handle, name = tempfile.mkstemp(f"{PARTIAL_SUFFIX}.html", ".", place)
+        path = Path(name).absolute()
+        try:
+            with open(handle, "w", encoding="utf-8") as file:  # noqa: PTH123  (it is a descriptor)
+                if place and path.stat().st_mode & 0o077:
+                    continue
+                file.write(f'<!doctype html><meta http-equiv="refresh" content="0; url={escape(address)}">')
+            yield path.as_uri()
+            return
+        finally:
+            path.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import count
+from typing import NamedTuple
 
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.planes import Bytes
@@ -17,13 +18,16 @@ from segment.model.color_model import ColorModel
 from segment.model.learning.labelled_samples import Samples
 from segment.model.learning.training_set import TrainingSet
 from segment.model.scores import Score
-from segment.paint.brush import Edit
+from segment.paint.brush import UNPAINTED, Edit
+from segment.paint.label_store import LabelStore, new_ids
 from segment.paint.photograph import Photograph, ScreenWindow
-from segment.paint.project import UNPAINTED, Project
-from segment.run.inputs import Input
+from segment.paint.project import PaintClass, Project
+from segment.run.folder.fingerprints import stamp
+from segment.run.inputs import Input, find_inputs
 from segment.run.scheduling import reason
 
 _OPEN_IMAGES = 2
+_STRAYS_NAMED = 5
 _PIXELS_OF_UNDO = 30_000_000
 
 
@@ -50,29 +54,52 @@ class CancellableWorkers(Workers):
 class TrainedState:
     """What has been learnt from the strokes so far."""
 
+    classes: tuple[PaintClass, ...]
     version: int = 0
     painted: tuple[str, ...] = ()
-    classes: frozenset[int] = frozenset()  # that have strokes
+    painted_ids: frozenset[int] = frozenset()
     training_set: TrainingSet | None = None
     model: ColorModel | None = None
 
+    def required_model(self) -> ColorModel:
+        if self.model is None:
+            raise InvalidValue("paint at least two classes first")
+        return self.model
+
+
+class _Change(NamedTuple):
+    place: int
+    edit: Edit
+    classes: tuple[PaintClass, ...]  # whose ids the edit holds
+
 
 class Studio:
+    """An image's *place* is its number in ``images``. A file that changes gets a new one, and none is used twice."""
+
     def __init__(self, project: Project, images: list[Input]) -> None:
-        self.project, self.images = project, images
-        self.trained = TrainedState()
+        self.project, self.images = project, dict(enumerate(images))
+        self.places = {image.name: place for place, image in self.images.items()}
+        self.listing = 0  # rises when ``images`` changes
+        self.trained = TrainedState(project.stored.classes)
         self.problems: list[str] = []  # with earlier strokes
         self.resumed = threading.Event()
         self.lock = threading.RLock()  # for the strokes and all that is made of them
+        self._store = LabelStore(project)
+        self._known = {_version_of(image): place for place, image in self.images.items()}
         self._samples: dict[str, Samples] = {}
-        self._changes: OrderedDict[int, tuple[str, Edit]] = OrderedDict()
-        self._numbers = count(1)
-        self._opening = threading.Lock()
-        self._open = lru_cache(_OPEN_IMAGES)(lambda place: Photograph(images[place], Workers()))
+        self._accuracy: tuple[TrainedState, Score] | None = None
+        self._changes: OrderedDict[int, _Change] = OrderedDict()
+        self._numbers, self._new_places = count(1), count(len(images))
+        self._opening, self._scanning = threading.Lock(), threading.Lock()
+        self._open = lru_cache(_OPEN_IMAGES)(lambda place: Photograph(self.image(place), Workers()))
+
+    def image(self, place: int) -> Input:
+        if (image := self.images.get(place)) is None:
+            raise InvalidValue("that photograph has changed, or is no longer in the folder")
+        return image
 
     def photograph(self, place: int) -> Photograph:
-        if not 0 <= place < len(self.images):
-            raise InvalidValue("there is no such image")
+        self.image(place)
         with self._opening:
             return self._open(place)
 
@@ -87,112 +114,167 @@ class Studio:
         finally:
             self.resumed.set()
 
-    def strokes(self, photo: Photograph, window: ScreenWindow) -> Bytes:
-        with self.lock:
-            return window.of(self.project.strokes(photo.name, photo.shape))
+    def rescan(self) -> None:
+        """Take in the photographs that have been added, replaced, renamed or taken away."""
+        self.resumed.wait()
+        with self._scanning:
+            found = {_version_of(image): image for image in find_inputs(self.project.photos)}
+            if found.keys() == self._known.keys():
+                return
+            with self.lock:
+                known = self._known
+                self._known = {
+                    each: known[each] if each in known else next(self._new_places) for each in found
+                }
+                unchanged = {name for name, *_ in found.keys() & known.keys()}
+                self._samples = {name: self._samples[name] for name in unchanged & {*self.trained.painted}}
+                self.images = {self._known[each]: image for each, image in found.items()}
+                self.places = {image.name: place for place, image in self.images.items()}
+                self.listing += 1
+                self._learn_saved_strokes()
 
-    def change(self, photo: Photograph, make: Callable[[Bytes], Edit]) -> int:
+    def strokes(self, photo: Photograph, window: ScreenWindow, trained: TrainedState) -> Bytes:
+        """With the ids of that state's classes."""
+        with self.lock:
+            strokes, classes = window.of(self._store.strokes(photo)), self.project.stored.classes
+        return strokes if classes == trained.classes else new_ids(classes, trained.classes)[strokes]
+
+    def change(self, place: int, make: Callable[[Bytes], Edit]) -> int:
         """Change the strokes, learn from them and save both. Returns a number by which to take it back."""
         self.resumed.wait()
         with self.lock:
-            strokes = self.project.strokes(photo.name, photo.shape)
-            change = make(strokes)
+            photo = self.photograph(place)
+            edit = make(strokes := self._store.strokes(photo))
             if photo.pixels.has_uncounted:
-                change = change.only(photo.pixels.counted().take(change.places))
-            if (change.after[change.after != UNPAINTED] >= len(self.project.names)).any():
-                raise InvalidValue("that class has been removed")
-            if len(change.places):
-                self._apply(photo, strokes, change)
-            self._changes[number := next(self._numbers)] = photo.name, change
-            held = sum(len(kept.places) for _, kept in self._changes.values())
+                edit = edit.only(photo.pixels.counted().take(edit.places))
+            if len(edit.places):
+                self._apply(photo, strokes, edit)
+            self._changes[number := next(self._numbers)] = _Change(place, edit, self.project.stored.classes)
+            held = sum(len(kept.edit.places) for kept in self._changes.values())
             while held > _PIXELS_OF_UNDO and len(self._changes) > 1:
-                held -= len(self._changes.popitem(last=False)[1][1].places)
+                held -= len(self._changes.popitem(last=False)[1].edit.places)
             return number
 
-    def take_back(self, photo: Photograph, number: int) -> int:
+    def take_back(self, place: int, number: int) -> int:
         """Taking back the number that this returns is redoing."""
 
         def reverse(strokes: Bytes) -> Edit:
-            name, change = self._changes.pop(number, ("", None))
-            if change is None or name != photo.name:
+            if (change := self._changes.get(number)) is None or change.place != place:
                 raise InvalidValue("that stroke is too old to undo; use the eraser")
-            return change.reversed(strokes)
+            return change.edit.renumbered(new_ids(change.classes, self.project.stored.classes)).reversed(
+                strokes
+            )
 
-        return self.change(photo, reverse)
-
-    def name_class(self, label: int | None, name: str | None) -> None:
-        """Rename a class; add one, without a ``label``; or remove one and its strokes, without a ``name``."""
         self.resumed.wait()
         with self.lock:
-            names = list(self.project.names)
-            if label is None:
-                names.append(next(new for n in count(len(names) + 1) if (new := f"class {n}") not in names))
-            elif not 0 <= label < len(names):
-                raise InvalidValue("there is no such class")
-            elif name is None:
-                self._remove_class(label)
-                return
+            undone = self.change(place, reverse)
+            self._changes.pop(number, None)
+        return undone
+
+    def name_class(self, key: int | None, name: str) -> None:
+        """Rename a class or, without a ``key``, add one."""
+        self.resumed.wait()
+        with self.lock:
+            if key is None:
+                self.project.add_class()
             else:
-                names[label] = name
-            self.project.rename(names)
+                self.project.rename_class(key, name)
             self.trained = self._learnt(self._samples)
-            self.project.save_model(self.trained.model)
+            self.save_model()
+
+    def move_class(self, key: int, is_removed: bool) -> None:
+        """Remove a class with its strokes, or bring both back."""
+        self.resumed.wait()
+        with self.lock:
+            (self._store.remove_class if is_removed else self._store.restore_class)(key)
+            ids, painted = (
+                new_ids(self.trained.classes, self.project.stored.classes),
+                [*self.trained.painted_ids],
+            )
+            if not is_removed or ids[painted].tolist() != painted:
+                self._samples = {}
+            self._learn_saved_strokes()
 
     def keep_accuracy(self, trained: TrainedState, accuracy: Score | None) -> None:
         with self.lock:
-            if trained is self.trained and trained.model and accuracy:
-                self.project.save_model(replace(trained.model, accuracy=accuracy))
+            if trained is self.trained and accuracy:
+                self._accuracy = trained, accuracy
+                self.save_model()
+
+    def save_model(self) -> None:
+        """While strokes are left out, their model is not deleted for the want of a new one."""
+        model = self.trained.model
+        if model and self._accuracy and self._accuracy[0] is self.trained:
+            model = replace(model, accuracy=self._accuracy[1])
+        if model or not self.problems:
+            self.project.save_model(model)
 
     def require_current(self, trained: TrainedState) -> None:
         if trained is not self.trained:
             raise Outdated
 
-    def _remove_class(self, label: int) -> None:
-        if len(self.project.names) <= 2:
-            raise InvalidValue("there must be at least two classes")
-        self.project.remove_class(label)
-        if label <= max(self.trained.classes, default=-1):
-            self._samples = {}
-        self._changes.clear()  # they hold the old ids
-        self._learn_saved_strokes()
-
     def _learn_saved_strokes(self) -> None:
-        self.problems = []
-        for image in self.images:
-            try:
-                if image.name not in self._samples and self.project.path_of(image.name).exists():
-                    photo = Photograph(image, Workers())
-                    strokes = self.project.read_strokes(image.name, photo.shape)
-                    self._samples[image.name] = photo.samples(strokes)
-            except Exception as error:
-                self.problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
         with self.lock:
-            self.trained = self._learnt(self._samples)
-            if not self.problems:
-                self.project.save_model(self.trained.model)
+            before = len(self.project.stored.painted_on)
+            strays = self._store.follow(list(self.images.values()))
+            if len(self.project.stored.painted_on) < before and strays:
+                self.project.disown(self.project.model)  # it cannot be made again without them
+        problems, is_new = [_about_strays(strays)] if strays else [], not self._samples
+        for image in self.images.values():
+            try:
+                if image.name not in self._samples and self._store.path_of(image.name).exists():
+                    photo, is_new = Photograph(image, Workers()), True
+                    self._samples[image.name] = photo.samples(strokes := self._store.read(photo))
+                    if strokes.min() != UNPAINTED:
+                        self._store.tie(photo)
+            except Exception as error:
+                problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
+        with self.lock:
+            self.problems, trained = problems, self.trained
+            if (
+                is_new
+                or {*trained.painted} != {*self._samples}
+                or trained.classes != self.project.stored.classes
+            ):
+                self.trained = self._learnt(self._samples)
+                self.save_model()
 
     def _apply(self, photo: Photograph, strokes: Bytes, change: Edit) -> None:
         """The strokes are written while the model is fitted. If either fails, both stay as they were."""
         strokes.put(change.places, change.after)
         try:
             with ThreadPoolExecutor(1) as saver:
-                saved = saver.submit(self.project.save_strokes, photo.name, strokes)
+                saved = saver.submit(self._store.save, photo, strokes)
                 samples = self._samples | {photo.name: photo.samples(strokes)}
                 trained = self._learnt(samples)
             saved.result()
         except Exception:
             strokes.put(change.places, change.before)
             if not saved.exception():
-                self.project.save_strokes(photo.name, strokes)
+                self._store.save(photo, strokes)
             raise
         self._samples, self.trained = samples, trained
-        self.project.save_model(trained.model)
+        self.save_model()
 
     def _learnt(self, samples: dict[str, Samples]) -> TrainedState:
         held = {name: {value.number for value in some.values} - {UNPAINTED} for name, some in samples.items()}
-        painted = tuple(sorted(name for name, classes in held.items() if classes))
-        trained = TrainedState(self.trained.version + 1, painted, frozenset().union(*held.values()))
-        if len(trained.classes) < 2:
+        painted = tuple(sorted(name for name, ids in held.items() if ids))
+        ids = frozenset[int]().union(*held.values())
+        trained = TrainedState(self.project.stored.classes, self.trained.version + 1, painted, ids)
+        if len(ids) < 2:
             return trained
         training_set = TrainingSet([samples[name] for name in painted], self.project.names, Fitting())
         return replace(trained, training_set=training_set, model=training_set.model(Workers()))
+
+
+def _version_of(image: Input) -> tuple[str, *tuple[int, ...]]:
+    """Its name, size and time of writing."""
+    return image.name, *stamp(image.path)[:2]
+
+
+def _about_strays(names: list[str]) -> str:
+    more = f" and {len(names) - _STRAYS_NAMED} more" * (len(names) > _STRAYS_NAMED)
+    return (
+        f"The photographs that were painted as {', '.join(names[:_STRAYS_NAMED])}{more} are not in this folder. "
+        "Their strokes are kept, and count again when they return."
+    )

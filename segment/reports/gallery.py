@@ -118,12 +118,14 @@ def _address(path: str) -> str:
 def _article(card: Card) -> str:
     summary, by_folder = card.summary, {path.partition("/")[0]: _address(path) for path in card.files}
     is_stale = card.stale not in (None, OWN_CLASSES)
+    counted = sum(row["pixels"] for row in summary.classes) or 1
     data = {
         "size": [summary.width, summary.height],
         "classes": [{"name": printable(row["name"]), "share": row["share"]} for row in summary.classes],
         "unfamiliar": summary.unfamiliar,
         "light": abs(summary.light or 0),
         "stale": is_stale,
+        "areas": None if card.stale else [round(row["pixels"] / counted, 4) for row in summary.classes],
         "original": card.original and _address(card.original),
         "files": [_address(path) for path in sorted(card.files, key=lambda path: (len(path), path))],
     }

@@ -1,13 +1,22 @@
 """Users' text and numbers, made fit to show."""
 
+import unicodedata
+
+# Controls, undecodable bytes, unassigned codes and line breaks; and what turns the direction of the text after it.
+_ACTIVE_CATEGORIES = ("Cc", "Cs", "Cn", "Zl", "Zp")
+_ACTIVE_DIRECTIONS = ("LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI")
+
 
 def printable(text: str) -> str:
     """The text with control characters and undecodable bytes spelled out, so that nothing in it can act."""
     if text.isprintable():
         return text
-    return "".join(
-        letter if letter.isprintable() else letter.encode("unicode_escape").decode() for letter in text
-    )
+    return "".join(letter.encode("unicode_escape").decode() if _acts(letter) else letter for letter in text)
+
+
+def _acts(letter: str) -> bool:
+    category, direction = unicodedata.category(letter), unicodedata.bidirectional(letter)
+    return category in _ACTIVE_CATEGORIES or direction in _ACTIVE_DIRECTIONS
 
 
 def duration(seconds: float) -> str:

@@ -1,51 +1,18 @@
-import http.client
 import json
+import os
 import shlex
-import time
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import numpy as np
 import pytest
 
 from browsing import painting
-from scenes import BLUE, GREEN, RED, files_in, picture, save, stripes, table
+from paint_client import IMAGE, WHOLE, Client
+from scenes import files_in, picture, save, stripes, table
 from segment import load_model
-
-WHOLE = [0, 0, 120, 60, 120, 60]
-IMAGE = stripes([RED, GREEN, BLUE], 40, 60, noise=6)
-
-
-class Client:
-    def __init__(self, address):
-        self.address = urlsplit(address)
-
-    def ask(self, path, body=None, headers=None):
-        connection = http.client.HTTPConnection(self.address.netloc)
-        path = path if path.startswith("/") else self.address.path + path
-        data, method = (None, "GET") if body is None else (json.dumps(body), "POST")
-        connection.request(method, path, data, {"Content-Type": "application/json", **(headers or {})})
-        response = connection.getresponse()
-        return response.status, response.read()
-
-    def json(self, path, body=None):
-        status, data = self.ask(path, body)
-        assert status == 200, data
-        return json.loads(data.partition(b"\n")[0])
-
-    def stroke(self, label, x, place=0, width=5):
-        body = {"window": WHOLE, "label": label, "width": width, "points": [x, 10, x, 50]}
-        return self.json(f"images/{place}/stroke", body)
-
-    def undo(self, answer):
-        return self.json("images/0/undo", {"window": WHOLE, "change": answer["change"]})
-
-    def when(self, holds):
-        for _ in range(2000):
-            if holds(state := self.json("state")):
-                return state
-            time.sleep(0.05)
-        raise AssertionError(state)
+from segment.paint.server import private_link
 
 
 @pytest.fixture
@@ -128,7 +95,7 @@ def test_undo_leaves_what_another_tab_has_painted_since(client):
 def test_a_killed_server_loses_nothing(photos, serve):
     with painting("in", "segment-paint") as (process, address):
         first = Client(address)
-        first.json("classes", {"label": 1, "name": "<b>é"})
+        first.json("classes/rename", {"label": 1, "name": "<b>é"})
         first.stroke(0, 20)
         first.stroke(1, 60)
         process.kill()
@@ -138,20 +105,27 @@ def test_a_killed_server_loses_nothing(photos, serve):
     assert Path("segment-paint/model.json").read_bytes() == model
 
 
-def test_any_class_can_be_removed_with_its_strokes(client, cli):
-    client.json("classes", {"label": None, "name": None})
-    stroke = client.stroke(0, 20)
+def test_any_class_can_be_removed_with_its_strokes_and_brought_back(client, cli):
+    client.json("classes/add", {})
+    client.stroke(0, 20)
     for label, x, place in ((1, 60, 0), (2, 100, 0), (1, 60, 1)):
         client.stroke(label, x, place)
-    state = client.json("classes", {"label": 1, "name": None})
+    before = {name: picture(f"segment-paint/labels/{name}") for name in files_in("segment-paint/labels")}
+    stroke = client.stroke(2, 110)
+    state = client.json("classes/remove", {"label": 1})
     assert [found["name"] for found in state["classes"]] == ["background", "class 3"] and state[
         "painted"
     ] == [0]
     assert picture("segment-paint/labels/a.png.png")[30, [20, 60, 100]].tolist() == [0, 255, 1]
     assert files_in("segment-paint/labels") == ["a.png.png"]
-    assert client.ask("images/0/undo", {"window": WHOLE, "change": stroke["change"]})[0] == 400
+    client.undo(stroke)  # it was made with the old ids
     cli("fit", "in", "--labels", "segment-paint/labels", "--names", "background,class 3", "-o", "m.json")
     assert Path("m.json").read_bytes() == Path("segment-paint/model.json").read_bytes()
+    assert client.ask("classes/remove", {"label": 1})[0] == 400
+    assert client.json("classes/restore", {"label": 1})["painted"] == [0, 1]
+    assert len(before) == 2
+    for name, strokes in before.items():
+        assert (picture(f"segment-paint/labels/{name}") == strokes).all()
 
 
 @pytest.mark.parametrize("names_were_saved", [False, True])
@@ -197,12 +171,18 @@ def test_only_the_page_is_answered_and_only_about_its_own_files(client):
     for path in ("/", "/state", f"{own.path[:-2]}/state", "/%C3%A9/state"):
         assert client.ask(path)[0] == 403
     for headers in ({"Host": f"other.test:{own.port}"}, {"Origin": "http://other.test"}, {"Origin": "null"}):
-        assert client.ask("classes", {}, headers)[0] == 403
+        assert client.ask("classes/add", {}, headers)[0] == 403
     Path("segment-paint/results").mkdir()
     Path("segment-paint/results/link").symlink_to(Path("in/a.png").absolute())
-    for path in ("results/../segment-paint.json", "results/link", "results/%00", "paint/page/..%2Fserver.py"):
+    for path in (
+        "results/../segment-paint.json",
+        "results/link",
+        "results/%00",
+        "cutouts/../model.json",
+        "paint/page/..%2Fserver.py",
+    ):
         assert client.ask(path)[0] == 404
-    assert client.ask("classes", {}, {"Content-Length": "2000000"})[0] == 413
+    assert client.ask("classes/rename", {}, {"Content-Length": "2000000"})[0] == 413
     assert len(client.json("state")["classes"]) == 2
 
 
@@ -212,12 +192,12 @@ def test_bad_requests_get_a_reason(client):
         *({"label": label} for label in (2, -1, "0")),
         *({"points": points} for points in ([], [1], [1, None], [1, float("nan")])),
         *({"window": window} for window in ([0, 0, 121, 60, 1, 1], [0, 0, 9, 9, 0, 1], [0])),
-        *({"width": 0}, {"shade": 5}),
+        *({"width": 0}, {"shade": "5"}),
     ):
         assert client.ask("images/0/stroke", good | change)[0] == 400, change
     for name in ("object", " ", "a,b", None):
-        assert client.ask("classes", {"label": 0, "name": name})[0] == 400
-    assert client.ask("images/4")[0] == client.ask("run", {})[0] == client.ask("classes", [])[0] == 400
+        assert client.ask("classes/rename", {"label": 0, "name": name})[0] == 400
+    assert client.ask("images/4")[0] == client.ask("run", {})[0] == client.ask("classes/remove", [])[0] == 400
     assert b"not an image" in client.ask("images/3")[1]
     assert files_in("segment-paint") == ["segment-paint.json"]
 
@@ -233,3 +213,13 @@ def test_other_work_is_never_painted_over(cli, client):
         (["in", "-o", "new", "--port", client.address.port], "cannot listen"),
     ):
         assert reason in cli("paint", *arguments, "--no-browser", status=1).stderr
+
+
+def test_the_browser_is_given_a_private_file_in_place_of_the_token(client, page):
+    address = client.address.geturl()
+    with private_link(address, "segment-paint") as link:
+        path = Path(url2pathname(urlsplit(link).path))
+        assert client.address.path not in link and (os.name == "nt" or path.stat().st_mode & 0o077 == 0)
+        page.goto(link)
+        page.wait_for_url(f"{address}#a.png")
+    assert not path.exists()

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from playwright.sync_api import expect
 
-from scenes import BLUE, RED, picture, save, stripes
+from scenes import BLUE, GREEN, RED, picture, save, stripes
 from segment import segment_files
 from segment.reports import lettering
 
@@ -29,6 +30,12 @@ def listed(page):
     return page.locator("article h2").all_text_contents()
 
 
+def filter_by(page, text):
+    page.click("#filter")
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(text)
+
+
 def test_the_list_is_ordered_filtered_and_kept(cli, page):
     plots(30)
     Path("in/plot_1.png").rename(unicodedata.normalize("NFD", "in/é.png"))
@@ -37,9 +44,9 @@ def test_the_list_is_ordered_filtered_and_kept(cli, page):
     page.keyboard.press("Tab")
     assert page.evaluate("document.activeElement.textContent") == "classes.csv"
     assert listed(page)[1:] == [f"plot_{number}.png" for number in range(2, 31)]
-    page.fill("#filter", "É ")
+    filter_by(page, "É ")
     assert len(listed(page)) == 1 and page.inner_text("#count") == "1 of 30 match"
-    page.fill("#filter", "plot")
+    filter_by(page, "plot")
     page.evaluate("scrollTo(0, 900)")
     page.select_option("#order", label="Least blue first")
     assert page.evaluate("scrollY") == 0 and listed(page) == [f"plot_{n}.png" for n in range(30, 1, -1)]
@@ -138,3 +145,61 @@ def test_a_sheet_never_spells_out_a_name(monkeypatch):
     assert text == "class 1" or bytes(font.getmask("ч")) != bytes(font.getmask("к"))
     monkeypatch.setattr(lettering, "_SYSTEM_FONTS", ("absent.ttf",))
     assert [lettering.lettered(name, 14, "class 1")[0] for name in ("葉", "café")] == ["class 1", "cafe"]
+
+
+def test_the_keys_work_at_the_last_image_and_a_closed_viewer_stays_closed(cli, page):
+    plots(3)
+    cli("run", "in", *CLASSES)
+    page.goto(PAGE.absolute().as_uri())
+    page.get_by_label("Enlarge plot_2.png").click()
+    page.click("#next")
+    page.keyboard.press("PageUp")
+    expect(page.locator("#name")).to_have_text("plot_2.png")
+    page.click("#previous")
+    page.keyboard.press("Escape")
+    page.wait_for_url(lambda address: "image=" not in address)
+    filter_by(page, "plot_1")
+    assert listed(page) == ["plot_1.png"] and page.is_hidden("#large")
+
+
+def test_another_photograph_of_the_same_name_is_shown_only_on_request(cli, page):
+    def middle():
+        page.wait_for_load_state("networkidle")
+        page.locator("canvas").first.screenshot(path="pane.png")
+        return picture("pane.png")[380, 300, :3].tolist()
+
+    for name in ("a.png", "b.png"):
+        save(f"in/{name}", stripes([RED, BLUE], [1200, 200], 1400))
+    cli("run", "in", *CLASSES)
+    save("in/a.png", stripes([GREEN], 1400, 1400))
+    page.goto(PAGE.absolute().as_uri())
+    page.get_by_label("Enlarge a.png").click()
+    expect(page.locator("#quality")).to_contain_text("a copy 1280 wide")
+    assert middle() == pytest.approx(RED, abs=8)
+    page.click("#original")
+    expect(page.locator("#quality")).to_contain_text("may not be the one")
+    assert middle() == pytest.approx(GREEN, abs=8)
+
+
+def test_a_stranger_with_classes_of_its_own_is_marked_and_comes_first(cli, page):
+    plots(5)
+    save("in/stranger.png", stripes([GREEN], 6))
+    cli("run", "in", "--shared", "-k", 3)
+    page.goto(PAGE.absolute().as_uri())
+    page.select_option("#order", "unfamiliar")
+    assert listed(page)[0] == "stranger.png"
+    assert page.locator("article", has_text="Unlike the others").locator("h2").all_inner_texts() == [
+        "stranger.png"
+    ]
+
+
+def test_names_with_spaces_and_joiners_are_as_typed_and_are_found(cli, page):
+    names = ["at 9.41\u202fAM.png", "葉\u3000一.png", "برگ\u200cها.png"]
+    for name in (*names, "turned\u202egnp.png"):
+        save(f"in/{name}", stripes([RED, BLUE]))
+    cli("run", "in", *CLASSES)
+    page.goto(PAGE.absolute().as_uri())
+    assert set(listed(page)) == {*names, r"turned\u202egnp.png"}
+    for name, typed in zip(names * 2, [*names, "9.41 am", "葉 一", "برگها"], strict=True):
+        filter_by(page, typed)
+        assert listed(page) == [name]

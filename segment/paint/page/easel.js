@@ -30,7 +30,7 @@ export class Easel {
   #timer = 0;
   #changes = 0; // on their way to the server
 
-  /** `page` gives sight() and drawPen(context), and hears of onView(view) and onError(error). */
+  /** `page` gives sight() and draw(context), and hears of onView(view) and onError(error). */
   constructor(page) {
     this.page = page;
     this.viewer = new Viewer(byId("viewer"), [(context) => this.#draw(context)]);
@@ -82,22 +82,19 @@ export class Easel {
     return ask(`images/${this.place}/prepare`, { window: this.window, isDrawing });
   }
 
-  /** A function that sends a stroke or an undo for the image that is open now, and shows the draft that comes back. */
-  change(action, body) {
-    const [place, window] = [this.place, this.window];
+  /** Send a stroke or an undo, and show the draft that comes back. Returns the number by which to take it back. */
+  async change(place, action, body) {
     this.#changes++;
-    this.#turn++;
-    return async () => {
-      try {
-        const sight = this.page.sight();
-        const view = await askView(`images/${place}/${action}`, { ...body, window, shade: sight.shade });
-        if (place === this.place) this.#show(view, sight);
-        return view.change;
-      } finally {
-        this.#changes--;
-        this.refresh(SETTLING);
-      }
-    };
+    this.refresh(); // which only calls off the detail
+    try {
+      const sight = this.page.sight();
+      const view = await askView(`images/${place}/${action}`, { ...body, shade: sight.shade });
+      if (place === this.place) this.#show(view, sight);
+      return view.change;
+    } finally {
+      this.#changes--;
+      this.refresh(SETTLING);
+    }
   }
 
   #windowOf([x, y, width, height], scale) {
@@ -140,17 +137,19 @@ export class Easel {
   }
 
   #show(view, { mode }, keepsPart = false) {
-    const { found, state } = view;
+    const { found, classes } = view;
+    const scale = keepsPart ? this.viewer.fittingScale : this.viewer.scale;
     this.#version = Math.max(this.#version, view.version);
-    this.#put("strokes", view.window, strokesPicture(view, state.classes), keepsPart);
-    if (found) this.#put("found", found.window, foundPicture(found, mode, state.classes), keepsPart);
+    this.#put("strokes", view.window, strokesPicture(view, classes), keepsPart);
+    if (found) this.#put("found", found.window, foundPicture(found, mode, classes, scale), keepsPart);
     else this.#layers.found = {};
     this.page.onView(view);
   }
 
   #draw(context) {
     if (!this.isOpen) return;
-    Object.values(this.#layers).forEach((layer) => drawLayer(context, layer));
-    this.page.drawPen(context);
+    const [{ photo, found, strokes }, { mode, showsStrokes }] = [this.#layers, this.page.sight()];
+    [photo, mode === "photo" ? {} : found, showsStrokes ? strokes : {}].forEach((layer) => drawLayer(context, layer));
+    this.page.draw(context);
   }
 }

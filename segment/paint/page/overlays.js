@@ -1,6 +1,7 @@
 // The server's planes of bytes as pictures to lay over the photograph.
 
-const TINT = 120;
+const [TINT, FAINT_TINT] = [120, 30];
+const MOST_OUTLINED = 4e6; // points
 const DOUBT_COLOR = [255, 0, 200];
 
 const rgbOf = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
@@ -14,32 +15,53 @@ function table(entry) {
 
 const classTable = (classes, alpha) => table((label) => classes[label] && [...rgbOf(classes[label].color), alpha]);
 
-/** Values are looked up in `inside`, or in `border` where a neighbour differs. */
-function picture(values, window, inside, border) {
-  const [columns, rows] = window.slice(4);
-  const image = new ImageData(columns, rows);
-  const pixels = new Uint32Array(image.data.buffer);
-  for (let at = 0; at < values.length; at++) pixels[at] = inside[values[at]];
-  const line = (at, other) => {
-    pixels[at] = border[values[at]];
-    pixels[other] = border[values[other]];
-  };
-  for (let row = 0; border && row < rows; row++) {
-    for (let at = row * columns, last = at + columns - 1; at <= last; at++) {
-      if (at < last && values[at] !== values[at + 1]) line(at, at + 1);
-      if (row > 0 && values[at] !== values[at - columns]) line(at, at - columns);
-    }
-  }
-  const canvas = new OffscreenCanvas(columns, rows);
+const [DARK, LIGHT] = table((value) => [[0, 0, 0, 255], [255, 255, 255, 255]][value]);
+
+function canvasOf(pixels, columns) {
+  const image = new ImageData(new Uint8ClampedArray(pixels.buffer), columns);
+  const canvas = new OffscreenCanvas(image.width, image.height);
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
 
+function lookedUp(values, colors) {
+  const pixels = new Uint32Array(values.length);
+  for (let at = 0; at < values.length; at++) pixels[at] = colors[values[at]];
+  return pixels;
+}
+
+const picture = (values, window, colors) => canvasOf(lookedUp(values, colors), window[4]);
+
+/**
+ * Each border is a dark line beside a light one, so one of them shows on any ground.
+ * The labels are first brought to the size of the screen, so the lines are as wide at any zoom.
+ */
+function outlined(labels, [, , width, height, columns, rows], classes, scale) {
+  const zoom = Math.min(scale, Math.sqrt(MOST_OUTLINED / (width * height)));
+  const [across, down] = [width, height].map((side) => Math.max(1, Math.round(side * zoom)));
+  const values = new Uint8Array(across * down);
+  for (let y = 0, at = 0; y < down; y++) {
+    const start = Math.floor(((y + 0.5) * rows) / down) * columns;
+    for (let x = 0; x < across; x++) values[at++] = labels[start + Math.floor(((x + 0.5) * columns) / across)];
+  }
+  const pixels = lookedUp(values, classTable(classes, FAINT_TINT));
+  const line = (at, other) => {
+    if (values[at] === values[other]) return;
+    pixels[values[at] < values[other] ? at : other] = DARK;
+    pixels[values[at] < values[other] ? other : at] = LIGHT;
+  };
+  for (let at = 0; at < values.length; at++) {
+    if (at % across) line(at, at - 1);
+    if (at >= across) line(at, at - across);
+  }
+  return canvasOf(pixels, across);
+}
+
 export const strokesPicture = (view, classes) => picture(view.strokes, view.window, classTable(classes, 255));
 
-export function foundPicture({ labels, shades, window }, mode, classes) {
+export function foundPicture({ labels, shades, window }, mode, classes, scale) {
   if (mode === "classes") return picture(labels, window, classTable(classes, TINT));
-  if (mode === "outlines") return picture(labels, window, classTable(classes, 20), classTable(classes, 230));
+  if (mode === "outlines") return outlined(labels, window, classes, scale);
   if (mode === "probability") return picture(shades, window, table((grey) => [grey, grey, grey, 255]));
   if (mode === "doubt") {
     return picture(shades, window, table((doubt) => [...DOUBT_COLOR.map((part) => (part * doubt) / 255), 130 + doubt / 2]));

@@ -1,98 +1,39 @@
-// The paint page's controls. The server does all the segmenting, and holds the one copy of the work.
-import { byId, naturally } from "../../reports/page/viewer.js";
-import { Easel } from "./easel.js";
-import { hintFor, press, say, showAdvice, showClasses, showRun } from "./panel.js";
+// The Paint step: the classes, the brush and undo. Classes go by their keys, which outlast any change to the list.
+import { byId } from "../../reports/page/viewer.js";
+import { enable, hintFor, press, say, showAdvice, showClasses } from "./panel.js";
 import { Pen } from "./pen.js";
 import { askJson } from "./requests.js";
+import { easel, memory, names, open, outbox, state, step, update } from "./shell.js";
 
-const POLLING = 500;
-const MODES = [...byId("views").children].map((button) => button.value);
+// This tab's changes: a stroke is {place, change}; a class is {key, action}, with the action that takes it back.
+const [undoable, redoable] = [(memory.undoable ??= []), (memory.redoable ??= [])];
+const OPPOSITE = { remove: "restore", restore: "remove" };
+let shares = new Map();
+memory.chosen ??= state.classes[0].key;
 
-const [names, firstState] = await Promise.all([askJson("images"), askJson("state")]);
-const options = names.map((name, place) => new Option(name, place));
-const [undoable, redoable] = [[], []]; // this tab's changes
-let state = firstState;
-let shares = null;
-let chosen = 0;
-let mode = "classes";
-let queue = Promise.resolve();
-let isLost = false;
+/** Nothing once it has been removed: the brush never passes to another class by itself. */
+export const chosen = () => state.classes.find(({ key }) => key === memory.chosen);
 
-const easel = new Easel({
-  sight: () => ({ mode, shade: { probability: chosen, doubt: "doubt" }[mode] ?? null }),
-  drawPen: (context) => pen.draw(context),
-  onView: (view) => {
-    shares = view.found?.shares;
-    update(view.state);
-  },
-  onError: complain,
-});
+const leastSure = () => state.advice.leastSure.find((place) => place !== easel.place && names.has(place));
+
 const pen = new Pen(easel, {
-  paint: () => ({ label: chosen, color: state.classes[chosen].color }),
-  save: ({ points, width, label, place }) => {
-    const send = easel.change("stroke", { points: points.flat(), width, label });
-    return inTurn(async () => {
-      undoable.push({ place, change: await send() });
-      redoable.length = 0;
-    });
+  isInUse: () => step === paintStep,
+  paint: () => chosen() && { label: chosen().key, color: chosen().color },
+  save: ({ points, width, label, place, window }) => {
+    const body = { points: points.flat(), width, label, window };
+    return outbox.add(async () => done({ place, change: await easel.change(place, "stroke", body) }), true);
   },
 });
 
-function complain(error) {
-  Object.assign(byId("message"), { hidden: false, textContent: error.message });
+function done(change) {
+  undoable.push(change);
+  redoable.length = 0;
 }
 
-/** Changes reach the server in the order in which they were made. */
-function inTurn(action) {
-  const attempt = async () => {
-    say("saved", "Saving…");
-    try {
-      await action();
-      byId("message").hidden = true;
-      say("saved", "All saved");
-    } catch (error) {
-      complain(error);
-      say("saved", "Not saved");
-    }
-    update();
-  };
-  return (queue = queue.then(attempt));
-}
-
-const leastSure = () => state.advice.leastSure.find((place) => place !== easel.place);
-
-function update(latest = state) {
-  if (latest.version < state.version) return;
-  state.painted.forEach((place) => latest.painted.includes(place) || (options[place].text = names[place]));
-  latest.painted.forEach((place) => options[place].text === names[place] && (options[place].text = `✓ ${names[place]}`));
-  state = latest;
-  chosen = Math.min(chosen, state.classes.length - 1);
-  showClasses(state.classes, shares, { onChoose: choose, onRename: nameClass });
-  showAdvice(state, names.length);
-  say("hint", byId("unreadable").hidden ? hintFor(state, chosen, mode, names.length) : "Go on to another image.");
-  say("cutout", `Save a cut-out of “${state.classes[chosen].name}”`);
-  press("classes", chosen);
-  press("views", mode);
-  press("tools", pen.tool);
-  byId("viewer").classList.toggle("painting", pen.tool !== "move");
-  byId("remove").hidden = state.classes.length <= 2;
-  const at = byId("image").selectedIndex;
-  const usable = {
-    undo: undoable.length,
-    redo: redoable.length,
-    run: state.hasModel,
-    cutout: state.hasModel && easel.isOpen,
-    "least-sure": leastSure() !== undefined,
-    previous: at > 0,
-    next: at < names.length - 1,
-  };
-  for (const [id, isUsable] of Object.entries(usable)) byId(id).disabled = !isUsable;
-}
-
-function choose(label) {
-  if (label >= state.classes.length) return;
-  chosen = label;
-  if (mode === "probability") easel.refresh();
+function choose(found) {
+  if (!found) return;
+  memory.chosen = found.key;
+  if (memory.mode === "probability") easel.refresh();
   useTool("brush");
 }
 
@@ -101,139 +42,99 @@ function useTool(tool) {
   update();
 }
 
-function useView(wanted) {
-  mode = wanted;
-  easel.refresh();
-  update();
+async function changeClasses(action, label, name) {
+  update(await askJson(`classes/${action}`, { label, name }));
+  easel.follow(state.version);
 }
 
-function nameClass(label, name) {
-  return inTurn(async () => {
+/** The second click of a double click would meet whatever has moved under the pointer. */
+function moveClass(event, action, found) {
+  if (event.detail > 1 || !found) return;
+  outbox.add(async () => {
+    await changeClasses(action, found.key);
+    done({ key: found.key, action: OPPOSITE[action] });
+  });
+}
+
+async function reverse({ place, change, key, action }) {
+  if (action) {
+    await changeClasses(action, key);
+    return { key, action: OPPOSITE[action] };
+  }
+  if (place !== easel.place) await open(place);
+  return { place, change: await easel.change(place, "undo", { change, window: easel.window }) };
+}
+
+function takeBack(from, to) {
+  if (outbox.isStuck) return;
+  outbox.add(async () => {
+    if (!from.length) return;
+    const last = from.pop();
     try {
-      update(await askJson("classes", { label, name }));
-      easel.follow(state.version);
-    } finally {
-      const field = byId("classes").children[label]?.querySelector("input");
-      if (field) field.value = state.classes[label].name;
+      to.push(await reverse(last));
+    } catch (error) {
+      if (!error.isFinal) from.push(last);
+      throw error;
     }
   });
 }
 
-async function removeClass() {
-  const { name, isPainted } = state.classes[chosen];
-  if (isPainted && !confirm(`Remove “${name}” and its strokes on every image? This cannot be undone.`)) return;
-  undoable.length = redoable.length = 0;
-  shares = null;
-  await nameClass(chosen, null);
-}
-
-async function open(place) {
-  shares = null;
-  byId("image").value = place;
-  history.replaceState(null, "", `#${encodeURIComponent(names[place])}`);
-  say("cut", "");
-  await easel.open(place);
-  update();
-}
-
-function step(way) {
-  const option = byId("image").options[byId("image").selectedIndex + way];
-  if (option) open(Number(option.value));
-}
-
-function takeBack(from, to) {
-  inTurn(async () => {
-    if (!from.length) return;
-    const { place, change } = from.pop();
-    if (place !== easel.place) await open(place);
-    to.push({ place, change: await easel.change("undo", { change })() });
-  });
-}
-
-function followRun() {
-  if (!byId("running").open) return;
-  showRun(state.run);
-  if (state.run.isRunning) return;
-  byId("running").close();
-  if (state.run.error) complain(new Error(state.run.error));
-  else location.assign(names.length > 1 ? "results/index.html" : `results/overview/${encodeURIComponent(names[0])}.png`);
-}
-
-async function poll() {
-  try {
-    const wasRunning = byId("running").open; // an answer from before the run must not end it
-    update(await askJson("state"));
-    easel.follow(state.version);
-    if (wasRunning) followRun();
-    if (isLost) byId("message").hidden = true;
-    isLost = false;
-  } catch (error) {
-    isLost = true;
-    complain(error);
-  }
-  setTimeout(poll, POLLING);
-}
-
 const clicks = {
-  previous: () => step(-1),
-  next: () => step(1),
   "least-sure": () => open(leastSure()),
   undo: () => takeBack(undoable, redoable),
   redo: () => takeBack(redoable, undoable),
-  views: ({ target }) => target.value && useView(target.value),
   tools: ({ target }) => target.value && useTool(target.value),
-  remove: removeClass,
-  add: async () => {
-    await nameClass(null, null);
-    choose(state.classes.length - 1);
-    byId("classes").lastChild.querySelector("input").focus();
-  },
-  cutout: () =>
-    inTurn(async () => say("cut", `Saved ${(await askJson(`images/${easel.place}/cutout`, { label: chosen })).path}`)),
-  run: () =>
-    inTurn(async () => {
-      update(await askJson("run", {}));
-      byId("running").showModal();
-      followRun();
+  remove: (event) => moveClass(event, "remove", chosen()),
+  restore: (event) => moveClass(event, "restore", state.removed.at(-1)),
+  add: () =>
+    outbox.add(async () => {
+      await changeClasses("add");
+      choose(state.classes.at(-1));
+      byId("classes").lastChild.querySelector("input").focus();
     }),
-  stop: () => askJson("stop", {}).catch(complain),
-  message: () => (byId("message").hidden = true),
 };
 for (const [id, action] of Object.entries(clicks)) byId(id).onclick = action;
-byId("image").onchange = () => step(0);
-
-const keys = {
-  b: () => useTool("brush"),
-  e: () => useTool("eraser"),
-  m: () => useTool("move"),
-  v: () => useView(MODES[(MODES.indexOf(mode) + 1) % MODES.length]),
-  n: () => byId("least-sure").click(),
-  "[": () => byId("size").stepDown(4),
-  "]": () => byId("size").stepUp(4),
-  pageup: clicks.previous,
-  pagedown: clicks.next,
-};
-
-function actionFor({ key, ctrlKey, metaKey, altKey, shiftKey, target }) {
-  const letter = key.toLowerCase();
-  if (target.matches("input[type=text]") || byId("running").open) return null;
-  if ((ctrlKey || metaKey) && !altKey) return { z: shiftKey ? clicks.redo : clicks.undo, y: clicks.redo }[letter];
-  if (target.matches("select")) return null;
-  if (key === " " && !target.matches("button, summary")) return () => (pen.isMoving = true);
-  return /^[1-9]$/.test(key) ? () => choose(key - 1) : keys[letter];
-}
-
-addEventListener("keydown", (event) => {
-  const action = actionFor(event);
-  if (!action) return;
-  event.preventDefault();
-  action();
-  easel.viewer.redraw();
-});
 for (const type of ["keyup", "blur"]) addEventListener(type, () => (pen.isMoving = false));
-addEventListener("beforeunload", (event) => pen.isSaved || event.preventDefault());
 
-options.toSorted((a, b) => naturally(a.text, b.text)).forEach((option) => byId("image").append(option));
-update();
-open(Math.max(0, names.findIndex((name) => `#${encodeURIComponent(name)}` === location.hash)));
-poll();
+export const paintStep = {
+  id: "paint",
+  title: "Paint",
+  hint: () => hintFor(state, chosen(), memory.mode, names.size),
+  sight: () => ({ shade: { probability: memory.chosen, doubt: "doubt" }[memory.mode] ?? null }),
+  draw: (context) => pen.draw(context),
+  onPress: (event) => pen.press(event),
+  onOpen: () => shares.clear(),
+  onView: ({ found, classes }) => (shares = new Map(found?.shares.map((share, label) => [classes[label].key, share]))),
+  keys: {
+    ...Object.fromEntries([..."123456789"].map((digit) => [digit, () => choose(state.classes[digit - 1])])),
+    b: () => useTool("brush"),
+    e: () => useTool("eraser"),
+    m: () => useTool("move"),
+    n: clicks["least-sure"],
+    " ": () => (pen.isMoving = true),
+    "[": () => byId("size").stepDown(4),
+    "]": () => byId("size").stepUp(4),
+    "ctrl+z": clicks.undo,
+    "ctrl+shift+z": clicks.redo,
+    "ctrl+y": clicks.redo,
+  },
+  update() {
+    showClasses(state.classes, shares, {
+      onChoose: (key) => choose(state.classes.find((found) => found.key === key)),
+      onRename: (key, name) => outbox.add(() => changeClasses("rename", key, name)),
+    });
+    showAdvice(state, names.size);
+    press("classes", memory.chosen);
+    press("tools", pen.tool);
+    byId("viewer").classList.toggle("painting", step === paintStep && pen.tool !== "move");
+    byId("remove").hidden = state.classes.length <= 2;
+    byId("restore").hidden = !state.removed.length;
+    say("restore", `Bring back “${state.removed.at(-1)?.name}”`);
+    enable({
+      remove: chosen(),
+      undo: undoable.length && !outbox.isStuck,
+      redo: redoable.length && !outbox.isStuck,
+      "least-sure": leastSure() !== undefined,
+    });
+  },
+};

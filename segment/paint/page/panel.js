@@ -1,7 +1,7 @@
 // The words and figures around the image, from the server's state.
 import { byId, element, percent } from "../../reports/page/viewer.js";
 
-const plural = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
+export const plural = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
 
 /** Text that has not changed is left alone, so that it stays selected and is not read out again. */
 export function say(id, text) {
@@ -12,33 +12,46 @@ export function press(group, value) {
   for (const button of byId(group).querySelectorAll("button")) button.ariaPressed = button.value === String(value);
 }
 
-export function showClasses(classes, shares, { onChoose, onRename }) {
+export function enable(usable) {
+  for (const [id, isUsable] of Object.entries(usable)) byId(id).disabled = !isUsable;
+}
+
+function classRow(key, { onChoose, onRename }) {
+  const name = element("input", { type: "text", maxLength: 60 });
+  name.onchange = async () => {
+    await onRename(key, name.value);
+    name.value = name.defaultValue; // the name that the server has kept
+  };
+  name.onfocus = () => name.select();
+  name.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && name.blur());
+  const swatch = element("button", { value: key });
+  return element("li", { onclick: () => onChoose(key) }, swatch, name, element("output", { ariaLive: "off" }));
+}
+
+/** A row stays with its class, so a name that is being typed cannot pass to another. */
+export function showClasses(classes, shares, handlers) {
   const list = byId("classes");
-  while (list.children.length > classes.length) list.lastChild.remove();
-  while (list.children.length < classes.length) {
-    const label = list.children.length;
-    const name = element("input", { type: "text", maxLength: 60, ariaLabel: `Name of class ${label + 1}` });
-    name.onchange = () => onRename(label, name.value);
-    name.onfocus = () => name.select();
-    name.addEventListener("keydown", (event) => event.key === "Enter" && !event.isComposing && name.blur());
-    const row = element("li", {}, element("button", { value: label }, String(label + 1)), name, element("output", { ariaLive: "off" }));
-    row.onclick = () => onChoose(label);
-    list.append(row);
-  }
-  classes.forEach(({ name, color }, label) => {
+  const keyOf = (row) => row && Number(row.firstChild.value);
+  [...list.children].filter((row) => !classes.some(({ key }) => key === keyOf(row))).forEach((row) => row.remove());
+  classes.forEach(({ key, name, color }, label) => {
+    if (keyOf(list.children[label]) !== key) list.insertBefore(classRow(key, handlers), list.children[label]);
     const [swatch, field, share] = list.children[label].children;
     swatch.style.background = color;
     swatch.ariaLabel = `Paint ${name}`;
+    if (swatch.textContent !== String(label + 1)) swatch.textContent = label + 1;
+    field.ariaLabel = `Name of class ${label + 1}`;
     if (field.defaultValue !== name) field.value = field.defaultValue = name;
-    share.value = shares?.[label] === undefined ? "" : percent(shares[label]);
+    share.value = shares.has(key) ? percent(shares.get(key)) : "";
   });
 }
 
 export function hintFor(state, chosen, mode, images) {
-  const [name, missing] = [state.classes[chosen].name, state.classes.find((found) => !found.isPainted)];
   if (!state.isResumed) return "Opening your work…";
-  if (!state.classes[chosen].isPainted) return `Drag over some “${name}” in the photograph. A few strokes are enough.`;
-  if (!state.hasModel) return `Now choose “${missing.name}” in the list of classes, and paint some of that.`;
+  if (!chosen) return "Your class has been removed. Choose another to paint, or bring it back.";
+  const [{ name }, missing] = [chosen, state.classes.find((found) => !found.isPainted)];
+  const advice = state.hasModel ? "A few strokes are enough." : "Stay inside each thing, and paint the ground right beside it too.";
+  if (!chosen.isPainted) return `Drag over some “${name}” in the photograph. ${advice}`;
+  if (!state.hasModel) return `Now choose “${missing.name}” in the list of classes, and paint some of that. ${advice}`;
   if (mode === "probability") return `White is surely “${name}”, and black is surely not.`;
   if (mode === "doubt") return "The model is torn where it is pink. Strokes there teach it most.";
   if (state.painted.length === 1 && images > 1) return "Paint over any mistakes. Then go to the least sure image, or run the folder.";
@@ -57,13 +70,4 @@ export function showAdvice(state, images) {
   say("looked", `Strokes on ${painted.length} of ${plural(images, "image")}.${hasModel ? compared : ""}`);
   say("accuracy", hasModel && images > 1 ? accuracyText(advice, painted.length) : "");
   byId("accuracy").style.opacity = advice.isCurrent ? 1 : 0.5;
-  say("problems", state.problems.join(" "));
-  byId("problems").hidden = !state.problems.length;
-  say("command", state.command);
-  say("run", `Run the folder (${plural(images, "image")})`);
-}
-
-export function showRun({ done, files, failed }) {
-  say("progress-text", `Running the folder: ${done.toLocaleString()} of ${files.toLocaleString()}${failed ? `, ${failed} failed` : ""}`);
-  Object.assign(byId("progress"), { max: files || 1, value: done });
 }

@@ -11,26 +11,23 @@ export class Pen {
   #hover = null;
   #byKeys = null;
 
-  /** `page` gives paint(), the label and colour to use, and save(stroke), which resolves once that is shown. */
+  /** `page` gives isInUse(); paint(), the label and colour to use; and save(stroke), which resolves once that is shown. */
   constructor(easel, page) {
     Object.assign(this, { easel, viewer: easel.viewer, page });
     const host = byId("viewer");
-    this.viewer.onPress = (event) => {
-      host.focus({ preventScroll: true });
-      const erases = event.button === ERASER_END;
-      if (!erases && (event.button !== 0 || this.isMoving || this.tool === "move")) return null;
-      return this.#begin(this.viewer.pointOf(event), erases);
-    };
     host.addEventListener("pointermove", (event) => {
       this.#hoverAt(event.target.matches("canvas") ? this.viewer.pointOf(event) : null);
     });
     host.addEventListener("pointerleave", () => this.#hoverAt(null));
-    host.addEventListener("keydown", (event) => event.target === host && this.#onKey(event));
+    host.addEventListener("keydown", (event) => event.target === host && page.isInUse() && this.#onKey(event));
     host.addEventListener("blur", () => this.#lift());
   }
 
-  get isSaved() {
-    return this.#unsaved.size === 0;
+  press(event) {
+    byId("viewer").focus({ preventScroll: true });
+    const erases = event.button === ERASER_END;
+    if (!erases && (event.button !== 0 || this.isMoving || this.tool === "move")) return null;
+    return this.#begin(this.viewer.pointOf(event), erases);
   }
 
   /** The brush keeps its size on the screen, so zooming in paints finer. */
@@ -62,9 +59,10 @@ export class Pen {
   }
 
   #begin(point, erases) {
-    if (!this.easel.isOpen) return null;
     const paint = erases || this.tool === "eraser" ? { label: null, color: ERASER_COLOR } : this.page.paint();
-    const stroke = { ...paint, width: this.#width, points: [point.map(Math.floor)], place: this.easel.place };
+    const { isOpen, place, window } = this.easel;
+    if (!isOpen || !paint) return null;
+    const stroke = { ...paint, width: this.#width, points: [point.map(Math.floor)], place, window };
     const forget = () => {
       this.#unsaved.delete(stroke);
       this.viewer.draw();
@@ -74,13 +72,15 @@ export class Pen {
     this.easel.prepare(true).catch(() => {}); // the stroke itself will report any fault
     return {
       move: (to) => {
+        if (place !== this.easel.place) return;
         if (String(to.map(Math.floor)) !== String(stroke.points.at(-1))) stroke.points.push(to.map(Math.floor));
         this.viewer.redraw();
       },
       cancel: forget,
       end: async () => {
         const start = performance.now();
-        if (stroke.place === this.easel.place) await this.page.save(stroke);
+        if (place === this.easel.place) stroke.window = this.easel.window;
+        await this.page.save(stroke);
         forget();
         performance.measure("overlay", { start });
       },

@@ -3,15 +3,15 @@
 const OUTDATED = 204;
 const NEW_LINE = 10;
 
-/** A GET, or with a body a POST. A refusal throws the server's reason. */
+/** A GET, or with a body a POST. A refusal throws the server's reason, and `isFinal` if asking again cannot help. */
 export async function ask(address, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(address, options).catch(() => {
     throw new Error("The server does not answer. Start segment paint again: it goes on from the last saved stroke.");
   });
   if (response.ok) return response;
-  const { error } = await response.json();
-  throw new Error(error.replace(/^./, (letter) => letter.toUpperCase()));
+  const { error, isFinal } = await response.json();
+  throw Object.assign(new Error(error.replace(/^./, (letter) => letter.toUpperCase())), { isFinal });
 }
 
 export const askJson = async (address, body) => (await ask(address, body)).json();

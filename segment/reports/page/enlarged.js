@@ -24,7 +24,7 @@ export class Enlarged {
 
   constructor() {
     this.viewer = new Viewer(byId("viewer"), [(pane) => this.#drawPhoto(pane), (pane) => this.#drawResult(pane)]);
-    byId("opacity").oninput = () => this.viewer.redraw();
+    byId("opacity").oninput = byId("original").onchange = () => this.viewer.redraw();
     byId("map").onchange = ({ target }) => {
       this.#wanted = target.selectedOptions[0].text;
       this.viewer.redraw();
@@ -71,8 +71,9 @@ export class Enlarged {
     return null;
   }
 
+  /** Only on request: the page cannot read the file, so cannot tell whether another photograph has taken its place. */
   #original() {
-    const picture = location.protocol === "file:" ? this.#picture(this.#image.original) : null;
+    const picture = byId("original").checked ? this.#picture(this.#image.original) : null;
     const fits = picture && String([picture.width, picture.height]) === String(this.#image.size);
     return fits ? { picture, source: [0, 0, ...this.#image.size] } : null;
   }
@@ -83,11 +84,13 @@ export class Enlarged {
 
   #drawPhoto(context) {
     if (!this.#image) return;
-    const found = this.#original() ?? this.#copy(0);
-    this.#draw(context, found);
-    const [width, height] = this.#image.size;
-    const reduced = found && found.source[2] < width ? `; the photograph is a copy ${found.source[2]} wide` : "";
-    byId("quality").textContent = `${width} × ${height} pixels${reduced}`;
+    const [original, copy, [width, height]] = [this.#original(), this.#copy(0), this.#image.size];
+    this.#draw(context, original ?? copy);
+    const isReduced = copy && copy.source[2] < width;
+    let note = isReduced ? `; the photograph is a copy ${copy.source[2]} wide` : "";
+    if (original) note = "; this is the file that has its name now, which may not be the one that was segmented";
+    byId("quality").textContent = `${width} × ${height} pixels${note}`;
+    byId("original").parentNode.hidden = !((isReduced || original) && this.#image.original && location.protocol === "file:");
   }
 
   #drawResult(context) {

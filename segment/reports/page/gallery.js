@@ -1,9 +1,14 @@
 // The gallery's list. Its filter, its order and the open image are kept in the address, so that Back restores them.
 import { Enlarged } from "./enlarged.js";
-import { byId, naturally } from "./viewer.js";
+import { byId, element, naturally, percent } from "./viewer.js";
 
-/** Without case or accents, however those were composed. */
-const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").normalize().toLowerCase();
+// A class is rare if the median image has less than this part of an image's share of it.
+const RARE = 0.1;
+const STRANGE = 0.5; // this share of rare classes marks an image
+const LEAST_COMPARED = 3;
+
+/** Without case, accents or joiners, however those were composed. */
+const plain = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f\p{Cf}]/gu, "").normalize().toLowerCase();
 
 const images = [...byId("cards").children].map((card) => {
   const name = card.querySelector("h2").textContent;
@@ -19,6 +24,23 @@ const asked = () => new URLSearchParams(location.hash.slice(1));
 function addressWith(changes) {
   const values = Object.entries({ ...Object.fromEntries(asked()), ...changes });
   return `#${new URLSearchParams(values.filter(([, value]) => value))}`;
+}
+
+/** A shared fit gives a stranger classes of its own, so none of its colours is unfamiliar to the model. */
+function markStrangers() {
+  const compared = images.filter((image) => image.areas);
+  if (compared.length < LEAST_COMPARED) return;
+  const medians = compared[0].areas.map((_, label) => {
+    const areas = compared.map((image) => image.areas[label]).sort((a, b) => a - b);
+    return areas[Math.floor((areas.length - 1) / 2)];
+  });
+  for (const image of compared) {
+    const rare = image.areas.reduce((sum, area, label) => sum + (medians[label] < RARE * area ? area : 0), 0);
+    if (rare < STRANGE) continue;
+    image.unfamiliar = Math.max(image.unfamiliar, rare);
+    const text = `Unlike the others: ${percent(rare)} is in classes that most hardly have`;
+    image.card.querySelector(".facts p + p").prepend(element("span", { className: "warning" }, text));
+  }
 }
 
 function offerClasses() {
@@ -63,8 +85,10 @@ function follow() {
   listed = JSON.stringify(wanted);
   const place = openPlace();
   if (place < 0) return byId("large").close();
-  byId("previous").disabled = place === 0;
-  byId("next").disabled = place === shown.length - 1;
+  for (const [id, isAtEnd] of [["previous", place === 0], ["next", place === shown.length - 1]]) {
+    if (isAtEnd && document.activeElement === byId(id)) byId("viewer").focus(); // a disabled button swallows keys
+    byId(id).disabled = isAtEnd;
+  }
   enlarged.show(shown[place]);
 }
 
@@ -75,14 +99,14 @@ function step(way) {
   follow();
 }
 
-function closeLarge() {
+function forgetImage() {
   if (history.state?.isOverList) return history.back();
   history.replaceState(null, "", addressWith({ image: "" }));
   follow();
 }
 
 byId("filter").oninput = byId("order").onchange = () => {
-  history.replaceState(null, "", addressWith({ filter: byId("filter").value, order: byId("order").value }));
+  history.replaceState(null, "", addressWith({ filter: byId("filter").value, order: byId("order").value, image: "" }));
   follow();
   scrollTo(0, 0);
 };
@@ -97,18 +121,21 @@ byId("cards").onclick = ({ target }) => {
 };
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
-byId("close").onclick = closeLarge;
-byId("large").onkeydown = (event) => {
-  const action = { Escape: closeLarge, PageUp: () => step(-1), PageDown: () => step(1) }[event.key];
-  if (!action) return;
+byId("close").onclick = () => byId("large").close();
+// However the browser closes it, the address must forget the image.
+byId("large").onclose = () => !byId("large").open && openPlace() >= 0 && forgetImage();
+addEventListener("keydown", (event) => {
+  const way = { PageUp: -1, PageDown: 1 }[event.key];
+  if (!way || !byId("large").open) return;
   event.preventDefault();
-  action();
-};
+  step(way);
+});
 addEventListener("popstate", follow);
 addEventListener("pageshow", () => {
   const left = shown.find((image) => image.name === history.state?.name);
   if (left) requestAnimationFrame(() => scrollBy(0, left.card.getBoundingClientRect().top - history.state.top));
 });
 
+markStrangers();
 offerClasses();
 follow();

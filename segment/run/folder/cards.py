@@ -26,7 +26,7 @@ class Cards:
 
     def of(self, record: Record, summary: Summary) -> Card:
         is_reached = record.name in self._reached
-        change = None if is_reached and not record.error else _change_in_source(record)
+        change = None if is_reached and not record.error else change_in_source(record)
         stale: str | None
         if record.error and record.error == record.summary.get("error"):
             stale = "The video is cut short"
@@ -59,7 +59,7 @@ class Cards:
         return (way := self._ways[inputs]) and f"{way}/{record.name}"
 
 
-def _change_in_source(record: Record) -> str | None:
+def change_in_source(record: Record) -> str | None:
     if not (stamped := stamp(record.source)):
         return "The photograph is no longer there"
     if stamped != record.stamp and fingerprint(record.source) != record.content:

@@ -1,0 +1,105 @@
+"""Getting the results: the run's options, the run, its files, and cut-outs."""
+
+import re
+import threading
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from flask import Blueprint, Response, send_from_directory
+
+from segment.base.workers import Workers
+from segment.paint.adviser import Adviser
+from segment.paint.fields import field
+from segment.paint.folder_run import FolderRun, checked_options, command_of
+from segment.paint.project import id_of
+from segment.paint.steps import Step
+from segment.paint.studio import Studio
+from segment.reports.text import printable
+
+GALLERY = "index.html"
+_WAY_BACK = '<header><a href="../">‹ Back to painting</a>'.encode()  # noqa: RUF001
+_NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%]')
+
+
+class ResultRoutes(Step):
+    def __init__(self, studio: Studio, adviser: Adviser, steps: list[Step]) -> None:
+        super().__init__(studio, adviser, steps)
+        self._run: FolderRun | None = None
+        self._starting = threading.Lock()
+
+    def add_routes(self, routes: Blueprint) -> None:
+        routes.get("/results/<path:name>")(self.result_file)
+        routes.get("/cutouts/<path:name>")(self.cutout_file)
+        routes.post("/images/<int:place>/cutout")(self.cutout)
+        for action in (self.options, self.run, self.stop):
+            routes.post(f"/{action.__name__}")(action)
+
+    def own_state(self) -> dict[str, Any]:
+        results, run = self.project.results, self._run
+        tables = sorted(path.name for path in results.glob("*.csv") if path.name != "timings.csv")
+        return {
+            "options": self.project.stored.options,
+            "command": command_of(self.project),
+            "run": run and run.state(),
+            "results": {
+                "hasGallery": (results / GALLERY).exists(),
+                "tables": tables,
+                "isCurrent": bool(run and run.is_whole and run.is_current()),
+            },
+        }
+
+    def close(self) -> None:
+        if self._run:
+            self._run.stop()
+
+    def result_file(self, name: str) -> Response:
+        response = _file_below(self.project.results, name)
+        if name != GALLERY:
+            return response
+        response.close()
+        page = (self.project.results / name).read_bytes()
+        return Response(page.replace(b"<header>", _WAY_BACK, 1), mimetype="text/html")
+
+    def cutout_file(self, name: str) -> Response:
+        return _file_below(self.project.cutouts, name)
+
+    def cutout(self, place: int) -> dict[str, str]:
+        photo, trained = self.photograph(place), self.studio.trained
+        model, label = trained.required_model(), id_of(field("label", int), trained.classes)
+        of_class = _NOT_IN_FILE_NAMES.sub(lambda found: f"%{ord(found[0]):02X}", model.names[label])
+        name = f"{photo.name}.{of_class}.png"
+        strokes = self.studio.strokes(photo, photo.whole, trained)
+        self.project.write_own(self.project.cutouts / name, photo.cutout(model, label, strokes, Workers()))
+        return {
+            "path": printable(str(self.project.cutouts / name)),
+            "address": f"cutouts/{quote(name, errors='replace')}",
+        }
+
+    def options(self) -> dict[str, Any]:
+        """Change the options that are given. Null takes one out."""
+        with self.studio.lock:
+            both = self.project.stored.options | field("options", dict)
+            options = {name: value for name, value in both.items() if value is not None}
+            self.project.save(options=checked_options(options, self.studio.trained.required_model()))
+        return self.state()
+
+    def run(self) -> dict[str, Any]:
+        self.studio.rescan()
+        with self._starting:
+            if not (self._run and self._run.thread.is_alive() and self._run.is_current()):
+                self.close()
+                self._run = FolderRun(self.studio, self.adviser)
+        return self.state()
+
+    def stop(self) -> dict[str, Any]:
+        self.close()
+        return self.state()
+
+
+def _file_below(folder: Path, name: str) -> Response:
+    folder = folder.resolve()
+    is_own = (
+        not name.startswith(".") and "\0" not in name and (folder / name).resolve().is_relative_to(folder)
+    )
+    return send_from_directory(folder, name if is_own else "")
