@@ -33,12 +33,13 @@ _REPEATABLE = ("exclude_class", "ignore", "where")
 
 
 def checked_options(options: dict[str, Any], model: ColorModel) -> dict[str, Any]:
-    """Refuses what the library would, and what a command line cannot say."""
+    """The options in the form that a command line gives them. Refuses what it cannot say, or the library would."""
     if unknown := sorted(options.keys() - _OPTIONS):
         raise InvalidValue(f"{unknown[0]} is not an option of the page's run")
     for name, value in options.items():
         if not all(isinstance(item, str | int | float) for item in _items(name, value)):
             raise InvalidValue(f"{name} must be text or a number")
+    options = {name: _as_parsed(name, value) for name, value in options.items() if _items(name, value)}
     request = checked_request({**options, "model": model})
     SegmentJob.asked(request, model, None, exclude_class=options.get("exclude_class", ()))
     return options
@@ -60,6 +61,14 @@ def _items(name: str, value: Any) -> list[Any]:
         kinds = value if any(isinstance(kind, list) for kind in value) else [value]
         return ["+".join(map(str, kind)) if isinstance(kind, list) else kind for kind in kinds]
     return value if name in _REPEATABLE and isinstance(value, list) else [value]
+
+
+def _as_parsed(name: str, value: Any) -> Any:
+    """An output folder tells options apart by their form, so the page and its command must agree in that."""
+    items = _items(name, value)
+    if name == "objects" and len(items) > 1:
+        return [[kind] for kind in items]
+    return items if name in _REPEATABLE else items[0]
 
 
 class FolderRun(Watcher):

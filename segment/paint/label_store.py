@@ -20,7 +20,7 @@ from segment.io.atomic import naming_write_failures
 from segment.io.encoding import plain_png
 from segment.paint.brush import UNPAINTED
 from segment.paint.photograph import Photograph
-from segment.paint.project import PaintClass, Project, id_of, move, unused
+from segment.paint.project import REMOVED, STRAYS, PaintClass, Project, id_of, move, unused
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.inputs import Input, painted_name
 
@@ -45,7 +45,7 @@ def new_ids(before: Sequence[PaintClass], after: Sequence[PaintClass]) -> Bytes:
 class LabelStore:
     def __init__(self, project: Project) -> None:
         self._project, self._folder = project, project.labels
-        self._strays, self._removed = self._folder / ".strays", self._folder / ".removed"
+        self._strays, self._removed = self._folder / STRAYS, self._folder / REMOVED
         self._last: tuple[Photograph, Bytes] | None = None
 
     def path_of(self, image: str) -> Path:
@@ -88,10 +88,12 @@ class LabelStore:
             if picture.content != _UNKNOWN and not (image and _is_of(picture, image)):
                 self._set_aside(picture)
         strays = list(_below(self._strays))
-        sizes = [(image, stamp(image.path)[:1]) for image in images] if strays else []
+        # Among equal files, the one that was renamed last comes first.
+        stamps = [(image, stamp(image.path)) for image in images if strays]
+        stamps.sort(key=lambda pair: pair[1][2:], reverse=True)
         for stray in strays:
             # Only a file of the same name or size is worth reading.
-            alike = [image for image, size in sizes if size and stray.content.startswith(f"{size[0]}-")]
+            alike = [image for image, found in stamps if found and stray.content.startswith(f"{found[0]}-")]
             for image in filter(None, [by_name.get(stray.name), *alike]):
                 if not self.path_of(image.name).exists() and _is_of(stray, image):
                     self._record(image.name, None if stray.content == _UNKNOWN else stray.content)
@@ -170,9 +172,11 @@ class LabelStore:
 
 
 def _names_below(folder: Path) -> list[str]:
-    """No image's name is hidden, so such files are the store's own or the system's."""
-    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*.png")))
-    return [path.as_posix()[:-4] for path in paths if not any(part[0] == "." for part in path.parts)]
+    """Files that start with "._" are those in which macOS keeps attributes."""
+    paths = (
+        path.relative_to(folder) for path in sorted(folder.rglob("*.png")) if not path.name.startswith("._")
+    )
+    return [path.as_posix().removesuffix(".png") for path in paths if path.parts[0] not in (STRAYS, REMOVED)]
 
 
 def _below(folder: Path) -> Iterator[Picture]:

@@ -24,6 +24,7 @@ from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS
 
+STRAYS, REMOVED = ".strays", ".removed"  # folders in ``labels``
 _FIRST_NAMES = ("background", "object")
 _FORMAT = 2
 _LONGEST_NAME = 60
@@ -192,7 +193,7 @@ class Project:
         if photos.exists() and photos.samefile(self.photos):
             return stored
         # A folder that is gone has been moved, and strays may be this folder's.
-        if photos.exists() and self.labels.exists() and not any(self.labels.glob(".strays/**/*.png")):
+        if photos.exists() and self.labels.exists() and not any(self.labels.glob(f"{STRAYS}/**/*.png")):
             raise SegmentError(f"{self.folder} holds strokes for {photos.resolve()}; {remedy}")
         if document["format"] == 1 and self.labels.exists():
             self.notices.append(

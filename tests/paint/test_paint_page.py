@@ -265,16 +265,18 @@ def test_one_photograph_has_a_gallery_and_a_cut_out_that_is_as_painted(cli, serv
     page.get_by_role("button", name="Enlarge a.png").wait_for()
 
 
-def test_a_photograph_that_is_added_or_replaced_shows_without_a_reload(opened):
-    page = opened
+def test_a_photograph_that_is_added_or_replaced_shows_without_a_reload(cli, serve, page):
+    save("in/a.png", stripes([RED, BLUE], 150, 200, noise=6))
+    page.goto(serve("in"))
+    wait_for(page, "detail")
+    save("in/z.png", stripes([BLUE]))
+    expect(page.locator("#image")).to_contain_text("z.png")
     with until(page, "detail"):
         draw(page, SIZE, 0, [(60, 30), (60, 170)])
     Path("in/a.png").rename("in/moved.png")
     expect(page.locator("#image")).to_contain_text("✓ moved.png")
     Path("in/moved.png").rename("in/a.png")
     expect(page.locator("#image")).to_contain_text("✓ a.png")
-    with until(page, "detail"):
-        page.select_option("#image", label="✓ a.png")
     with until(page, "photograph"):
         save("new.png", stripes([GREEN], 300, 200))
         Path("new.png").replace("in/a.png")

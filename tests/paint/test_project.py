@@ -141,7 +141,7 @@ def test_cut_outs_go_by_their_classes_names_and_an_edited_one_is_kept(client):
 
 def test_options_go_to_the_run_and_to_the_command(cli, client):
     options = {
-        "objects": [["object"], ["object", "background"]],
+        "objects": [["object"], ["object+background"]],
         "split": True,
         "exclude_class": ["background"],
     }

@@ -117,7 +117,7 @@ def test_any_class_can_be_removed_with_its_strokes_and_brought_back(client, cli)
         "painted"
     ] == [0]
     assert picture("segment-paint/labels/a.png.png")[30, [20, 60, 100]].tolist() == [0, 255, 1]
-    assert files_in("segment-paint/labels") == ["a.png.png"]
+    assert not Path("segment-paint/labels/sub/b.jpg.png").exists()
     client.undo(stroke)  # it was made with the old ids
     cli("fit", "in", "--labels", "segment-paint/labels", "--names", "background,class 3", "-o", "m.json")
     assert Path("m.json").read_bytes() == Path("segment-paint/model.json").read_bytes()

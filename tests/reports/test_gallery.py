@@ -194,12 +194,12 @@ def test_a_stranger_with_classes_of_its_own_is_marked_and_comes_first(cli, page)
 
 
 def test_names_with_spaces_and_joiners_are_as_typed_and_are_found(cli, page):
-    names = ["at 9.41\u202fAM.png", "葉\u3000一.png", "برگ\u200cها.png"]
+    names = ["at 9.41\u202fAM.png", "葉\u3000一.png", "گل\u200cبرگ.png"]
     for name in (*names, "turned\u202egnp.png"):
         save(f"in/{name}", stripes([RED, BLUE]))
     cli("run", "in", *CLASSES)
     page.goto(PAGE.absolute().as_uri())
     assert set(listed(page)) == {*names, r"turned\u202egnp.png"}
-    for name, typed in zip(names * 2, [*names, "9.41 am", "葉 一", "برگها"], strict=True):
+    for name, typed in zip(names * 2, [*names, "9.41 am", "葉 一", "گلبرگ"], strict=True):
         filter_by(page, typed)
         assert listed(page) == [name]

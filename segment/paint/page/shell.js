@@ -97,7 +97,7 @@ async function listImages() {
   const sorted = images.toSorted(([, a], [, b]) => naturally(a, b));
   byId("image").replaceChildren();
   sorted.forEach(([place, name]) => byId("image").append(new Option(name, place)));
-  const [place] = images.find(([, name]) => encodeURIComponent(name) === memory.image) ?? images[0];
+  const [place] = images.find(([, name]) => encodeURIComponent(name) === memory.image) ?? sorted[0];
   if (names.has(easel.place)) byId("image").value = easel.place;
   else open(place);
   update();
