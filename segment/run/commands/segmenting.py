@@ -31,7 +31,7 @@ from segment.run.checking import (
 from segment.run.commands.shared_model import shared_model
 from segment.run.folder.folder_tables import FolderTables
 from segment.run.folder.ledger import Ledger
-from segment.run.inputs import Input
+from segment.run.inputs import PAINT_FILE, Input
 from segment.run.jobs import Job, described
 from segment.run.pooling import NothingToFit
 from segment.run.runner import segment_source
@@ -97,7 +97,9 @@ class SegmentJob(Job):
     ) -> Iterator[Job]:
         has_clips = any(is_clip(image.path) for image in images)
         names, job = [image.name for image in images], self
-        tables = FolderTables(ledger, names, force, self.kinds + ("frame_table",) * has_clips)
+        is_painted = (ledger.folder.parent / PAINT_FILE).exists()  # the paint page ends in the gallery
+        extra = ("frame_table",) * has_clips + ("gallery",) * is_painted
+        tables = FolderTables(ledger, names, force, self.kinds + extra)
         progress.startup = self.startup_seconds
         if self.shared:
             # With nothing to fit, each file fails again below, and gets its row.

@@ -41,7 +41,10 @@ class FolderTables:
         own.open()
         record = own.read(_RECORD)
         self.has_gallery = (
-            len(images) > 1 or "index.html" in record.files or ledger.has_others_than(images[0])
+            len(images) > 1
+            or "gallery" in kinds
+            or "index.html" in record.files
+            or ledger.has_others_than(images[0])
         )
         self._asked = [table for table, kind in _JOINED.items() if kind in kinds]
         earlier = {table: record.files.pop(table) for table in _JOINED if table in record.files}
