@@ -18,10 +18,14 @@ def chromium():
         yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
-@contextmanager
 def painting(photos, project, folder=None):
-    """The process of ``segment paint``, started in that folder, and its address."""
-    command = [sys.executable, "-m", "segment", "paint", photos, "-o", project, "--no-browser"]
+    return served("paint", photos, "-o", project, folder=folder)
+
+
+@contextmanager
+def served(*arguments, folder=None):
+    """The process of a command that serves a page, started in that folder, and its address."""
+    command = [sys.executable, "-m", "segment", *arguments, "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder) as process:
         try:
             yield process, process.stdout.readline().strip()

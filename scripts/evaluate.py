@@ -13,6 +13,7 @@ from pathlib import Path
 PARTS = (
     "jobs",
     "learning",
+    "checks",
     "robustness",
     "ablation",
     "recipes",

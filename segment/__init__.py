@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from segment.api.on_files import segment_files as segment_files
     from segment.api.on_frames import segment_frames as segment_frames
     from segment.base.errors import SegmentError as SegmentError
+    from segment.check.point_check import Check as Check
+    from segment.check.point_check import Estimate as Estimate
     from segment.io.images import read_image as read_image
     from segment.measure.objects import Objects as Objects
     from segment.measure.zones import Zones as Zones
@@ -29,8 +31,10 @@ if TYPE_CHECKING:
     from segment.run.scheduling import Watcher as Watcher
 
 _HOMES = {
+    "Check": "check.point_check",
     "ColorClass": "model.segmentation",
     "ColorModel": "model.color_model",
+    "Estimate": "check.point_check",
     "Mixture": "mixture.mixture",
     "Objects": "measure.objects",
     "Regions": "regions.finding",

@@ -36,10 +36,10 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture
 def serve():
     """Starts the paint server on a folder, and gives its address."""
-    from segment.paint.server import serving
+    from segment.paint.painting import serving_project
 
     def start(photos):
-        server, address = stack.enter_context(serving(photos, "segment-paint"))
+        server, address = stack.enter_context(serving_project(photos, "segment-paint"))
         threading.Thread(target=server.serve_forever, args=[0.02]).start()
         stack.callback(server.shutdown)
         return address

@@ -2,6 +2,7 @@
 
 import click
 
+from segment.cli.check_command import check
 from segment.cli.compare_command import compare
 from segment.cli.cutout_command import cutout
 from segment.cli.fit_command import fit
@@ -16,7 +17,7 @@ from segment.cli.warm_up_command import warm_up
 
 @click.group(
     cls=Commands,
-    commands=[run, paint, fit, score, palette, compare, regions, cutout, warm_up],
+    commands=[run, paint, fit, score, check, palette, compare, regions, cutout, warm_up],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="colorseg")

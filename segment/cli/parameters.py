@@ -218,6 +218,9 @@ as_json = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, and nothing else, on standard output."
 )
 model = click.option("--model", type=EXISTING_FILE, help="Use the classes of this saved model.")
+exclude_class = click.option(
+    "--exclude-class", metavar="NAME", multiple=True, help="Leave this class out of the shares' total."
+)
 jobs = click.option(
     "-j", "--jobs", type=click.IntRange(1), help="Files at a time; by default, the cores, up to 8."
 )

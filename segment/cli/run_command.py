@@ -53,9 +53,7 @@ _CHOOSE_KERNELS = ("method", "space", "robust", "classes", "scribbles")
 )
 @parameters.model
 @click.option("--shared", is_flag=True, help="Fit one model to all the images, so that their classes agree.")
-@click.option(
-    "--exclude-class", metavar="NAME", multiple=True, help="Leave this class out of the shares' total."
-)
+@parameters.exclude_class
 @parameters.library_options(Fitting, Guides, Reading, Labelling, Measuring)
 @parameters.stacked(
     parameters.force, parameters.jobs, parameters.scheduler, parameters.stream_pixels, parameters.as_json

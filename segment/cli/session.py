@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def _prints_its_answer(ctx: click.Context) -> bool:
     is_asked = bool(ctx.params.get("as_json")) or ctx.params.get("output") == STANDARD
-    return is_asked or ctx.command.name in ("palette", "score", "paint")
+    return is_asked or ctx.command.name in ("palette", "score", "paint", "check")
 
 
 @contextmanager

@@ -27,6 +27,7 @@ from segment.model.posterior import PosteriorMap
 from segment_kernels.classify import UNSURE
 
 if TYPE_CHECKING:
+    from segment.check.point_check import Check
     from segment.model.scores import Score
     from segment.model.segmentation import Segmentation
 
@@ -195,6 +196,55 @@ class ColorModel:
 
         found = labelled.score(self, labelled_images(images, labels), request, OneByOne())[0]
         return replace(found, notices=(*request.unused_option_notices(**unused_on(images)), *found.notices))
+
+    @public
+    def check(
+        self,
+        images: ImageSource | Iterable[ImageSource],
+        points: int = 200,
+        *,
+        exclude_class: str | int | Iterable[str | int] = (),
+        mask: ImageSource | None = None,
+        ignore: Colors | None = None,
+        ignore_distance: float | None = None,
+        drop_background: bool = Reading.drop_background,
+        card: bool = Reading.card,
+        card_patch: str | None = None,
+        bands: int | Sequence[int] | None = None,
+        channel_order: ChannelOrder = Reading.channel_order,
+        channel_axis: int = Reading.channel_axis,
+        value_range: ValueRange | None = None,
+        max_pixels: int = Reading.max_pixels,
+        min_confidence: float = Labelling.min_confidence,
+        reject_unfamiliar: bool = Labelling.reject_unfamiliar,
+        smooth: float = Labelling.smooth,
+        min_area: int = Labelling.min_area,
+        match_light: bool = Labelling.match_light,
+        seed: int = Fitting.seed,
+        threads: int | None = None,
+    ) -> "Check":
+        """Draw points for a person to check. Their answers correct the images' mean shares, and give error bars.
+
+        Parameters
+        ----------
+        images : an image, or any iterable of them
+            They are read one at a time.
+        points : int
+            How many to draw, up to 10,000. More of them lie where the model is in doubt.
+        exclude_class : names or ids
+            Classes to leave out of the shares' total.
+        {options}
+        """
+        request = Request.of(locals()).for_model(self)
+        from segment.run.check_points import POINTS, check_given
+
+        exclude = (
+            exclude_class
+            if np.iterable(exclude_class) and not isinstance(exclude_class, str)
+            else [exclude_class]
+        )
+        check = check_given(self, images, POINTS.checked("points", points), exclude, request)
+        return replace(check, notices=(*request.unused_option_notices(**unused_on(images)), *check.notices))
 
     def save(self, path: PathLike) -> None:
         """Write the model to ``path``, as JSON that ``load_model`` reads and people can edit."""

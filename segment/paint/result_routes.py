@@ -2,23 +2,22 @@
 
 import re
 import threading
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from flask import Blueprint, Response, send_from_directory
+from flask import Blueprint, Response
 
 from segment.base.workers import Workers
 from segment.paint.adviser import Adviser
 from segment.paint.fields import field
 from segment.paint.folder_run import FolderRun, checked_options, command_of
+from segment.paint.page_files import file_below, result_file
 from segment.paint.project import id_of
 from segment.paint.steps import Step
 from segment.paint.studio import Studio
+from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
 
-GALLERY = "index.html"
-_WAY_BACK = '<header><a href="../">‹ Back to painting</a>'.encode()  # noqa: RUF001
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%]')
 
 
@@ -54,15 +53,10 @@ class ResultRoutes(Step):
             self._run.stop()
 
     def result_file(self, name: str) -> Response:
-        response = _file_below(self.project.results, name)
-        if name != GALLERY:
-            return response
-        response.close()
-        page = (self.project.results / name).read_bytes()
-        return Response(page.replace(b"<header>", _WAY_BACK, 1), mimetype="text/html")
+        return result_file(self.project.results, name, "painting")
 
     def cutout_file(self, name: str) -> Response:
-        return _file_below(self.project.cutouts, name)
+        return file_below(self.project.cutouts, name)
 
     def cutout(self, place: int) -> dict[str, str]:
         photo, trained = self.photograph(place), self.studio.trained
@@ -95,11 +89,3 @@ class ResultRoutes(Step):
     def stop(self) -> dict[str, Any]:
         self.close()
         return self.state()
-
-
-def _file_below(folder: Path, name: str) -> Response:
-    folder = folder.resolve()
-    is_own = (
-        not name.startswith(".") and "\0" not in name and (folder / name).resolve().is_relative_to(folder)
-    )
-    return send_from_directory(folder, name if is_own else "")

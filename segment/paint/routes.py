@@ -4,34 +4,30 @@ In a request, a class is its key. In an answer's planes it is its id, the place 
 """
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flask import Blueprint, Response, request, send_from_directory
+from flask import Blueprint, Response, request
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.base.workers import Workers
 from segment.paint.brush import UNPAINTED, Edit, stroke
 from segment.paint.fields import field, window_of
+from segment.paint.page_files import page_file
 from segment.paint.photograph import Photograph, ScreenWindow, Shade, View
 from segment.paint.project import id_of
 from segment.paint.steps import Step
 from segment.paint.studio import CancellableWorkers, Outdated, TrainedState
-from segment.reports.gallery import PAGE_FILES
 from segment.reports.text import printable
 
-_OWN_FILES = Path(__file__).with_name("page")
 _WIDEST_BRUSH = 10_000
 _LONGEST_STROKE = 10.0  # seconds for which a pen that is down holds back other work
 
 
 class PaintRoutes(Step):
     def add_routes(self, routes: Blueprint) -> None:
-        routes.get("/", defaults={"name": "paint.html"})(self.page_file)
-        routes.get("/paint/page/<name>", endpoint="own_file")(self.page_file)
-        routes.get("/reports/page/<name>")(self.shared_file)
+        routes.get("/", endpoint="page")(lambda: page_file("paint.html"))
         routes.get("/images")(self.images)
         routes.get("/state")(self.state)
         routes.get("/images/<int:place>")(self.size)
@@ -59,12 +55,6 @@ class PaintRoutes(Step):
     def close(self) -> None:
         with self.studio.lock:  # a stroke that is being saved
             pass
-
-    def page_file(self, name: str) -> Response:
-        return send_from_directory(_OWN_FILES, name)
-
-    def shared_file(self, name: str) -> Response:
-        return send_from_directory(PAGE_FILES, name)
 
     def images(self) -> list[tuple[int, str]]:
         return [(place, printable(image.name)) for place, image in self.studio.images.items()]

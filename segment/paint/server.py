@@ -4,12 +4,11 @@ import mimetypes
 import secrets
 import socket
 import tempfile
-import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from flask import Blueprint, Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
@@ -17,22 +16,20 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
 from segment.base.errors import InvalidValue, SegmentError
 from segment.io.atomic import PARTIAL_SUFFIX
-from segment.paint.adviser import Adviser
-from segment.paint.project import Project
-from segment.paint.result_routes import GALLERY, ResultRoutes
-from segment.paint.routes import PaintRoutes
-from segment.paint.steps import Step
-from segment.paint.studio import Studio
+from segment.paint.page_files import add_page_files
+from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
 from segment.run.folder.ledger import STATE
-from segment.run.inputs import find_inputs
 from segment.run.scheduling import reason
 
-STEPS: tuple[type[Step], ...] = (PaintRoutes, ResultRoutes)
 _LOOPBACK = "127.0.0.1"
 _MOST_BYTES = 1 << 20  # of a request: a stroke of some 60,000 points
 _OWN_FILES_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 _INLINE_TOO = "; script-src 'unsafe-inline'; style-src 'unsafe-inline'; connect-src 'none'"  # the gallery
+
+
+class Routes(Protocol):
+    def add_routes(self, routes: Blueprint) -> None: ...
 
 
 class _Handler(WSGIRequestHandler):
@@ -43,12 +40,12 @@ class _Handler(WSGIRequestHandler):
         """Every address holds the token, and the page shows its own errors."""
 
 
-def _guarded(steps: list[Step], token: str, port: int) -> Flask:
+def _guarded(parts: Sequence[Routes], token: str, port: int) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may have another type registered
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MOST_BYTES
-    for step in steps:
-        step.add_routes(routes := Blueprint(type(step).__name__, __name__))
+    for number, add_routes in enumerate([add_page_files, *(part.add_routes for part in parts)]):
+        add_routes(routes := Blueprint(str(number), __name__))
         app.register_blueprint(routes, url_prefix=f"/{token}")
     hosts = {name + ("" if port == 80 else f":{port}") for name in (_LOOPBACK, "localhost")}
 
@@ -58,7 +55,7 @@ def _guarded(steps: list[Step], token: str, port: int) -> Flask:
         if host not in hosts or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             abort(403, "only the page itself may ask")
         if not secrets.compare_digest(given.encode(errors="replace"), token.encode()):
-            abort(403, "open the whole address that segment paint printed")
+            abort(403, "open the whole address that the command printed")
 
     @app.after_request
     def restrict(response: Response) -> Response:
@@ -81,28 +78,20 @@ def _guarded(steps: list[Step], token: str, port: int) -> Flask:
 
 
 @contextmanager
-def serving(photos: str, folder: str, port: int = 0) -> Iterator[tuple[BaseWSGIServer, str]]:
+def serving(parts: Sequence[Routes], port: int = 0) -> Iterator[tuple[BaseWSGIServer, str]]:
     """The server, ready to ``serve_forever``, and its full address. Port 0 is any free one."""
-    project, images = Project(photos, folder), find_inputs(photos)
     try:
         listener = socket.create_server((_LOOPBACK, port))
     except OSError as error:
         raise SegmentError(f"cannot listen on port {port}; choose another, or leave out --port") from error
-    with listener, project.ledger.held():
-        project.open()
-        studio, token, port = Studio(project, images), secrets.token_urlsafe(24), listener.getsockname()[1]
-        adviser, steps = Adviser(studio), list[Step]()
-        steps += [kind(studio, adviser, steps) for kind in STEPS]
-        app = _guarded(steps, token, port)
+    with listener:
+        token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+        app = _guarded(parts, token, port)
         server = make_server(_LOOPBACK, port, app, True, request_handler=_Handler, fd=listener.fileno())
-        threading.Thread(target=adviser.work, daemon=True).start()
         try:
             yield server, f"http://{_LOOPBACK}:{port}/{token}/"
         finally:
             server.server_close()
-            adviser.closed.set()
-            for step in reversed(steps):
-                step.close()
 
 
 @contextmanager
@@ -112,6 +101,7 @@ def private_link(address: str, folder: str) -> Iterator[str]:
     A browser gets its URL on a command line, which every user of the machine can list.
     """
     # Sandboxed browsers cannot read the system's temporary folder, but some disks keep nothing private.
+    Path(folder, STATE).mkdir(exist_ok=True)
     for place in (Path(folder, STATE), None):
         handle, name = tempfile.mkstemp(f"{PARTIAL_SUFFIX}.html", ".", place)
         path = Path(name).absolute()

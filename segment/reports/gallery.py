@@ -20,10 +20,12 @@ from segment.reports.text import duration, percentage, printable, stops
 from segment_kernels.classify import UNSURE
 
 PAGE_FILES = Path(__file__).with_name("page")
+GALLERY = "index.html"
 OWN_CLASSES = "Fitted alone: its classes are its own"
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
 _ODD_STOPS = 0.5
 _BYTES_IN_MEMORY = 1 << 20
+_CHECK = re.compile("(?:<!--check-->.*<!--/check-->)?</header>", re.DOTALL)
 _IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 
@@ -58,8 +60,10 @@ class Gallery:
             self._megapixels += summary.megapixels
             self._cards.write(_article(card))
 
-    def write(self, page: IO[str], progress: Progress, images: int, tables: Sequence[str]) -> None:
-        """``images`` is the number that the run was given."""
+    def write(
+        self, page: IO[str], progress: Progress, images: int, tables: Sequence[str], check: str
+    ) -> None:
+        """``images`` is the number that the run was given. ``check`` is the result of one, if there is any."""
         stages, earlier = progress.stages(), f" and {self._earlier:,} from earlier runs" * bool(self._earlier)
         done = f"{self._done:,}" + f" of {images:,}" * (self._done < images) + " image" + "s" * (images > 1)
         parts = {
@@ -77,7 +81,7 @@ class Gallery:
             ),
         }
         head, tail = _joined("gallery.html").split("$cards")
-        page.write(Template(head).substitute(parts))
+        page.write(with_check(Template(head).substitute(parts), check))
         self._cards.seek(0)
         shutil.copyfileobj(self._cards, page)
         page.write(Template(tail).substitute(parts))
@@ -101,6 +105,16 @@ class Gallery:
 def new_gallery(staging: Path) -> Iterator[Gallery]:
     with tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY, "w+", encoding="utf-8", dir=str(staging)) as cards:
         yield Gallery(cards)
+
+
+def with_check(page: str, section: str) -> str:
+    """The page with that result of a check, in place of any earlier one. Without a page, a gallery of no images."""
+    page = (
+        page
+        or _joined("gallery.html").partition("<style>")[0]
+        + f"<style>{_joined('common.css', 'gallery.css')}</style><header></header>"
+    )
+    return _CHECK.sub(lambda _: f"<!--check-->{section}<!--/check--></header>", page, 1) if section else page
 
 
 def _joined(*names: str) -> str:

@@ -32,6 +32,7 @@ OPTIONS = {
     fit_files: {*options_of(Learning), "match_light"} | FITTING,
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
+    ColorModel.check: APPLYING | {*options_of(Labelling)},
     ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names", "unlabelled"}) - {"seed"},
     segment.Segmentation.objects: {*options_of(Measuring), "card_patch", "max_pixels"} - {"objects"},
     segment.Segmentation.zones: {*options_of(Measuring), "card_patch", "max_pixels"},

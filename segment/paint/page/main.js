@@ -3,4 +3,7 @@ import { paintStep } from "./paint.js";
 import { results } from "./results.js";
 import { start } from "./shell.js";
 
-start([paintStep], [results]);
+// Checking has a page of its own, on which nothing of the model shows.
+const checkStep = { id: "check", title: "Check", address: "check" };
+
+start([paintStep, checkStep], [results]);

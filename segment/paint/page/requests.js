@@ -7,7 +7,7 @@ const NEW_LINE = 10;
 export async function ask(address, body) {
   const options = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(address, options).catch(() => {
-    throw new Error("The server does not answer. Start segment paint again: it goes on from the last saved stroke.");
+    throw new Error("The server does not answer. Give the same command again: it goes on from what is saved.");
   });
   if (response.ok) return response;
   const { error, isFinal } = await response.json();

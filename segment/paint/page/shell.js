@@ -62,6 +62,7 @@ export function update(latest = state) {
   byId("problems").hidden = !warnings.length;
   showSaving();
   press("views", memory.mode);
+  byId("tabs").querySelector("[value=check]").disabled = !state.hasModel || !outbox.isEmpty;
   const at = byId("image").selectedIndex;
   enable({ previous: at > 0, next: at < names.size - 1 });
 }
@@ -110,10 +111,11 @@ function useView(mode) {
 }
 
 function useStep(wanted) {
+  if (wanted.address) return location.assign(wanted.address);
   step?.leave?.();
   step = wanted;
   memory.step = step.id;
-  for (const { value } of byId("tabs").children) byId(value).hidden = value !== step.id;
+  for (const panel of document.querySelectorAll(".step")) panel.hidden = panel.id !== step.id;
   press("tabs", step.id);
   step.enter?.();
   easel.viewer.redraw();

@@ -76,6 +76,14 @@ export class Viewer {
     this.#moved();
   }
 
+  /** Show a part of an image of that size, as large as it fits. */
+  look(size, centre, extent) {
+    const scale = Math.min(MOST_ZOOM, ...this.room.map((side, axis) => Math.max(side, 1) / extent[axis]));
+    Object.assign(this, { size, centre, scale });
+    this.#isFitted = false;
+    this.#moved();
+  }
+
   /** The place in the pane stays where it is. */
   zoom(factor, place = this.room.map((side) => side / 2)) {
     if (this.scale * factor <= this.fittingScale) return this.fit();

@@ -23,12 +23,12 @@ from segment.reports.tables import (
 )
 from segment.run.folder.cards import Cards
 from segment.run.folder.fingerprints import stamp
+from segment.run.folder.gallery_check import TABLES_RECORD, stored_section
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.joined_tables import join_tables
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 
-_RECORD = "tables"
 _JOINED = {f"{output.folder}.csv": kind for kind, output in TABLES.items()}
 
 
@@ -37,9 +37,9 @@ class FolderTables:
 
     def __init__(self, ledger: Ledger, images: list[str], force: bool, kinds: Collection[str]) -> None:
         self._ledger, self._images = ledger, images
-        own = replace(ledger, command=_RECORD)
+        own = replace(ledger, command=TABLES_RECORD)
         own.open()
-        record = own.read(_RECORD)
+        record = own.read(TABLES_RECORD)
         self.has_gallery = (
             len(images) > 1
             or "gallery" in kinds
@@ -77,7 +77,9 @@ class FolderTables:
             joined = [table for table, parts in self._parts.items() if parts or table in self._asked]
             if gallery:
                 with self._text("index.html") as page:
-                    gallery.write(page, progress, len(self._images), self._tables + joined)
+                    gallery.write(
+                        page, progress, len(self._images), self._tables + joined, stored_section(self._ledger)
+                    )
         for table in joined:
             with self._text(table) as file:
                 join_tables(self._parts[table], file)

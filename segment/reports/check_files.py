@@ -1,0 +1,97 @@
+"""The result of a check as a table, a plot and a sentence for a paper."""
+
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import Any
+
+import numpy as np
+
+from segment.check.point_check import Estimate
+from segment.reports.text import printable
+
+CHECKED_COLUMNS = ("folder", "class_id", "name", "found", "share", "low", "high", "iou", "images", "points")
+_ROW, _NAMES_END, _AXIS_START, _AXIS_END, _WIDTH = 22, 190, 200, 480, 660  # of the plot, in pixels
+_LONGEST_NAME = 26
+
+
+def checked_rows(estimate: Estimate) -> Iterator[Sequence[Any]]:
+    """All the images first, with an empty folder; then each subfolder."""
+    yield CHECKED_COLUMNS
+    for folder, part in {"": estimate, **estimate.groups}.items():
+        for label, name in enumerate(part.names):
+            figures = (values[label] for values in (part.found, part.shares, part.low, part.high, part.iou))
+            cells = (None if np.isnan(figure) else round(float(figure), 6) for figure in figures)
+            yield folder, label, name, *cells, part.images, part.points
+
+
+def share_in_words(estimate: Estimate, label: int) -> str:
+    if np.isnan(share := estimate.shares[label]):
+        return "unknown"
+    return f"{share:.1%} ({estimate.low[label]:.1%} to {estimate.high[label]:.1%})"
+
+
+def methods_sentence(estimate: Estimate) -> str:
+    names = [printable(name) for name in estimate.names]
+    shares = "; ".join(f"{names[label]} {share_in_words(estimate, label)}" for label in estimate.kept)
+    images = f"{estimate.images:,} images" if estimate.images > 1 else "one image"
+    without = f", leaving out {' and '.join(names[label] for label in estimate.excluded)},"
+    unknown = f", of which {estimate.unknown} could not be told and widen the intervals"
+    return (
+        f"Mean class shares in {images}{without * bool(estimate.excluded)} were estimated by correcting a colorseg "
+        f"segmentation with a difference estimator, from {estimate.points:,} pixels drawn at random with known "
+        f"probabilities and classified by eye, blind to the segmentation{unknown * bool(estimate.unknown)} "
+        f"(95% confidence intervals): {shares}."
+    )
+
+
+def interval_plot(estimate: Estimate) -> str:
+    """SVG, with a row for each class and subfolder: the interval, the corrected share, and the model's own."""
+    parts = {"": estimate, **estimate.groups}
+    rows = [(folder, part, label) for label in estimate.kept for folder, part in parts.items()]
+    largest = max(np.nan_to_num([part.high[label], part.found[label]]).max() for _, part, label in rows)
+    step = next(step for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2) if largest <= 5 * step)
+    bottom = _ROW * (len(rows) + 0.5)
+
+    def x_of(share: float) -> str:
+        return f"{_AXIS_START + (_AXIS_END - _AXIS_START) * np.nan_to_num(share) / (5 * step):.1f}"
+
+    def text(x: Any, y: float, words: str, anchor: str = "middle", weight: str = "normal") -> str:
+        return (
+            f'<text x="{x}" y="{y + 4}" text-anchor="{anchor}" font-weight="{weight}">{escape(words)}</text>'
+        )
+
+    shapes: list[str] = []
+    for share in np.arange(6) * step:
+        shapes += (
+            f'<path d="M{x_of(share)} 6V{bottom}" stroke="#ddd"/>',
+            text(x_of(share), bottom + 10, f"{100 * share:.3g}%"),
+        )
+    for row, (folder, part, label) in enumerate(rows, 1):
+        name, y, weight = (
+            printable(folder or part.names[label]),
+            _ROW * row - 4,
+            "normal" if folder else "bold",
+        )
+        shapes += (
+            text(_NAMES_END, y, "…" * (len(name) > _LONGEST_NAME) + name[-_LONGEST_NAME:], "end", weight),
+            f'<path d="M{x_of(part.low[label])} {y}H{x_of(part.high[label])}" stroke="#2760b8" stroke-width="3"/>',
+            f'<circle cx="{x_of(part.shares[label])}" cy="{y}" r="4.5" fill="#2760b8"/>',
+            f'<circle cx="{x_of(part.found[label])}" cy="{y}" r="5.5" fill="none" stroke="#b35900"/>',
+            text(_AXIS_END + 14, y, share_in_words(part, label), "start"),
+        )
+    shapes.append(text(_WIDTH / 2, bottom + 32, "● corrected, with its 95% interval; ○ as the model has it"))
+    size = f'width="{_WIDTH}" height="{bottom + 46}"'
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {bottom + 46}" role="img" '
+        f'font-family="sans-serif" font-size="12" fill="#1d2023"><title>Checked shares</title>'
+        f'<rect {size} fill="#fff"/>{"".join(shapes)}</svg>'
+    )
+
+
+def gallery_section(estimate: Estimate, model: str) -> str:
+    """``model`` is the id of the one that was checked, as ``classes.csv`` has it."""
+    return (
+        f"<details open><summary>Shares corrected by {estimate.points:,} checked points, for model {model}</summary>"
+        f'{interval_plot(estimate)}<p style="max-width:60em">{escape(methods_sentence(estimate))}</p>'
+        '<p><a href="checked.csv">checked.csv</a></p></details>'
+    )
