@@ -4,12 +4,12 @@ import shlex
 import shutil
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pytest
 import tifffile
 
 import segment
+from clips import clip
 from evaluation.trays import photographed, tray
 from fields import save_fields
 from scenes import ROOT, save
@@ -41,10 +41,7 @@ def examples_files(cli, coffee):
     save("strokes.png", strokes)
     for name, image in (("slide.tif", coffee), ("mosaic.tif", coffee), ("field.tif", strokes == 0)):
         tifffile.imwrite(name, image, tile=(128, 128))
-    video = cv2.VideoWriter("clip.avi", cv2.VideoWriter.fourcc(*"MJPG"), 10, (600, 400))
-    for _ in range(3):
-        video.write(coffee[..., ::-1].copy())
-    video.release()
+    clip("clip.avi", [coffee] * 3, codec="mjpeg")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

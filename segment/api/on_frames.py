@@ -27,7 +27,7 @@ from segment.io.images import is_picture
 from segment.model.color_model import ColorModel
 from segment.run.checking import given_model, known_model
 from segment.run.runner import model_for
-from segment.run.sources.frames import Frames
+from segment.run.sources.frames import ClipFrames, Frames
 from segment.run.task import Task
 from segment.video.clips import open_clip
 from segment.video.tracking import Frame
@@ -75,8 +75,9 @@ def segment_frames(
 ) -> Iterator[Frame]:
     """Label the frames of a video one at a time, with class ids that hold throughout.
 
-    The classes are those of ``model``, or are fitted to the first frame that shows anything. A change of light
-    that the whole frame shares is undone, and sensor noise changes no label.
+    The classes are those of ``model``, or are fitted to the first frame that shows anything; a file whose later
+    frames show more is fitted as a whole. A change of light that the whole frame shares is undone, and sensor
+    noise changes no label.
     Each result also has ``index`` and ``seconds``.
 
     Parameters
@@ -100,14 +101,16 @@ def segment_frames(
     request = request.for_model(start) if start else request
     task = Task.given(None, request, request.unused_option_notices(**unused))
 
-    def results(images: Iterator[tuple[float | None, Any]]) -> Iterator[Frame]:
+    def results(source: Frames) -> Iterator[Frame]:
+        return source.parts(model_for(source, start), lambda part: cast(Frame, part.result))
+
+    def of_images(images: Iterator[tuple[None, Any]]) -> Iterator[Frame]:
         if first := list(islice(images, 1)):
-            source = Frames(task, chain(first, images))
-            yield from source.parts(model_for(source, start), lambda part: cast(Frame, part.result))
+            yield from results(Frames(task, chain(first, images)))
 
     def of_file(path: PathLike) -> Iterator[Frame]:
         with open_clip(path, request.reading.max_pixels) as clip:
-            yield from results(clip.frames())
+            yield from results(ClipFrames(task, clip))
 
     if isinstance(frames, str | os.PathLike):
         return of_file(frames)
@@ -117,4 +120,4 @@ def segment_frames(
         raise InvalidValue(
             "frames is a video's path or an iterable of images; for one image, use segment_image"
         )
-    return results((None, image) for image in frames)
+    return of_images((None, image) for image in frames)

@@ -15,15 +15,15 @@ Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue
 _D65 = (0.3127, 0.3290)
 _SRGB = (*_D65, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06)
 _P3 = (0.680, 0.320, 0.265, 0.690, 0.150, 0.060)
-_NTSC = (*_D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070)
-# By their numbers in ITU-T H.273, where 2 is "not stated".
+# By their numbers in ITU-T H.273, where 2 is "not stated". Those of standard-definition video, 5 to 7, are within
+# _SAME_CHROMATICITY of sRGB.
 _PRIMARIES: dict[int, Chromaticities] = {
     1: _SRGB,
     2: _SRGB,
     4: (0.310, 0.316, 0.67, 0.33, 0.21, 0.71, 0.14, 0.08),
-    5: (*_D65, 0.64, 0.33, 0.29, 0.60, 0.15, 0.06),
-    6: _NTSC,
-    7: _NTSC,
+    5: _SRGB,
+    6: _SRGB,
+    7: _SRGB,
     9: (*_D65, 0.708, 0.292, 0.170, 0.797, 0.131, 0.046),
     11: (0.314, 0.351, *_P3),
     12: (*_D65, *_P3),
@@ -34,14 +34,11 @@ _HLG_PEAK_NITS, _HLG_GAMMA, _HLG_LUMINANCE = 1000, 1.2, np.array([0.2627, 0.6780
 _CURVE_ENTRIES = 4081  # 16 to each 8-bit level
 # Writers put tags this near to sRGB in PNG files that are plain sRGB, so they are read as sRGB.
 _USUAL_GAMMAS, _SAME_CHROMATICITY = (2.05, 2.35), 0.01
+_VIDEO_GAMMA = 1.961  # stands for BT.709 in a PNG file that FFmpeg saved from a clip
 
 
 def _from_srgb(levels: Doubles) -> Doubles:
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-
-
-def _from_bt709(levels: Doubles) -> Doubles:
-    return np.where(levels < 0.081, levels / 4.5, ((levels + 0.099) / 1.099) ** (1 / 0.45))
 
 
 def _from_pq(levels: Doubles) -> Doubles:
@@ -60,12 +57,13 @@ def _from_hlg(levels: Doubles) -> Doubles:
 
 _CURVES: dict[str, Callable[[Doubles], Doubles]] = {
     "sRGB": _from_srgb,
-    "BT.709": _from_bt709,
     "PQ": _from_pq,
     "HLG": _from_hlg,
 }
 _CURVE_CODES: dict[int, str | float] = {2: "sRGB", 13: "sRGB", 4: 2.2, 5: 2.8, 8: 1.0, 16: "PQ", 18: "HLG"}
-_CURVE_CODES |= dict.fromkeys((1, 6, 11, 14, 15), "BT.709")
+# BT.709 and its kin describe a camera, not a display. Browsers show their levels as sRGB, and a frame that is saved
+# without tags keeps them, so only this reading makes a clip and its stills agree.
+_CURVE_CODES |= dict.fromkeys((1, 6, 7, 11, 14, 15), "sRGB")
 
 
 class Colorimetry(NamedTuple):
@@ -83,7 +81,7 @@ class Colorimetry(NamedTuple):
 
     @classmethod
     def of_png(cls, gamma: float | None, chromaticities: Chromaticities | None) -> "Colorimetry":
-        power = 1 / gamma if gamma else None
+        power = 1 / gamma if gamma and round(1 / gamma, 3) != _VIDEO_GAMMA else None
         if not chromaticities or np.allclose(chromaticities, _SRGB, atol=_SAME_CHROMATICITY):
             chromaticities = _SRGB
         is_usual = power is None or (chromaticities == _SRGB and _USUAL_GAMMAS[0] < power < _USUAL_GAMMAS[1])
@@ -103,16 +101,32 @@ class Colorimetry(NamedTuple):
             levels = ((levels * 255 - 16) / 219).clip(0, 1)
         return _CURVES[self.curve](levels) if isinstance(self.curve, str) else levels**self.curve
 
-    def displayed(self, samples: NDArray[Any]) -> NDArray[np.uint16]:
-        """Linear 16-bit display light for (H, W, 1 or 3) HLG samples.
+    @property
+    def is_hdr(self) -> bool:
+        return self.curve in ("PQ", "HLG")
 
-        HLG scales each channel by the pixel's luminance, which a profile's separate curves cannot express.
+    def hdr_to_srgb(self, samples: NDArray[Any], matrix: NDArray[np.float32]) -> NDArray[Any]:
+        """(H, W, 3) sRGB of the same dtype for (H, W, 1 or 3) samples. ``matrix`` changes the linear primaries.
+
+        A profile cannot express HLG, which scales each channel by the pixel's luminance, and is too slow for video.
         """
-        levels = np.linspace(0, 1, np.iinfo(samples.dtype).max + 1)
-        scene = self.light(levels).astype(np.float32).take(samples)
-        luminance = scene if scene.shape[2] == 1 else (scene * _HLG_LUMINANCE).sum(axis=2, keepdims=True)
-        scene *= luminance ** (_HLG_GAMMA - 1) * (65535 * _HLG_PEAK_NITS / _WHITE_NITS)
-        return np.asarray(scene.clip(0, 65535) + 0.5, np.uint16)
+        to_light, to_srgb = _hdr_tables(self, samples.dtype)
+        light = to_light.take(
+            np.broadcast_to(samples.reshape(-1, samples.shape[2]).T, (3, samples[..., 0].size))
+        )
+        if self.curve == "HLG":
+            light *= (_HLG_LUMINANCE @ light) ** (_HLG_GAMMA - 1) * (_HLG_PEAK_NITS / _WHITE_NITS)
+        light = (matrix * np.float32(len(to_srgb) - 1)) @ np.minimum(light, 1, out=light)
+        light += 0.5
+        return np.asarray(to_srgb.take(light.astype(np.intp), mode="clip").T.reshape(*samples.shape[:2], 3))
+
+
+@lru_cache(maxsize=4)
+def _hdr_tables(colors: Colorimetry, dtype: np.dtype[Any]) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """The light of each stored level, and the sRGB level of each of 65,536 steps of light."""
+    levels = np.linspace(0, 1, (white := np.iinfo(dtype).max) + 1)
+    encoded = np.interp(np.linspace(0, 1, 1 << 16), _from_srgb(levels), levels * white)
+    return colors.light(levels).astype(np.float32), np.rint(encoded).astype(dtype)
 
 
 ColorTags = bytes | Colorimetry
@@ -121,12 +135,10 @@ ADOBE_RGB = Colorimetry("Adobe RGB, as EXIF says,", (*_D65, 0.64, 0.33, 0.21, 0.
 
 @lru_cache(maxsize=8)
 def profile_of(colors: Colorimetry, is_grey: bool = False) -> bytes:
-    """The equivalent ICC profile; for HLG, that of its ``displayed`` light."""
+    """The equivalent ICC profile. For HLG, only its primaries are right."""
     import imagecodecs
 
-    levels = np.linspace(0, 1, _CURVE_ENTRIES)
-    light = colors.light(levels)
-    curve = (levels if colors.curve == "HLG" else light).clip(0, 1)
+    curve = colors.light(np.linspace(0, 1, _CURVE_ENTRIES)).clip(0, 1)
     assert colors.primaries is not None
     white, *primaries = ((x, y, 1.0) for x, y in np.reshape(colors.primaries, (4, 2)))
     return imagecodecs.cms_profile(

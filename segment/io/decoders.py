@@ -206,6 +206,13 @@ def _decode_png(file: IO[bytes], max_pixels: int) -> Decoded:
 def _decode_avif(file: IO[bytes], max_pixels: int) -> Decoded:
     image, data = _open(file, "Avif", max_pixels), _contents(file)
     image.info |= avif_info(data)
+    if image.info.get("is_video_frame") and image.info.get("bits") == 8 and image.mode == "RGB":
+        import av  # Pillow and imagecodecs convert these with libyuv, whose blue is several levels too weak.
+
+        with av.open(io.BytesIO(data), "r", "mov") as container:
+            frame = next(container.decode(video=0))
+        if (frame.width, frame.height) == image.size:  # or it is one tile of a grid
+            return _describe(image, frame.to_ndarray(format="rgb24"))
     # Pillow decodes to 8 bits whatever the depth, but imagecodecs would decode all of a sequence.
     if image.info.get("bits", 8) == 8 or getattr(image, "is_animated", False):
         return _describe(image, _copy_samples(image))

@@ -84,6 +84,9 @@ def avif_info(data: bytes) -> Info:
         kind, content = properties[index - 1]
         if kind == b"colr" and bytes(content[:4]) == b"nclx":
             info["codes"] = struct.unpack_from(">HH", content, 4)
+            info["is_video_frame"] = (
+                content[9] in (1, 9) and not content[10] & 0x80
+            )  # narrow BT.709 or BT.2020
         elif kind == b"pixi":
             info["bits"] = content[5]
         elif kind == b"av1C":

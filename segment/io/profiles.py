@@ -1,6 +1,7 @@
-"""The one conversion to sRGB, by Little CMS."""
+"""The one conversion to sRGB: by Little CMS, or for HDR by tables."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
@@ -43,7 +44,7 @@ class Conversion:
     space: str
     name: str
     transform: "ImageCmsTransform"
-    hlg: Colorimetry | None = None
+    hdr: Callable[[NDArray[Any]], NDArray[Any]] | None = None  # takes the place of the profile
 
     def to_srgb(self, samples: NDArray[Any], workers: Workers) -> NDArray[Any]:
         """Convert (H, W, S) colours to (H, W, 3), or (H, W, 1) for grey, keeping the dtype."""
@@ -82,13 +83,15 @@ class Conversion:
         return result
 
     def _convert(self, samples: NDArray[Any]) -> NDArray[Any]:
+        if self.hdr:
+            return self.hdr(samples)
         # Pillow handles only 8 bits. It is used for those because imagecodecs is no quicker, and differs from
         # Pillow's results by a level in 0.6% of the samples.
-        if samples.dtype == np.uint8 and self.space != "grey" and not self.hlg:
+        if samples.dtype == np.uint8 and self.space != "grey":
             return _transformed(self.transform, samples)
         import imagecodecs
 
-        colors = np.ascontiguousarray(self.hlg.displayed(samples) if self.hlg else samples)
+        colors = np.ascontiguousarray(samples)
         return imagecodecs.cms_transform(
             colors[..., 0] if self.space == "grey" else colors,
             self.profile,
@@ -129,7 +132,16 @@ def conversion_from(tags: ColorTags, space: str) -> Conversion | None:
         return None
     if mode != _SPACE_MODES[space]:
         raise ValueError("the profile is for another colour space")
-    hlg = described if described and described.curve == "HLG" else None
+    hdr = None
+    if described and described.is_hdr:
+        srgb = _primaries(ImageCms.createProfile("sRGB"))
+        matrix = np.linalg.solve(srgb, _primaries(source.profile) if mode == "RGB" else srgb)
+        hdr = partial(described.hdr_to_srgb, matrix=matrix.astype(np.float32))
     return Conversion(
-        profile, space, described.source if described else f"ICC profile '{name}'", transform, hlg
+        profile, space, described.source if described else f"ICC profile '{name}'", transform, hdr
     )
+
+
+def _primaries(profile: Any) -> NDArray[np.float64]:
+    """The matrix from a profile's linear RGB to XYZ."""
+    return np.transpose([profile.red_colorant[0], profile.green_colorant[0], profile.blue_colorant[0]])

@@ -47,5 +47,5 @@ def check_size(width: int, height: int, max_pixels: int) -> None:
 
 
 def is_utf8(path: Path) -> bool:
-    """Whether the path is valid UTF-8. GDAL and OpenCV cannot open any other."""
+    """Whether the path is valid UTF-8. GDAL cannot open any other."""
     return not re.search("[\ud800-\udfff]", str(path.absolute()))

@@ -121,7 +121,7 @@ class FrameFiles:
     ) -> None:
         self._task, self._rate, self._exclude = source.task, source.clip.rate, exclude
         self._outputs, self._destination, self._stack = outputs, destination, stack
-        self._videos: list[tuple[Callable[[Finished[Any]], Bytes], Callable[[Bytes], None]]] = []
+        self._videos: list[tuple[Callable[[Finished[Any]], Bytes], Callable[[Bytes, float], None]]] = []
         self._tables: list[tuple[TableOutput, IO[bytes]]] = []
 
     def prepare(self, part: Part) -> Part:
@@ -145,10 +145,10 @@ class FrameFiles:
                 if table := output.table(finished):
                     file.writelines(csv_chunks(table, first_cells, has_header=not file.tell()))
             for picture, append in self._videos:
-                append(picture(finished))
+                append(picture(finished), frame.seconds or 0.0)
 
     def _open(self, shape: tuple[int, ...]) -> None:
-        from segment.video.clips import writing_clip
+        from segment.video.mp4 import writing_clip
 
         enter = self._stack.enter_context
         for output in self._outputs:
@@ -156,7 +156,8 @@ class FrameFiles:
             if isinstance(output, TableOutput):
                 self._tables.append((output, enter(path.open("wb"))))
             elif output.picture:
-                self._videos.append((output.picture, enter(writing_clip(path, self._rate, shape))))
+                append = enter(writing_clip(path, self._rate, shape, self._task.workers.threads))
+                self._videos.append((output.picture, append))
 
     def _measures(self, part: Part) -> "Measures | None":
         task, frame = self._task, part.result

@@ -40,7 +40,8 @@ def hlg(light):
 CODED = {
     (12, 13): srgb_curve(LIGHT @ TO_P3.T),
     (1, 8): LIGHT,
-    (1, 1): 1.099 * LIGHT**0.45 - 0.099,
+    (1, 1): SRGB / 255,
+    (6, 6): SRGB / 255,
     (9, 16): pq(LIGHT @ TO_2020.T),
     (9, 18): hlg(LIGHT @ TO_2020.T),
 }

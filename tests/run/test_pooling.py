@@ -1,8 +1,8 @@
-import cv2
 import numpy as np
 import pytest
 import tifffile
 
+from clips import clip
 from scenes import save, under_light
 from segment import fit_files, fit_model, segment_files
 
@@ -20,10 +20,7 @@ def test_arrays_and_files_give_one_model(tmp_path, coffee, match_light):
 
 
 def test_the_light_of_a_video_is_matched_before_a_fit(tmp_path, coffee):
-    writer = cv2.VideoWriter(str(tmp_path / "a.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (600, 400))
-    for stops in (0, 0, 0, -2, -2):
-        writer.write(under_light(coffee, stops)[..., ::-1].copy())
-    writer.release()
+    clip(tmp_path / "a.avi", [under_light(coffee, stops) for stops in (0, 0, 0, -2, -2)], codec="mjpeg")
     own = fit_model(coffee, 3).mixture.means
     plain, matched = (fit_files(tmp_path / "a.avi", 3, match_light=on).mixture.means for on in (False, True))
     assert abs(matched - own).max() < 4 < abs(plain - own).max()

@@ -1,48 +1,17 @@
-import struct
-import subprocess
-import sys
 from itertools import pairwise
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
-from scenes import BLUE, GREEN, RED, files_in, save, stripes, table, under_light
-from segment import SegmentError, fit_model, segment_frames
+from clips import CLASSES, ball, clip, noisy
+from scenes import BLUE, GREEN, RED, stripes, table, under_light
+from segment import fit_model, segment_frames
 from segment_kernels.exposure import to_stops
 from segment_kernels.holding import hold
 from segment_kernels.keys import UNCOUNTED_KEY, decode
 
 RNG = np.random.default_rng(0)
-CLASSES = "--class", "ground=#28a03c", "--class", "ball=#c81e1e"
-
-
-def noisy(image, noise=3.0, channels=3):
-    return (image + RNG.normal(0, noise, (*image.shape[:2], channels))).round().clip(0, 255).astype(np.uint8)
-
-
-def ball(place, color=RED, ground=GREEN):
-    frame = stripes([ground], 160, 96)
-    if place is not None:
-        frame[32:64, place : place + 32] = color
-    return frame
-
-
-def clip(name, frames, rate=10.0, codec="mp4v"):
-    writer = cv2.VideoWriter(name, cv2.VideoWriter.fourcc(*codec), rate, frames[0].shape[1::-1])
-    for frame in frames:
-        writer.write(frame[..., ::-1].copy())
-    writer.release()
-    return Path(name)
-
-
-def watched(path):
-    capture = cv2.VideoCapture(str(path))
-    frames = []
-    while (frame := capture.read()[1]) is not None:
-        frames.append(frame[..., ::-1])
-    return np.array(frames), capture.get(cv2.CAP_PROP_FPS)
 
 
 def labels_of(frames, **options):
@@ -82,7 +51,7 @@ def test_noise_changes_no_label(coffee, noise, channels):
 
 
 def test_compressed_noise_changes_no_label(cli, coffee, model):
-    found = labels_of(clip("a.avi", [noisy(coffee) for _ in range(7)], codec="MJPG"), model=model)
+    found = labels_of(clip("a.avi", [noisy(coffee) for _ in range(7)], codec="mjpeg"), model=model)
     assert max(np.mean(before != after) for before, after in pairwise(found)) < 0.01
 
 
@@ -211,82 +180,3 @@ def test_frames_of_other_kinds():
     for frames, options in ((first, {}), ([None], {}), ([first], {"k": 2, "model": fit_model(first, 2)})):
         with pytest.raises(ValueError):
             labels_of(frames, **options)
-
-
-def test_a_clip_gives_videos_and_tables_and_is_finished_once(cli):
-    source = clip("a %d.mp4", [ball(None if step == 2 else 16 * step) for step in range(6)], 29.97)
-    command = "run", source, *CLASSES, "--save", "segmented,overlay", "--objects", "ball", "--min-area", 20
-    cli(*command)
-    rows, out = table("segment-output/frames.csv"), Path("segment-output")
-    assert list(rows[0]) == ["file", "frame", "seconds", "class_id", "name", "pixels", "share"]
-    assert [round(int(row["pixels"]) / 1024) for row in rows[1::2]] == [1, 1, 0, 1, 1, 1]
-    assert float(rows[-1]["seconds"]) == pytest.approx(5 / 29.97, abs=1e-3)
-    assert [(row["frame"], round(float(row["x"]) / 16)) for row in table(out / "objects.csv")][1:3] == [
-        ("1", 2),
-        ("3", 4),
-    ]
-    for kind in ("overlay", "segmented"):
-        frames, rate = watched(out / kind / "a %d.mp4.mp4")
-        assert frames.shape == (6, 96, 160, 3) and rate == pytest.approx(29.97, abs=0.01)
-    assert np.abs(frames[1, 48, 32] - np.array(RED)).max() < 12
-    assert "Skipped" in cli(*command).stdout and table(out / "frames.csv") == rows
-    (out / "segmented/a %d.mp4.mp4").write_bytes(b"the user's own cut")
-    assert "has been edited" in cli(*command, "--smooth", 1, status=1).stderr
-
-
-def test_clips_are_named_not_found_and_may_share_a_model(cli):
-    save("in/a.png", ball(0))
-    clips = [
-        clip(f"in/{name}.avi", [ball(16, color)] * 3, codec="MJPG")
-        for name, color in (("b", RED), ("c", BLUE))
-    ]
-    cli("run", "in", "-k", 2)
-    assert not Path("segment-output/frames.csv").exists()
-    cli("run", "in", *clips, "-k", 3, "--shared", "-o", "all")
-    assert len({row["model"] for row in table("all/classes.csv")}) == 1
-    assert [row["file"] for row in table("all/frames.csv")] == ["b.avi"] * 9 + ["c.avi"] * 9
-
-
-def test_a_turned_clip_of_odd_size_goes_upright_to_one_file(cli):
-    data = clip("a.mp4", [ball(0)] * 2).read_bytes()
-    upright = struct.pack(">9i", 1 << 16, 0, 0, 0, 1 << 16, 0, 0, 0, 1 << 30)
-    quarter_turn = struct.pack(">9i", 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30)
-    Path("a.mp4").write_bytes(quarter_turn.join(data.rsplit(upright, 1)))
-    Path("odd.y4m").write_bytes(b"YUV4MPEG2 W33 H21 F5:1 Cmono\n" + (b"FRAME\n" + bytes(range(231)) * 3) * 2)
-    cli("run", "a.mp4", *CLASSES, "-o", "out.mp4")
-    frames, _ = watched("out.mp4")
-    assert frames.shape == (2, 160, 96, 3) and frames[0, 16, 48, 0] > 150
-    assert "33 x 21" in cli("run", "odd.y4m", "-k", 2, "-o", "out.mp4").stdout
-    assert watched("out.mp4")[0].shape == (2, 22, 34, 3)
-    cli("run", "a.mp4", "-o", "out.png", status=2)
-    cli("run", "a.mp4", "-o", "a.mp4", "--force", status=1)
-    assert files_in(".") == ["a.mp4", "odd.y4m", "out.mp4"]
-
-
-@pytest.mark.parametrize("name", ["a.avi", "a.mkv"])
-def test_a_truncated_clip_keeps_what_was_done(cli, name):
-    source = clip(name, [noisy(ball(step), 8) for step in range(40)], codec="MJPG")
-    assert [result.index for result in segment_frames(source, 2)] == list(range(40))
-    source.write_bytes(source.read_bytes()[: source.stat().st_size // 2])
-    done = subprocess.run(
-        [sys.executable, "-m", "segment", "run", name, "-k", "2"], capture_output=True, text=True
-    )
-    kept = len(table("segment-output/frames.csv")) // 2
-    assert 10 < kept < 25 and len(watched(f"segment-output/segmented/{name}.mp4")[0]) == kept
-    assert (done.returncode, done.stdout) == (1, "") and f"stopped at frame {kept} of 40" in done.stderr
-    assert all(line.startswith(("Error", "Compiling")) for line in done.stderr.splitlines())
-    assert "stopped at" in cli("run", name, "-k", 2, status=1).stderr and "failed" in table()[-1]["status"]
-    with pytest.raises(SegmentError, match="stopped at"):
-        labels_of(source, k=2)
-
-
-def test_only_a_whole_local_video_is_opened(cli):
-    whole = clip("a.mp4", [noisy(ball(0))] * 3).read_bytes()
-    Path("half.mp4").write_bytes(whole[: len(whole) // 2])
-    Path("list.mp4").write_text("ffconcat version 1.0\nfile a.mp4\n")
-    for name, cause in (
-        ("half.mp4", "truncated"),
-        ("list.mp4", "not a video"),
-        ("file:a.mp4", "no such file"),
-    ):
-        assert cause in cli("run", name, status=1).stderr

@@ -1,10 +1,9 @@
 """Frames in order, from a video file or from any iterable, as a source with one part for each frame."""
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,19 @@ from segment.io.annotations.masks import read_mask
 from segment.io.image_types import NOTHING_COUNTED
 from segment.io.images import is_picture
 from segment.model.color_model import ColorModel
+from segment.model.fitting import fit_histogram
 from segment.reports.summary import Summary
 from segment.run.sources.loading import load_pixels
 from segment.run.sources.source import Outcome, Part, Source, WholeImage
 from segment.run.task import Task
-from segment.video.clips import Clip, ClipCutShort
+from segment.video.losses import FramesLost
 from segment.video.probes import probes_of
+from segment.video.refitting import outgrows, pooled, reduced
 from segment.video.tracking import Tracker, is_blank
 from segment_kernels.classify import UNCOUNTED
+
+if TYPE_CHECKING:
+    from segment.video.decoding import Clip
 
 _FRAMES_POOLED = 16  # of a video, in a fit that several inputs share
 _MOST_NOTICES = 20  # a bound, because each frame may repeat a notice with other figures
@@ -42,11 +46,8 @@ class Frames(Source):
 
     medium = "frames"
 
-    def __init__(
-        self, task: Task, images: Iterable[tuple[float | None, Any]], claimed_count: int = 0
-    ) -> None:
+    def __init__(self, task: Task, images: Iterable[tuple[float | None, Any]]) -> None:
         super().__init__(task)
-        self._images, self._claimed_count = images, claimed_count
         self._frames = self._loaded(images)
         self._read_ahead: list[_Loaded] = []
 
@@ -92,13 +93,14 @@ class Frames(Source):
         return ahead[-1].pixels
 
     def _stills(self) -> Iterator[WholeImage]:
-        """Frames that are spread over the clip. One that is cut short says so when it is segmented."""
-        spread = islice(self._images, 0, None, max(1, self._claimed_count // _FRAMES_POOLED))
-        with suppress(ClipCutShort):
-            for _, pixels, journal in self._loaded(spread):
-                self._gather_notices(journal.notices)
-                if pixels:
-                    yield WholeImage(self.task, pixels)
+        """Frames that are spread over the clip. A damaged one says so when it is segmented."""
+        for _, pixels, journal in self._spread():
+            self._gather_notices(journal.notices)
+            if pixels:
+                yield WholeImage(self.task, pixels)
+
+    def _spread(self) -> Iterator[_Loaded]:
+        return self._frames
 
     def _gather_notices(self, more: list[str]) -> None:
         notices = self.task.journal.notices
@@ -119,12 +121,40 @@ class Frames(Source):
             yield _Loaded(seconds, pixels, journal)
 
 
-class VideoFile(Frames):
-    """A clip whose frames are summed up. If it is cut short, the frames before that are kept."""
+class ClipFrames(Frames):
+    """The frames of a video file, in which a fit can look ahead."""
 
-    def __init__(self, task: Task, clip: Clip) -> None:
-        super().__init__(task, _timed(clip.frames(), task.journal), clip.count)
+    def __init__(self, task: Task, clip: "Clip") -> None:
+        super().__init__(
+            task, _timed(clip.frames(task.request.reading.as_stored, task.workers), task.journal)
+        )
         self.clip = clip
+
+    def fit(self) -> ColorModel:
+        """A model of the first frame that shows anything or, if later ones show more, of the whole clip."""
+        model, workers, fitting = super().fit(), self.task.workers, self.request.fitting
+        if self.request.guides.scribbles is not None:
+            return model
+        frames = [reduced(self.pixels())]
+        for _, pixels, _ in self._spread():
+            if pixels and not is_blank(pixels, probes_of(pixels), workers):
+                frames.append(reduced(pixels))
+        if not outgrows(frames, model, workers):
+            return model
+        self.is_own_fit, journal = False, self._read_ahead[-1].journal
+        journal.notices[:] = [notice for notice in journal.notices if notice not in model.notices]
+        return fit_histogram(pooled(frames, fitting, workers), fitting, workers, journal)
+
+    def _spread(self) -> Iterator[_Loaded]:
+        frames = self.clip.spread(_FRAMES_POOLED, self.request.reading.as_stored, self.task.workers)
+        return self._loaded(_timed(frames, self.task.journal))
+
+
+class VideoFile(ClipFrames):
+    """A clip whose frames are summed up. If it is damaged, the good frames are kept."""
+
+    def __init__(self, task: Task, clip: "Clip") -> None:
+        super().__init__(task, clip)
         self._counts, self._unfamiliar, self._done = np.zeros(256, np.int64), 0, 0
         self._error: str | None = None
 
@@ -142,10 +172,10 @@ class VideoFile(Frames):
                 for stage, seconds in frame.timings.items():
                     journal.add(stage, seconds)
                 self._gather_notices(frame.notices)
-        except ClipCutShort as cut:
+        except FramesLost as loss:
             if not has_counted:
                 raise
-            self._error = f"{cut}; the frames before that are kept"
+            self._error = f"{loss}; the other frames are kept"
         if not has_counted:
             raise InvalidValue(NOTHING_COUNTED)
 
