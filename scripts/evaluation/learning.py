@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from evaluation import jobs
-from segment import fit_model
+from segment import SegmentError, fit_model
 
 _BINS = 15
 _WAYS = {
@@ -33,7 +33,12 @@ def evaluate(data_folder: Path, split: str = "val") -> None:
         for kind in ("labels", "strokes"):
             train = jobs.load(data_folder, job, "train", kind)
             for way, fit in _WAYS.items():
-                results = list(map(fit(train).segment, images))
+                try:
+                    results = list(map(fit(train).segment, images))
+                except SegmentError as error:  # Colour alone never finds the thinnest classes.
+                    print(f"{job}, {kind}, {way}: {error}")
+                    figures.setdefault(f"{kind}, {way}", []).append([np.nan] * 3)
+                    continue
                 scores = jobs.scores((result.labels for result in results), truths, len(names))
                 figures.setdefault(f"{kind}, {way}", []).append([*scores, calibration_error(results, truths)])
     for column, title in enumerate(("IoU", "Share error", "Calibration error")):

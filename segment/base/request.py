@@ -114,6 +114,8 @@ class Request:
         fitting, method = self.fitting, self.fitting.method
         if self.measuring.objects is None:
             yield "split min_size where connectivity", "without objects"
+        else:
+            yield "names", "beside objects"
         if self.measuring.zones is None:
             yield "zone_name", "without zones"
         if self.reading.ignore is None:
@@ -125,7 +127,7 @@ class Request:
             names = "k method robust init restarts max_k draws representatives"
             yield names, "beside labels, which define the classes"
             return
-        yield "names texture", "without labels"
+        yield "names unlabelled texture", "without labels"
         for name in ("classes", "scribbles"):
             if getattr(self.guides, name) is not None:
                 yield "k method init max_k draws representatives", f"beside {name}, which define the classes"

@@ -12,7 +12,16 @@ from segment.base.planes import Bytes, Planes, planes_of
 from segment.base.public import public
 from segment.base.request import UNUSED_BESIDE_A_MODEL, Request
 from segment.base.rules import ValueRange, checked_bands, checked_range
-from segment.base.settings import ChannelOrder, Colors, Fitting, Labelling, PathLike, Reading, Space
+from segment.base.settings import (
+    ChannelOrder,
+    Colors,
+    Fitting,
+    Labelling,
+    Measuring,
+    PathLike,
+    Reading,
+    Space,
+)
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.ranges import check_levels
@@ -179,9 +188,19 @@ class ColorModel:
         smooth: float = Labelling.smooth,
         min_area: int = Labelling.min_area,
         match_light: bool = Labelling.match_light,
+        objects: int | str | Sequence[int | str] | None = None,
+        split: bool = Measuring.split,
+        min_size: int = Measuring.min_size,
+        where: str | Sequence[str] | None = None,
+        connectivity: int = Measuring.connectivity,
+        pixel_size: str | None = None,
+        reference_area: str | None = None,
+        reference: int | str | Sequence[int | str] | None = None,
         threads: int | None = None,
     ) -> "Score":
         """Label the images, and compare with their true labels. Unnamed classes are matched to the true ones.
+
+        With ``objects``, the labels have an id for each object, and the score has ``f1`` and ``count_error``.
 
         Parameters
         ----------
@@ -190,11 +209,12 @@ class ColorModel:
         {options}
         """
         request = Request.of(locals()).for_model(self)
-        from segment.run import labelled
+        from segment.run import counting, labelled
         from segment.run.labelled_inputs import labelled_images
         from segment.run.scheduling import OneByOne
 
-        found = labelled.score(self, labelled_images(images, labels), request, OneByOne())[0]
+        job = self, labelled_images(images, labels), request, OneByOne()
+        found = labelled.score(*job)[0] if objects is None else counting.score_outlines(*job)
         return replace(found, notices=(*request.unused_option_notices(**unused_on(images)), *found.notices))
 
     @public

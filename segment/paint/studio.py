@@ -14,6 +14,7 @@ from segment.base.errors import InvalidValue, SegmentError
 from segment.base.planes import Bytes
 from segment.base.settings import Fitting
 from segment.base.workers import Item, Outcome, Workers
+from segment.io.annotations.legend import Legend
 from segment.model.color_model import ColorModel
 from segment.model.learning.labelled_samples import Samples
 from segment.model.learning.training_set import TrainingSet
@@ -263,7 +264,8 @@ class Studio:
         trained = TrainedState(self.project.stored.classes, self.trained.version + 1, painted, ids)
         if len(ids) < 2:
             return trained
-        training_set = TrainingSet([samples[name] for name in painted], self.project.names, Fitting())
+        legend = Legend.of_ids(self.project.names)
+        training_set = TrainingSet([samples[name] for name in painted], legend, Fitting())
         return replace(trained, training_set=training_set, model=training_set.model(Workers()))
 
 

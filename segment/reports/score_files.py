@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from segment.base.planes import Bytes
+from segment.base.planes import Bytes, Doubles
 from segment.color.pixels import centres
 from segment.color.spaces import hex_color, rgb_of
 from segment.model.color_model import UNSURE_COLOR
-from segment.model.scores import Score
+from segment.model.scores import CountScore, Score
 from segment.model.segmentation import Segmentation
 from segment.reports.preview import BACKDROP, Preview
 from segment.reports.sheet import FAINT, MARK, Box, Sheet
@@ -63,19 +63,50 @@ def share_plot(score: Score) -> Bytes:
     for label, (true, found) in enumerate(zip(trues[:classes], founds, strict=False)):
         box = Box(label % across * width + 70, label // across * height + 48, _PLOT, _PLOT)
         title = f"{score.names[label]}: off by {100 * np.abs(found - true).mean():.1f} points"
-        sheet.text(box.left, box.top - 28, title, 16, room=_PLOT)
         most = min(1.0, float(np.ceil(20 * max(true.max(), found.max(), 0.01)) / 20))
-        sheet.scatter(box, true / most, found / most)
-        right, bottom = box.left + _PLOT, box.top + _PLOT
-        for x, y, text, anchor in [
-            (box.left - 6, box.top, f"{most:.0%}", "ra"),
-            (box.left - 6, box.top + _PLOT // 2, "found", "rm"),
-            (box.left - 6, bottom + 4, "0", "ra"),
-            (box.left + _PLOT // 2, bottom + 4, "true share", "ma"),
-            (right, bottom + 4, f"{most:.0%}", "ra"),
-        ]:
-            sheet.text(x, y, text, 12, FAINT, anchor)
+        _chart(sheet, box, title, true / most, found / most, f"{most:.0%}", "true share")
     return sheet.array()
+
+
+def count_rows(score: CountScore) -> list[Sequence[Any]]:
+    """A row for each image."""
+    rows = score.rows()
+    cells = ([round(cell, 9) if isinstance(cell, float) else cell for cell in row.values()] for row in rows)
+    return [list(rows[0]), *cells]
+
+
+def count_plot(score: CountScore) -> Bytes:
+    """Found against true counts, with a dot for each image."""
+    side, largest = 3 * _PLOT // 2, max(int(score.true.max()), int(score.found.max()), 1)
+    step = 10 ** max(0, len(str(largest)) - 2)
+    most = (int(1.03 * largest) // step + 1) * step  # round, and with room for the last dot
+    sheet = Sheet(side + 90 + _GAP, side + 90)
+    title = f"Counts are off by {percentage(score.count_error if score.true.any() else None)} on average"
+    _chart(
+        sheet,
+        Box(70, 48, side, side),
+        title,
+        score.true / most,
+        score.found / most,
+        f"{most:,}",
+        "true count",
+    )
+    return sheet.array()
+
+
+def _chart(sheet: Sheet, box: Box, title: str, true: Doubles, found: Doubles, most: str, axis: str) -> None:
+    """``true`` and ``found`` run from 0 to 1, which is labelled ``most``."""
+    sheet.text(box.left, box.top - 28, title, 16, room=box.width)
+    sheet.scatter(box, true, found)
+    right, bottom = box.left + box.width, box.top + box.height
+    for x, y, text, anchor in [
+        (box.left - 6, box.top, most, "ra"),
+        (box.left - 6, box.top + box.height // 2, "found", "rm"),
+        (box.left - 6, bottom + 4, "0", "ra"),
+        (box.left + box.width // 2, bottom + 4, axis, "ma"),
+        (right, bottom + 4, most, "ra"),
+    ]:
+        sheet.text(x, y, text, 12, FAINT, anchor)
 
 
 def _color(label: int) -> str:

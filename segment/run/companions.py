@@ -13,7 +13,9 @@ from segment.io.formats import VECTOR_SUFFIXES
 
 Role = Literal["mask", "labels", "zones"]
 
-_MARKED = re.compile(r"(.+)[-_. ](masks?|labels?|zones?|gt|seg)", re.IGNORECASE)
+# What tools add to an image's name. The last ones are ilastik's, Cellpose's and Cityscapes'.
+_WORDS = "masks?|labels?|zones?|gt|seg|segmentation|Simple Segmentation|cp_masks|gtFine_labelIds"
+_MARKED = re.compile(f"(.+?)[-_. ]({_WORDS})", re.IGNORECASE)
 # Of two files with one stem in one folder, the mask is the one that comes later here; JPEG and the like come first.
 _LOSSLESS_ORDER = (".tif", ".tiff", ".ppm", ".bmp", ".png", ".gif", ".pgm", ".pbm", *VECTOR_SUFFIXES)
 
@@ -45,7 +47,14 @@ class Companions:
         if len(best) == 1:
             return best[0]
         found = f"several files ({', '.join(sorted(path.name for path in best))})" if best else "no file"
-        return SegmentError(f"{found} in {self._folder.name} could be the {self._role} of {name}")
+        failure = f"{found} in {self._folder.name} could be the {self._role} of {name}"
+        if not best:
+            stems = dict.fromkeys(f"{image.stem}_{word}" for word in (self._role, "mask", "gt", "seg"))
+            failure += (
+                f"; looked for {image.stem}, {image.name}, {', '.join(stems)} and "
+                f"{image.stem}_Simple Segmentation, with any image extension"
+            )
+        return SegmentError(failure)
 
     def is_named_as_one(self, path: Path) -> bool:
         return path.is_relative_to(self._folder) and bool(_MARKED.fullmatch(path.stem))

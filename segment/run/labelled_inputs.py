@@ -47,8 +47,8 @@ def labelled_files(inputs: PathLike | Iterable[PathLike], mask: Any, labels: Any
         for image in images:
             image.paired["labels"] = _shareable(pictures[image.path])
         return images
-    if isinstance(labels, str | os.PathLike) and _is_painted(folder := absolute(labels)):
-        return _painted(find_inputs(inputs, mask), folder)
+    if is_painted(labels):
+        return _painted(find_inputs(inputs, mask), absolute(labels))
     images = find_inputs(inputs, mask, labels)
     if "labels" not in images[0].paired:
         if len(images) > 1:
@@ -61,8 +61,12 @@ def labelled_files(inputs: PathLike | Iterable[PathLike], mask: Any, labels: Any
     return images
 
 
-def _is_painted(labels: Path) -> bool:
-    return labels.name == PAINT_FOLDERS[0] and (labels.parent / PAINT_FILE).exists()
+def is_painted(labels: Any) -> bool:
+    """Whether the option ``labels`` names the strokes of a paint project."""
+    if not isinstance(labels, str | os.PathLike):
+        return False
+    folder = absolute(labels)
+    return folder.name == PAINT_FOLDERS[0] and (folder.parent / PAINT_FILE).exists()
 
 
 def _painted(images: list[Input], labels: Path) -> list[Input]:

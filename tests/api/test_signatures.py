@@ -33,7 +33,8 @@ OPTIONS = {
     fit_points: {*options_of(Fitting), "threads"} - {"space", "robust"},
     ColorModel.segment: APPLYING | {*options_of(Labelling)},
     ColorModel.check: APPLYING | {*options_of(Labelling)},
-    ColorModel.score: (APPLYING | {*options_of(Labelling), "labels", "names", "unlabelled"}) - {"seed"},
+    ColorModel.score: (APPLYING | {*options_of(Labelling, Measuring), "labels", "names", "unlabelled"})
+    - {"seed", "zones", "zone_name"},
     segment.Segmentation.objects: {*options_of(Measuring), "card_patch", "max_pixels"} - {"objects"},
     segment.Segmentation.zones: {*options_of(Measuring), "card_patch", "max_pixels"},
     segment.find_regions: APPLYING | {*options_of(Merging)},

@@ -6,7 +6,8 @@ from PIL import Image
 from scenes import save
 from segment import SegmentError
 from segment.io.annotations.label_pictures import read_labels
-from segment.io.annotations.legend import legend_of
+from segment.io.annotations.label_sets import Contents
+from segment.io.annotations.legend import Meaning, legend_of
 
 IDS = np.zeros((90, 120), np.uint8)
 cv2.circle(IDS, (35, 45), 25, 1, -1)
@@ -17,7 +18,8 @@ PARTLY = np.where(np.arange(120) % 20 < 12, IDS, np.uint8(255))
 
 def classes_of(*sources, count=None, known=()):
     pictures = [read_labels(source, IDS.shape, "a.jpg", 10**9) for source in sources]
-    legend = legend_of([value for found in pictures for value in found.values], count, known)
+    contents = [Contents("a.jpg", found.values, found.areas[:, None]) for found in pictures]
+    legend = legend_of(contents, count and list("abc")[:count], None, Meaning(known))
     tables = [np.array([*legend.table(found.values), -1]).astype(np.uint8) for found in pictures]
     return [found.spread(table).reshape(IDS.shape) for found, table in zip(pictures, tables, strict=True)]
 

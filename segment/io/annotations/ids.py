@@ -1,19 +1,24 @@
 """Pictures whose values name things instead of showing them: masks, marks, labels and zones."""
 
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageSequence
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.color.opacity import full_scale
 from segment.io.images import is_picture, read_picture
-from segment.io.samples import NOT_STORED, Picture
+from segment.io.refusals import check_size, naming_failures
+from segment.io.samples import NOT_STORED, OTHER_FRAMES, Picture
 
 # Colours within this many levels in every channel are one paint. It covers what compression and premultiplied alpha
 # do to a colour; more would merge paints that users mean to differ.
 SAME_PAINT = 24
+_MOST_OVERLAP = 0.1  # Outlines that were drawn one by one overlap a little; those pixels are not labelled.
 _WHITE_TO_BLACK = np.arange(255, -1, -1)[:, None]
 
 
@@ -25,6 +30,7 @@ class Ids(NamedTuple):
     has_data: NDArray[np.bool_] | None = None
     palette: Bytes | None = None  # (entries, 3)
     has_one_inverted_bit: bool = False  # stored as 1 where it shows black
+    channels: int = 0  # If there was one for each class, ``stored`` counts them from 1, with 0 for none.
 
     @property
     def are_colors(self) -> bool:
@@ -54,14 +60,23 @@ class Ids(NamedTuple):
         return self.stored if self.palette is None else self.palette.take(self.stored[..., 0], 0, mode="clip")
 
 
-def read_ids(source: Any, max_pixels: int) -> Ids:
-    """From a path, a PIL image, or an array of (H, W) numbers or (H, W, 1 to 4) channels."""
+def read_ids(source: Any, max_pixels: int, classes_of: tuple[int, int] | None = None) -> Ids:
+    """From a path, a PIL image, or an array of (H, W) numbers or (H, W, 1 to 4) channels.
+
+    If these are the classes of an image of the shape ``classes_of``, each may also have a channel of its own.
+    """
     if is_picture(source):
-        return ids_of(read_picture(source, max_pixels=max_pixels, bands=True))
+        picture = read_picture(source, max_pixels=max_pixels, bands=True)
+        return (_stacked(picture, source, max_pixels) if classes_of else None) or ids_of(picture)
     try:
         array = np.asarray(source)
     except ValueError:
         raise InvalidValue("the array's rows differ in length") from None
+    if classes_of and array.ndim == 3 and array.dtype.kind in "buif":
+        are_first = array.shape[:2] != classes_of and array.shape[1:] == classes_of
+        array = np.moveaxis(array, 0, 2) if are_first else array
+        if stacked := _from_channels(array, not are_first and array.shape[2] <= 4, None):
+            return stacked
     if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4:
         raise InvalidValue(
             "expected a picture file, a PIL image, an (H, W) integer array or an RGB or RGBA array, "
@@ -71,6 +86,52 @@ def read_ids(source: Any, max_pixels: int) -> Ids:
     if array.shape[2] in (2, 4):
         return Ids(array[..., :-1], _unless_opaque(array[..., -1]))
     return Ids(array)
+
+
+def _stacked(picture: Picture, source: Any, max_pixels: int) -> Ids | None:
+    """The ids, if the picture's channels, or else its TIFF file's pages, are masks of one class each."""
+    assert picture.stored is not None
+    samples, encoding = picture.stored
+    if encoding.channels > 1:
+        return _from_channels(
+            samples, encoding.space == "rgb", picture.counted if encoding.alpha is None else None
+        )
+    is_tiff = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".tif", ".tiff")
+    if not is_tiff or OTHER_FRAMES not in picture.notices or encoding.orientation != 1:
+        return None
+    with naming_failures(source), Image.open(source) as pages:
+        count = getattr(pages, "n_frames", 1)
+        check_size(pages.width, pages.height * count, max_pixels)
+        masks = [np.array(page) for page in ImageSequence.Iterator(pages)]
+    are_alike = all(mask.shape == samples.shape[:2] for mask in masks)
+    return _from_channels(np.dstack(masks), False, picture.counted) if are_alike else None
+
+
+def _from_channels(
+    samples: NDArray[Any], may_be_colors: bool, has_data: NDArray[np.bool_] | None
+) -> Ids | None:
+    """The ids, if each channel is a mask of one class."""
+    channels = samples.shape[2]
+    if channels < 2 or not samples.size:
+        return None
+    top = samples.max()
+    if may_be_colors and channels == 3 and top != 1:
+        return None
+    ids, layers = np.zeros(samples.shape[:2], np.int16), np.zeros(samples.shape[:2], np.int16)
+    for channel in range(channels):
+        inside = samples[..., channel] != 0
+        if (inside & (samples[..., channel] != top)).any():
+            return None
+        ids[inside] = channel + 1
+        layers += inside
+    if np.count_nonzero(layers > 1) > _MOST_OVERLAP * np.count_nonzero(layers):
+        if may_be_colors or layers[layers > 0].min() == channels:  # a grey picture, in every channel
+            return None
+        raise InvalidValue("their channels overlap, but a pixel has one class; take each out of the others")
+    if may_be_colors and channels != 3 and not samples[..., :-1].any():  # black on a transparent layer
+        return None
+    ids[layers > 1] = -1
+    return Ids(ids[..., None], has_data=has_data, channels=channels)
 
 
 def ids_of(picture: Picture) -> Ids:

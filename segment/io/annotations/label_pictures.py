@@ -1,6 +1,7 @@
 """Label pictures as their tools save them. Which class a value means is for the ``Legend`` of the whole set."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,17 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-from segment.base.limits import MAX_CLASSES
 from segment.io.annotations.ids import SAME_PAINT, Ids, as_bytes, read_ids
+from segment.io.annotations.label_map import LabelMap, label_map_for
 from segment.io.images import is_picture
 
 Numbers = NDArray[np.int64]
 
 NONE = -1
 GREY = 0x010101
+WHITES = (255, 65535)
 _MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
 _SHORT_RUN = 2.5
+_MOST_LISTED = 12
 _LEAST_SOLID_SHARE = 1e-3
+_LEAST_BLEND_RUNS = 10  # With fewer, it could be a tiny object between two others.
+_LEAST_LINED = 0.5  # a fringe's runs for each border that skips an id, as few do after blending
+_LONG_RUN = 12  # longer than JPEG's blocks, so that no ringing passes for an id
+_STEP_RUN, _LEAST_STEPS = 4, 0.6  # Of a blend's runs, that share are short steps from a lower id to a higher.
 
 
 class Value(NamedTuple):
@@ -28,6 +35,11 @@ class Value(NamedTuple):
     color: int
     is_exact: bool = True  # else it is the commonest shade of a paint
 
+    @property
+    def is_ground(self) -> bool:
+        """Whether it is 0, or black."""
+        return self.number == 0 or (self.number == NONE and self.color == 0)
+
 
 class LabelPicture(NamedTuple):
     """Runs of pixels in row order."""
@@ -35,6 +47,16 @@ class LabelPicture(NamedTuple):
     values: list[Value]
     codes: Numbers  # each run's place in ``values``, or NONE where it is transparent or a blend
     lengths: Numbers
+    shape: tuple[int, int]
+    blends: frozenset[Value] = frozenset()  # the values that seem to come of resizing
+    fringes: frozenset[Value] = frozenset()  # those that fill areas, but seem to come of it elsewhere
+    channels: int = 0  # if it had one for each class
+    label_map: LabelMap = ()
+
+    @property
+    def areas(self) -> Numbers:
+        """Of each value."""
+        return np.bincount(self.codes + 1, self.lengths, len(self.values) + 1)[1:].astype(np.int64)
 
     def spread(self, table: NDArray[Any]) -> NDArray[Any]:
         """Each pixel's entry in a table that has one for each value, and lastly one for NONE."""
@@ -46,6 +68,13 @@ def name_of(source: Any, place: int, kind: str = "image") -> str:
     return Path(source).name if isinstance(source, str | os.PathLike) else f"{kind} {place}"
 
 
+def listing(items: Iterable[object]) -> str:
+    """For a message."""
+    words = list(map(str, items))
+    more = f" and {len(words) - _MOST_LISTED:,} more" if len(words) > _MOST_LISTED else ""
+    return ", ".join(words[:_MOST_LISTED]) + more
+
+
 def color_gap(first: Any, second: Any) -> Any:
     """The largest difference in any channel between colours written as 0xRRGGBB."""
     return np.max([np.abs((first >> shift & 255) - (second >> shift & 255)) for shift in (0, 8, 16)], axis=0)
@@ -55,12 +84,15 @@ def read_labels(source: Any, shape: tuple[int, int], image: str, max_pixels: int
     """The labels of the ``image`` of that shape. Errors name the file."""
     which = f"the labels {name_of(source, 0)}" if isinstance(source, str | os.PathLike) else "the labels"
     try:
-        ids = read_ids(source, max_pixels)
+        ids = read_ids(source, max_pixels, shape)
         if (given := ids.stored.shape[:2]) != shape:
             raise InvalidValue(
                 f"they are {given[1]} x {given[0]} pixels, but the image is {shape[1]} x {shape[0]}"
             )
-        return _from_ids(ids, is_picture(source))
+        picture = _from_ids(ids, is_picture(source))
+        if isinstance(source, str | os.PathLike):
+            return picture._replace(label_map=label_map_for(Path(source), image.count("/")))
+        return picture
     except InvalidValue as error:
         raise InvalidValue(f"cannot use {which} of {image}: {error}") from error
 
@@ -75,12 +107,12 @@ def _from_ids(ids: Ids, may_have_suffered: bool) -> LabelPicture:
         areas = np.bincount(codes, lengths)
         is_blend = areas < _SHORT_RUN * np.bincount(codes)
         if is_soft := len(distinct) > _MOST_HARD_VALUES and is_blend.mean() > 0.5:
+            if not are_colors:
+                _refuse_merging_ids(distinct, areas, np.bincount(codes))
             paints = _solid_paints(distinct, 1 if are_colors else GREY, areas, is_blend)
             distinct, codes = np.unique(paints[codes], return_inverse=True)
     if distinct[0] == NONE:
         distinct, codes = distinct[1:], codes - 1
-    if len(distinct) > MAX_CLASSES + 1:
-        raise InvalidValue(f"they hold {len(distinct):,} values, and the limit is {MAX_CLASSES} classes")
     if are_colors:
         values = [Value(NONE, color, not (is_soft or is_paint)) for color in distinct.tolist()]
     elif ids.palette is None:
@@ -88,7 +120,38 @@ def _from_ids(ids: Ids, may_have_suffered: bool) -> LabelPicture:
     else:
         colors = ids.palette.take(distinct, axis=0, mode="clip").astype(np.int64) @ [1 << 16, 1 << 8, 1]
         values = list(map(Value, distinct.tolist(), colors.tolist()))
-    return LabelPicture(values, codes, lengths)
+    blends, fringes = (
+        frozenset(values[code] for code in found if not are_colors) for found in _blends(codes, lengths)
+    )
+    height, width = ids.stored.shape[:2]
+    return LabelPicture(values, codes, lengths, (height, width), blends, fringes, ids.channels)
+
+
+def _blends(codes: Numbers, lengths: Numbers) -> tuple[list[int], list[int]]:
+    """The codes that lie only on slopes between others, and those that fill areas but line such borders too."""
+    rises, inner, spans = np.diff(codes), codes[1:-1] + 1, lengths[1:-1]
+    is_slope = rises[1:] * rises[:-1] > 0
+    is_step = is_slope & (spans <= _STEP_RUN) & (codes[:-2] != NONE) & (codes[2:] != NONE)
+    runs, slopes, steps, areas = (
+        np.bincount(inner, weights)[1:] for weights in (None, is_slope, is_step, spans)
+    )
+    is_common = steps >= _LEAST_BLEND_RUNS
+    blends = np.flatnonzero(is_common & (steps > _LEAST_STEPS * runs))
+    is_lining = (steps > _LEAST_STEPS * slopes) & (steps > _LEAST_LINED * np.count_nonzero(np.abs(rises) > 1))
+    fringes = np.flatnonzero(is_common & is_lining & (areas > _STEP_RUN * runs))
+    # One thin value alone may be a class, such as a cell's wall.
+    return blends.tolist() if len(blends) > 1 else [], fringes.tolist()
+
+
+def _refuse_merging_ids(distinct: Numbers, areas: NDArray[Any], runs: Numbers) -> None:
+    """Close values that each fill areas are ids, which must not be taken for shades of one paint."""
+    is_solid = (areas >= _LONG_RUN * runs) & (areas >= _LEAST_SOLID_SHARE * areas.sum()) & (distinct != NONE)
+    if (np.diff(distinct[is_solid]) <= SAME_PAINT).any():
+        solid, blends = distinct[is_solid], distinct[~is_solid & (distinct != NONE)]
+        raise InvalidValue(
+            f"beside the ids {listing(solid)}, they hold {listing(blends)} along the borders. Ids were "
+            "probably blended by resizing or compression; resize with nearest neighbour, and save as PNG"
+        )
 
 
 def _runs(values: NDArray[Any], given: NDArray[np.bool_] | None) -> tuple[Numbers, Numbers]:

@@ -1,6 +1,6 @@
 """From the samples of labelled images to a model, and its accuracy on each image when that is left out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from segment.base.settings import Fitting
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.ranges import agreed_range, range_setting
 from segment.color.spaces import default_noise, hex_color
-from segment.io.annotations.legend import Legend, legend_of
+from segment.io.annotations.legend import Legend
 from segment.mixture.methods import fit_rows
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
@@ -27,14 +27,12 @@ from segment.model.learning.learnt_model import LearntModel
 from segment.model.learning.plain_colors import PlainColors
 from segment.model.learning.training import DRAWS, train_ensemble
 from segment.model.scores import Counts, Score
-from segment.model.scoring import names_for
 
 _MOST_SAMPLES = 400_000  # of all images together
 _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
 _COMPONENTS = 4  # of each class
 _DRAWS_PER_MIXTURE = 2048
 _SHADES, _LEAST_COLOR_GAP = np.array([0, 50, -50, 100, -100]), 20  # in levels of RGB
-_LEAST_GROUND = 0.85  # the share of a label picture that strokes leave unpainted
 _NEVER = 1e-30  # the weight of a class that nothing is labelled as
 
 
@@ -68,13 +66,9 @@ def bounded(each: Iterable[Samples]) -> list[Samples]:
 class TrainingSet:
     """What there is to learn from. The same samples and options always give the same model."""
 
-    def __init__(self, each: Iterable[Samples], names: Sequence[str] | None, fitting: Fitting) -> None:
+    def __init__(self, each: Iterable[Samples], legend: Legend, fitting: Fitting) -> None:
         given, self._fitting = bounded(each), fitting
-        if not given:
-            raise InvalidValue("there is no image to learn from")
-        values = (value for samples in given for value in samples.values)
-        self._legend = legend = legend_of(values, None if names is None else len(names))
-        self._names = names_for(legend, names)
+        self._legend, self._names = legend, legend.names
         pools = [_Pool.of(samples, legend) for samples in given]
         self._images = [samples for samples, pool in zip(given, pools, strict=True) if len(pool.labels)]
         self._notices = [
@@ -102,7 +96,6 @@ class TrainingSet:
             for name, area in zip(self._names, areas, strict=True)
             if not area
         ]
-        self._notices += _unpainted_notices(areas, legend, self._images)
         self._has_texture = len(self._all.rows) > self._channels
 
     def model(self, workers: Workers) -> ColorModel:
@@ -193,18 +186,6 @@ class TrainingSet:
             np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
         means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
         return tuple(map(hex_color, _distinct_shades(shown_colors(means, self._images[0].white))))
-
-
-def _unpainted_notices(areas: Doubles, legend: Legend, images: list[Samples]) -> list[str]:
-    """Strokes on a ground of 0 look like full masks with a large first class, so only the user can tell."""
-    pixels, ground = sum(samples.areas.sum() for samples in images), legend.keys[0][0]
-    is_full = round(areas.sum()) == pixels and np.count_nonzero(areas) > 2
-    if not is_full or ground not in (0, "#000000") or areas[0] < _LEAST_GROUND * pixels:
-        return []
-    return [
-        f"{ground} covers {areas[0] / pixels:.0%} of the labels and was learnt as a class; "
-        'if it means "not labelled", as in ilastik and napari, change it to 255 or make it transparent'
-    ]
 
 
 def _distinct_shades(colors: Doubles) -> Doubles:

@@ -2,27 +2,31 @@
 
 from collections.abc import Iterable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from segment.base.paths import absolute
 from segment.base.request import Request
 from segment.base.settings import PathLike
+from segment.io.annotations.counts import read_counts
 from segment.io.annotations.legend import Legend
 from segment.io.encoding import plain_png
 from segment.model.color_model import ColorModel
-from segment.model.scores import Score
+from segment.model.scores import CountScore, Score
 from segment.reports import score_files
 from segment.reports.tables import table_bytes
-from segment.run import labelled
+from segment.run import counting, labelled
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
+from segment.run.inputs import find_inputs
 from segment.run.labelled_inputs import labelled_files
 from segment.run.scheduling import Schedule
 from segment.run.task import Task, over_images
 
 _FILES = ("score.csv", "confusion.csv", "score/shares.png", "score/errors.png")
+_COUNT_FILES = ("count_errors.csv", "score/counts.png")
 
 
 def score_folder(
@@ -35,6 +39,11 @@ def score_folder(
 ) -> Score:
     images = labelled_files(inputs, request.guides.mask, request.learning.labels)
     request = request.with_model(model)
+    if request.measuring.objects is not None:
+        score = counting.score_outlines(model, images, request, schedule, reports_light=True)
+        assert score.counts
+        _write_counts(score.counts, output, force)
+        return score
     score, legend = labelled.score(model, images, request, schedule, reports_light=True)
     if output is None:
         return score
@@ -42,11 +51,8 @@ def score_folder(
     worst = np.argsort(-score.share_errors, kind="stable")[: score_files.MOST_IMAGES].tolist()
     shown = [by_name[score.images[place]] for place in worst]
     quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been shown already
-    panels = list(
-        over_images(
-            "pictures", partial(_panels, model, score, legend), shown, request.without_labels(), quiet
-        )
-    )
+    draw = partial(_panels, model, score, legend, labelled.Expected.of(request, model))
+    panels = list(over_images("pictures", draw, shown, request.without_labels(), quiet))
     contents = (
         table_bytes(score_files.share_rows(score)),
         table_bytes(score_files.confusion_rows(score)),
@@ -57,8 +63,37 @@ def score_folder(
     return score
 
 
-def _panels(model: ColorModel, score: Score, legend: Legend, task: Task) -> score_files.Panels:
-    result, truth = labelled.result_and_truth(model, task)
+def score_counts(
+    inputs: PathLike | Iterable[PathLike],
+    table: PathLike,
+    model: ColorModel,
+    request: Request,
+    schedule: Schedule,
+    output: PathLike | None = None,
+    force: bool = False,
+) -> CountScore:
+    """Against a ``table`` of the images' true counts."""
+    images = find_inputs(inputs, request.guides.mask)
+    counts, notices = read_counts(Path(table), [image.name for image in images])
+    for notice in notices:
+        schedule.watcher.notice(notice)
+    counted = [image for image in images if image.name in counts]
+    request = request.with_model(model)
+    score = counting.score_counts(model, counted, counts, request, schedule)
+    _write_counts(score, output, force)
+    return score
+
+
+def _write_counts(score: CountScore, output: PathLike | None, force: bool) -> None:
+    if output is not None:
+        contents = table_bytes(score_files.count_rows(score)), plain_png(score_files.count_plot(score))
+        _write(Ledger(absolute(output), "score"), dict(zip(_COUNT_FILES, contents, strict=True)), force)
+
+
+def _panels(
+    model: ColorModel, score: Score, legend: Legend, expected: labelled.Expected, task: Task
+) -> score_files.Panels:
+    result, truth, _ = labelled.result_and_truth(model, expected, task)
     classes = truth.spread(np.array([*legend.table(truth.values), -1]).astype(np.uint8))
     return score_files.panels_of(result, classes.reshape(result.labels.shape), score)
 

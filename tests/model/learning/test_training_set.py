@@ -138,12 +138,6 @@ def test_flat_drawings_and_a_class_without_labels():
         assert "image 2" in learnt.notices[0] and "crop" in learnt.notices[1]
 
 
-def test_strokes_on_a_ground_of_zeros_get_a_notice(model):
-    strokes = np.where(np.arange(320) % 60 < 4, LABELS[0] + 1, 0).astype(np.uint8)
-    assert "ilastik" in " ".join(fit_model(IMAGES[0], labels=strokes, texture=False).notices)
-    assert not model.notices
-
-
 def test_samples_stay_bounded(monkeypatch):
     monkeypatch.setattr(training_set, "_MOST_SAMPLES", 9000)
     kept, bounded = [], training_set.bounded
@@ -200,7 +194,7 @@ def test_a_stored_model_labels_as_it_did():
         ({"labels": [LABELS[0], LABELS[1][1:]]}, "image 1.*320 x 239"),
         ({"labels": "labels"}, "list a picture"),
         ({"labels": [LABELS[0] * 0] * 2}, "only one class"),
-        ({"labels": LABELS[:2], "names": ["a", "b"]}, "2 classes are named"),
+        ({"labels": LABELS[:2], "names": ["a"]}, "1 classes are named"),
         ({"labels": LABELS[:2], "classes": {"a": "red"}}, "both define"),
     ],
 )
