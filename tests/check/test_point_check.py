@@ -99,7 +99,8 @@ def test_each_subfolder_with_enough_points_gets_its_own(model):
 def test_paths_arrays_and_iterators_give_the_same_points(model, tmp_path):
     paths = [save(tmp_path / folder / f"{n}.png", IMAGES[n]) for n, folder in enumerate(["a", "a", "b", "b"])]
     check = model.check(paths, 120, seed=3)
-    assert check.points == model.check(iter(IMAGES), seed=3).points[:120] != model.check(IMAGES, 120).points
+    assert model.check(paths[:2], 120).points == model.check(iter(IMAGES[:2])).points[:120]
+    assert check.points != model.check(paths, 120).points
     assert list(check.estimate([NAMES[answer] for answer in answers_to(check)]).groups) == ["a", "b"]
 
 

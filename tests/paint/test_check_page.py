@@ -91,7 +91,8 @@ def test_answers_outlast_more_painting_and_a_new_name(model, serve, page):
     answer(page, "segment-paint", 0, 12)
     before = table("segment-paint/checked.csv")
     assert Path("segment-paint/labels/dry/a.png.png").read_bytes() == trained
-    page.click("#painting")
+    with page.expect_navigation():
+        page.click("#painting")
     wait_for(page, "detail")
     name_classes(page, ["rust"])
     with until(page, "detail"):
