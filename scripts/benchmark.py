@@ -19,6 +19,7 @@ SECTIONS = (
     "estimators",
     "learning",
     "paint_page",
+    "check_page",
     "object_tables",
     "decoding",
     "cards",

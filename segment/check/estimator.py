@@ -17,7 +17,7 @@ _LEAST_ANSWERS = 10  # fewer say too little about their own spread
 _MISS = 0.05  # the share of intervals that may miss the truth
 # A rare kind of error may not have turned up yet. The interval allows for this share of one such point, as the
 # Agresti-Coull interval does for a proportion. More holds the truth more often where the model has a blind spot.
-_UNSEEN_ERROR = 0.5
+_UNSEEN_ERROR = 0.4
 _NORMAL = NormalDist()
 
 Flags = NDArray[np.bool_]
@@ -63,14 +63,20 @@ def _interval(
     # Neighbours on the line share a stratum, so their differences give the variance (Wolter 2007, chapter 8).
     steps = np.diff(errors - shares * errors_any, axis=0) / whole
     variance = (steps**2).sum(axis=0) / (2 * count * (count - 1)) + 1e-18
-    # An error that has not turned up would most likely move the share towards a half.
-    is_small = shares < 0.5
-    largest = (weight * np.where(is_small, predicted_any - predicted, predicted)).max(axis=0) / whole / count
-    inward = _NORMAL.inv_cdf(1 - _MISS / 2) * np.sqrt(variance + (_UNSEEN_ERROR * largest) ** 2)
+    # How far one more error would move the share. Towards a half it may be one of which the model has no inkling,
+    # and so the largest possible. The other way it has the size that the model expects.
+    is_small, others = shares < 0.5, predicted_any - predicted
+    inward_steps, outward_steps = (
+        weight * np.where(side, others, predicted) / (whole * count) for side in (is_small, ~is_small)
+    )
+    doubt = (weight * predicted * others).clip(1e-18)
+    usual_square = (doubt * outward_steps**2).sum(axis=0) / doubt.sum(axis=0)
+    inward = _NORMAL.inv_cdf(1 - _MISS / 2) * np.sqrt(
+        variance + (_UNSEEN_ERROR * inward_steps.max(axis=0)) ** 2
+    )
     # The misses that the wider side does not use go to the other one.
     unused = [_MISS - _NORMAL.cdf(-ratio) for ratio in inward / np.sqrt(variance)]
-    outward = np.sqrt(variance) * [_NORMAL.inv_cdf(1 - miss) for miss in unused]
-    inward, outward = (side * (1 + 3 / count) for side in (inward, outward))  # as Student's t is wider
+    outward = np.sqrt(variance + usual_square) * [_NORMAL.inv_cdf(1 - miss) for miss in unused]
     return shares - np.where(is_small, outward, inward), shares + np.where(is_small, inward, outward)
 
 

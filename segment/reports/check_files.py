@@ -45,47 +45,54 @@ def methods_sentence(estimate: Estimate) -> str:
 
 
 def interval_plot(estimate: Estimate) -> str:
-    """SVG, with a row for each class and subfolder: the interval, the corrected share, and the model's own."""
-    parts = {"": estimate, **estimate.groups}
-    rows = [(folder, part, label) for label in estimate.kept for folder, part in parts.items()]
-    largest = max(np.nan_to_num([part.high[label], part.found[label]]).max() for _, part, label in rows)
-    step = next(step for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2) if largest <= 5 * step)
-    bottom = _ROW * (len(rows) + 0.5)
-
-    def x_of(share: float) -> str:
-        return f"{_AXIS_START + (_AXIS_END - _AXIS_START) * np.nan_to_num(share) / (5 * step):.1f}"
-
-    def text(x: Any, y: float, words: str, anchor: str = "middle", weight: str = "normal") -> str:
-        return (
-            f'<text x="{x}" y="{y + 4}" text-anchor="{anchor}" font-weight="{weight}">{escape(words)}</text>'
-        )
-
-    shapes: list[str] = []
-    for share in np.arange(6) * step:
-        shapes += (
-            f'<path d="M{x_of(share)} 6V{bottom}" stroke="#ddd"/>',
-            text(x_of(share), bottom + 10, f"{100 * share:.3g}%"),
-        )
-    for row, (folder, part, label) in enumerate(rows, 1):
-        name, y, weight = (
-            printable(folder or part.names[label]),
-            _ROW * row - 4,
-            "normal" if folder else "bold",
-        )
-        shapes += (
-            text(_NAMES_END, y, "…" * (len(name) > _LONGEST_NAME) + name[-_LONGEST_NAME:], "end", weight),
-            f'<path d="M{x_of(part.low[label])} {y}H{x_of(part.high[label])}" stroke="#2760b8" stroke-width="3"/>',
-            f'<circle cx="{x_of(part.shares[label])}" cy="{y}" r="4.5" fill="#2760b8"/>',
-            f'<circle cx="{x_of(part.found[label])}" cy="{y}" r="5.5" fill="none" stroke="#b35900"/>',
-            text(_AXIS_END + 14, y, share_in_words(part, label), "start"),
-        )
-    shapes.append(text(_WIDTH / 2, bottom + 32, "● corrected, with its 95% interval; ○ as the model has it"))
-    size = f'width="{_WIDTH}" height="{bottom + 46}"'
+    """SVG, with a panel for each class, and in it a row for all the images and one for each subfolder."""
+    shapes, panel_height = [], _ROW * (len(estimate.groups) + 2.5)
+    for place, label in enumerate(estimate.kept):
+        shapes += f'<g transform="translate(0 {place * panel_height})">', *_panel(estimate, label), "</g>"
+    height = len(estimate.kept) * panel_height + _ROW
+    shapes.append(_text(_WIDTH / 2, height - 14, "● corrected, with its 95% interval; ○ as the model has it"))
+    size = f'width="{_WIDTH}" height="{height}"'
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {bottom + 46}" role="img" '
+        f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {_WIDTH} {height}" role="img" '
         f'font-family="sans-serif" font-size="12" fill="#1d2023"><title>Checked shares</title>'
         f'<rect {size} fill="#fff"/>{"".join(shapes)}</svg>'
     )
+
+
+def _panel(estimate: Estimate, label: int) -> Iterator[str]:
+    """It has an axis of its own, or a small class's interval would be a dot."""
+    parts = {"": estimate, **estimate.groups}
+    marks = np.nan_to_num(
+        [[p.low[label], p.high[label], p.shares[label], p.found[label]] for p in parts.values()]
+    )
+    step = next(
+        step
+        for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
+        if np.ptp(marks) <= 4 * step or step == 0.2
+    )
+    start, bottom = min(marks.min() // step * step, 1 - 5 * step), _ROW * (len(parts) + 0.4)
+
+    def x_of(share: float) -> float:
+        return round(_AXIS_START + (_AXIS_END - _AXIS_START) * float(share - start) / (5 * step), 1)
+
+    for share in start + np.arange(6) * step:
+        yield f'<path d="M{x_of(share)} 6V{bottom}" stroke="#ddd"/>'
+        yield _text(x_of(share), bottom + 9, f"{100 * share:.3g}%")
+    for row, (folder, part) in enumerate(parts.items()):
+        name, y = printable(folder or part.names[label]), _ROW * (row + 1) - 4
+        low, high, corrected, found = map(x_of, marks[row])
+        yield _text(
+            _NAMES_END, y, "…" * (len(name) > _LONGEST_NAME) + name[-_LONGEST_NAME:], "end", not folder
+        )
+        yield f'<path d="M{low} {y}H{high}" stroke="#2760b8" stroke-width="3"/>'
+        yield f'<circle cx="{corrected}" cy="{y}" r="4.5" fill="#2760b8"/>'
+        yield f'<circle cx="{found}" cy="{y}" r="6" fill="none" stroke="#b35900" stroke-width="1.5"/>'
+        yield _text(_AXIS_END + 14, y, share_in_words(part, label), "start")
+
+
+def _text(x: float, y: float, words: str, anchor: str = "middle", is_bold: bool = False) -> str:
+    weight = "bold" if is_bold else "normal"
+    return f'<text x="{x}" y="{y + 4}" text-anchor="{anchor}" font-weight="{weight}">{escape(words)}</text>'
 
 
 def gallery_section(estimate: Estimate, model: str) -> str:

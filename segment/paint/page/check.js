@@ -40,6 +40,7 @@ async function load(wanted) {
 }
 
 async function go(wanted) {
+  const start = performance.now();
   [place, shown] = [wanted, null];
   for (const kept of points.keys()) if (Math.abs(kept - place) > AHEAD) points.delete(kept);
   for (let next = place; next < Math.min(place + AHEAD, state.answers.length); next++) {
@@ -55,6 +56,7 @@ async function go(wanted) {
   near.look(point.size, point.at.map((at) => at + 0.5), [PIXELS_ACROSS, PIXELS_ACROSS]);
   around.look(point.size, [left + width / 2, top + height / 2], [width, height]);
   update();
+  requestAnimationFrame(() => performance.measure("point", { start })); // for the benchmark
 }
 
 /** The next point is shown at once. Answers are sent in order, and if one fails the page returns to it. */
