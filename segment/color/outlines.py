@@ -30,14 +30,14 @@ def distinct_palette(count: int) -> Bytes:
 
 
 def draw_outlines(
-    photo: Bytes, labels: NDArray[Any], palette: Bytes, workers: Workers, tint: bool = True
+    photo: Bytes, labels: NDArray[Any], palette: Bytes, workers: Workers, tint: bool = True, weight: int = 1
 ) -> Bytes:
     """Line the inside of each patch of (H, W) labels with its row of ``palette``, on the (H, W, 3) photo itself.
 
     With ``tint``, the rest of the patch is a quarter that colour. Labels beyond the palette, and negative ones,
-    are left as they are.
+    are left as they are. ``weight`` multiplies the lines' thickness.
     """
-    thickness = max(1, round(max(labels.shape) / _SIDE_PER_LINE_PIXEL / 2))
+    thickness = weight * max(1, round(max(labels.shape) / _SIDE_PER_LINE_PIXEL / 2))
 
     def draw(rows: slice) -> None:
         top, band, picture = max(0, rows.start - thickness), labels[rows], photo[rows]

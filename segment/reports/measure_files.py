@@ -14,14 +14,18 @@ from segment.io.encoding import jpeg
 from segment.measure.features import feature_collection
 from segment.measure.measurer import Measures
 from segment.measure.runs import Ints, Places
+from segment.measure.zones import Zones
 from segment.reports.summary import Summary
 from segment.reports.tables import array_table
 from segment.reports.text import printable
 
 _SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, to make room for the numbers
 _MOST_CAPTIONS = 20_000  # more would only hide each other
+_ROOMY = 200  # objects of this many pixels in the picture get bold lines, which would cover smaller ones
 _TEXT_HEIGHTS = 9, 48
 _LINE_COLORS = 1, 2, 3, 7, 8  # the brightest of the distinct colours, less the reference's white
+_BINS_IN_TENFOLD = 24  # of the areas in the gallery's chart, which charts.js reads: each bin is a tenth wider
+_MOST_ZONES_LISTED = 96  # in a summary: a well plate's
 _REJECTED = np.array([60, 90, 255], np.uint8)  # a blue unlike those, which is drawn at half strength
 
 
@@ -61,10 +65,33 @@ def _figures(measures: Measures) -> dict[str, Any]:
             }
             area = float(objects.table["area"][own].sum())
             counts = {"count": runs.label_count, "rejected": objects.rejected.layers[kind].label_count}
-            figures["objects"].append({"of": kind.name, **counts, "area": area, **medians})
+            sizes = _size_histogram(objects.table["area"][own])
+            figures["objects"].append({"of": kind.name, **counts, "area": area, **medians, "sizes": sizes})
     if measures.zones is not None:
-        figures["zones"] = {"count": len(measures.zones), "empty": measures.zones.empty}
+        figures["zones"] = _zone_figures(measures.zones, [kind["of"] for kind in figures.get("objects", ())])
     return figures
+
+
+def _size_histogram(areas: Doubles) -> list[int] | None:
+    """The number of the first bin, then the counts. Bin 0 starts at an area of 1, so images' histograms add."""
+    if not len(areas):
+        return None
+    bins = np.floor(_BINS_IN_TENFOLD * np.log10(areas)).astype(np.int64)
+    return [int(bins.min()), *np.bincount(bins - bins.min()).tolist()]
+
+
+def _zone_figures(zones: Zones, kinds: list[str]) -> dict[str, Any]:
+    """Each class's least and greatest share in any zone, and the first zones' shares and counts."""
+    shares, listed = zones.table["share"].reshape(len(zones), -1).round(5), slice(_MOST_ZONES_LISTED)
+    known = (column[~np.isnan(column)] for column in shares.T)
+    return {
+        "count": len(zones),
+        "empty": zones.empty,
+        "ranges": [[float(own.min()), float(own.max())] if len(own) else [] for own in known],
+        "names": list(zones.names[listed]),
+        "shares": np.where(np.isnan(shares[listed]), np.array(None), shares[listed]).tolist(),
+        "counts": [zones.table[f"count_{kind}"][:: shares.shape[1]][listed].tolist() for kind in kinds],
+    }
 
 
 def object_polygons(measures: Measures, pixels: Pixels, workers: Workers) -> Iterator[bytes]:
@@ -90,9 +117,10 @@ def objects_picture(measures: Measures, pixels: Pixels, workers: Workers) -> byt
             draw_outlines(lined, runs.sampled(size), np.tile(_REJECTED, (runs.label_count + 1, 1)), workers)
         photo = photo - (photo >> 1) + (lined >> 1)
     for runs in objects.layers.values():
-        draw_outlines(photo, runs.sampled(size), _line_colors(runs.label_count), workers, tint=False)
+        _draw_cased(photo, runs.sampled(size), _line_colors(runs.label_count), workers)
     if objects.reference is not None:
-        draw_outlines(photo, objects.reference.sampled(size), np.full((1, 3), 255, np.uint8), workers)
+        marker, white = objects.reference.sampled(size), np.full((1, 3), 255, np.uint8)
+        _draw_cased(draw_outlines(photo, marker, white, workers), marker, white, workers)
     _caption(photo, shape, table["id"], table["x"], table["y"], table["pixels"])
     return jpeg(photo)
 
@@ -108,11 +136,18 @@ def zones_picture(measures: Measures, pixels: Pixels, workers: Workers) -> bytes
         np.bincount(owners, (rights - lefts) * middles, len(zones))[areas > 0] / areas[areas > 0]
         for middles in ((lefts + rights - 1) / 2, rows.astype(np.float64))
     )
-    draw_outlines(
-        photo, _sampled(found, shape, photo.shape[:2]), _line_colors(len(zones)), workers, tint=False
-    )
+    labels, colors = _sampled(found, shape, photo.shape[:2]), _line_colors(len(zones))
+    # Zones may fill the picture, so their black goes inside.
+    draw_outlines(photo, labels, np.zeros_like(colors), workers, tint=False, weight=3)
+    draw_outlines(photo, labels, colors, workers, tint=False, weight=2)
     _caption(photo, shape, np.array(zones.names)[areas > 0], x, y, areas[areas > 0])
     return jpeg(photo)
+
+
+def _draw_cased(photo: Bytes, labels: Ints, colors: Bytes, workers: Workers) -> None:
+    """A bright line inside each object and a black one outside, so that one shows on any ground."""
+    is_roomy = np.count_nonzero(labels >= 0) >= _ROOMY * len(colors)
+    draw_outlines(photo, labels + 1, np.insert(colors, 0, 0, axis=0), workers, False, weight=1 + is_roomy)
 
 
 def _sampled(found: Ints, shape: tuple[int, int], size: tuple[int, ...]) -> Ints:

@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import unicodedata
@@ -8,9 +9,11 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from browsing import on_screen
 from scenes import BLUE, GREEN, RED, picture, save, stripes
 from segment import segment_files
-from segment.reports import lettering
+from segment.color.outlines import distinct_palette
+from segment.reports import gallery, lettering
 
 CLASSES = ["--class", "red=#c81e1e", "--class", "blue=#1428be"]
 PAGE = Path("segment-output/index.html")
@@ -77,6 +80,9 @@ def test_the_large_view_aligns_the_photograph_and_its_result(cli, page, source):
         shutil.rmtree("in")
     page.goto(PAGE.absolute().as_uri())
     page.get_by_label(f"Enlarge {source}").click()
+    expect(page.locator("#map :checked")).to_have_text("outlines")
+    page.select_option("#map", label="classes")
+    page.locator("canvas").first.click()
     page.wait_for_function("document.querySelector('#quality').textContent === '192 × 128 pixels'")  # noqa: RUF001
     links = page.locator("#files a").evaluate_all("links => links.map(link => link.getAttribute('href'))")
     saved = {path.relative_to(PAGE.parent).as_posix() for path in PAGE.parent.glob(f"*/{source}*")}
@@ -174,6 +180,7 @@ def test_another_photograph_of_the_same_name_is_shown_only_on_request(cli, page)
     save("in/a.png", stripes([GREEN], 1400, 1400))
     page.goto(PAGE.absolute().as_uri())
     page.get_by_label("Enlarge a.png").click()
+    page.select_option("#map", label="classes")
     expect(page.locator("#quality")).to_contain_text("a copy 1280 wide")
     assert middle() == pytest.approx(RED, abs=8)
     page.click("#original")
@@ -203,3 +210,121 @@ def test_names_with_spaces_and_joiners_are_as_typed_and_are_found(cli, page):
     for name, typed in zip(names * 2, [*names, "9.41 am", "葉 一", "گلبرگ"], strict=True):
         filter_by(page, typed)
         assert listed(page) == [name]
+
+
+def trays(*counts, name="red"):
+    """Squares of 100 pixels along the top, and one of 400 at the bottom right of each tray that has any."""
+    for number, count in enumerate(counts):
+        image = stripes([BLUE], 200, 100)
+        for place in range(count - 1):
+            image[10:20, 10 + 20 * place : 20 + 20 * place] = RED
+        image[70:90, 170:190] = RED if count else BLUE
+        save(f"in/tray_{number}.png", image)
+    return "run", "in", "--class", f"{name}=#c81e1e", "--class", "blue=#1428be", "--objects", name
+
+
+def titles(figure):
+    return [column.get_attribute("title") for column in figure.locator(".plot div").all()]
+
+
+def test_counts_are_shown_summed_ordered_and_charted(cli, page):
+    name = "<i>'r\"&d"
+    cli(*trays(3, 0, 5, name=name), "--zones", "1x2", "--pixel-size", "0.5mm")
+    page.goto(PAGE.absolute().as_uri())
+    expect(page.locator("header .total")).to_have_text(f"{name}: 8 in 3 images, 2.7 on average")
+    assert page.locator("article .count b").all_text_contents() == [f"{name}: {n}" for n in (3, 0, 5)]
+    assert "median area 25 mm²" in card("tray_0.png") and "2.0% to 4.0%" in card("tray_0.png")
+    page.click("#filter")
+    for key in ("Tab", "l", "o"):
+        page.keyboard.press(key)
+    assert listed(page) == ["tray_1.png", "tray_0.png", "tray_2.png"]
+    page.keyboard.press("ArrowUp")
+    assert listed(page) == ["tray_2.png", "tray_0.png", "tray_1.png"]
+    shares, sizes = page.locator("figure").all()
+    assert titles(shares)[0] == f"tray_2.png\n{name} 4.0%\nblue 96.0%"
+    assert [bar.bounding_box()["height"] for bar in shares.locator(".plot i").all()] == pytest.approx(
+        [95, 71, 0], abs=1
+    )
+    filled = [title for title in titles(sizes) if not title.endswith(": 0")]
+    assert filled == ["23.7 to 26.1 mm²: 6", "100 to 110 mm²: 2"]
+    filter_by(page, "tray_0")
+    expect(sizes).to_contain_text(f"{name}: areas of 3 objects")
+    shares.locator(".plot div").click()
+    expect(page.locator("#map :checked")).to_have_text("objects")
+    assert page.locator("#zones tr").all_inner_texts() == [
+        f"zone\t{name}\tblue\tcount of {name}",
+        "r1c1\t2.0%\t98.0%\t2",
+        "r1c2\t4.0%\t96.0%\t1",
+    ]
+
+
+def test_marked_cards_are_left_out_of_the_totals(cli, page):
+    command = trays(2, 3, 4)
+    cli(*command)
+    Path("in/tray_2.png").unlink()
+    cli(*command)
+    page.goto(PAGE.absolute().as_uri())
+    expect(page.locator("header .total")).to_contain_text("red: 5 in 2 images")
+    expect(page.locator("#charts")).to_contain_text("areas of 5 objects")
+
+
+def test_the_zones_in_a_page_are_bounded(cli, page, monkeypatch):
+    monkeypatch.setattr(gallery, "_MOST_ZONE_ROWS", 100)
+    trays(2, 3)
+    segment_files("in", classes={"red": RED, "blue": BLUE}, zones="10x20")
+    assert "r1c1" not in card("tray_1.png") and "200 zones" in card("tray_1.png")
+    page.goto(PAGE.absolute().as_uri())
+    page.get_by_label("Enlarge tray_0.png").click()
+    expect(page.locator("#zones caption")).to_contain_text("The first 96 of 200")
+    expect(page.locator("#map :checked")).to_have_text("zones")
+
+
+def test_records_without_sizes_and_zones_keep_their_counts(cli, page):
+    command = *trays(2, 3), "--zones", "1x2"
+    cli(*command)
+    for path in Path("segment-output/.segment").rglob("*.jsonl"):
+        record = json.loads(path.read_text().splitlines()[-1])
+        if measures := record["summary"].get("measures"):
+            measures["zones"] = {"count": 2, "empty": 0}
+            del measures["objects"][0]["sizes"], measures["objects"][0]["rejected"]
+            path.write_text(json.dumps(record) + "\n")
+    assert "2 already done" in cli(*command).stdout
+    page.goto(PAGE.absolute().as_uri())
+    expect(page.locator("header .total")).to_contain_text("red: 5 in 2 images")
+    expect(page.locator("figure")).to_have_count(1)
+    page.get_by_label("Enlarge tray_0.png").click()
+    expect(page.locator("#facts")).to_contain_text("2 zones")
+
+
+def test_the_large_view_opens_on_outlines_in_the_colours_of_the_overlay(cli, page):
+    dark, other = (60, 60, 60), (60, 60, 61)  # as alike as two colours can be
+    for name in ("a.png", "b.png"):
+        save(f"in/{name}", stripes([dark, other], 100, 100))
+    cli("run", "in", "-k", 2, "--method", "kmeans")
+    page.goto(PAGE.absolute().as_uri())
+    page.get_by_label("Enlarge a.png").click()
+    page.wait_for_load_state("networkidle")
+    expect(page.locator("canvas:visible")).to_have_count(1)
+    x, y = map(round, on_screen(page, (200, 100), (99.5, 50)))
+    page.screenshot(path="shot.png")
+    row, colors = picture("shot.png")[y, x - 40 : x + 40, :3], distinct_palette(2)
+    assert np.abs(row[[0, -1]] - (0.75 * 60 + 0.25 * colors)).max() < 4
+    assert [(row == color).all(1).sum() for color in colors] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "note"), [("segmented", "a copy 160 wide"), ("none", "reduced to 160 wide")]
+)
+def test_the_large_view_says_what_is_reduced(cli, page, kinds, note):
+    cli(*trays(2, 3), "--save", kinds)
+    page.goto(PAGE.absolute().as_uri())
+    page.get_by_label("Enlarge tray_0.png").click()
+    expect(page.locator("#quality")).to_have_text(re.compile(f"pixels; [^;]*{note}$"))
+
+
+@pytest.mark.parametrize("measure", [("--objects", "pale"), ("--zones", "2x2")])
+def test_outlines_show_on_a_picture_of_their_own_colour(cli, measure):
+    save("a.png", stripes([(255, 230, 0), (255, 250, 40)], 100, 100))
+    cli("run", "a.png", "--class", "yellow=#ffe600", "--class", "pale=#fffa28", *measure)
+    drawn = picture(f"segment-output/{measure[0][2:]}/a.png.jpg")
+    assert drawn[20:60, 790:810].max(2).min(1).max() < 90

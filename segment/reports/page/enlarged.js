@@ -1,7 +1,9 @@
 // The gallery's large view of one image. On file:// pictures can be drawn, but neither fetched nor read.
-import { Viewer, byId, drawOver, element } from "./viewer.js";
+import { drawOutlines } from "./outlines.js";
+import { Viewer, byId, drawOver, element, percent } from "./viewer.js";
 
-const MAP_FOLDERS = ["segmented", "probabilities", "masks", "confidence", "overlay", "objects", "zones"];
+const MAP_FOLDERS = ["objects", "zones", "segmented", "probabilities", "masks", "confidence"];
+const ON_THE_PHOTOGRAPH = ["objects", "zones", "outlines"]; // these need none beside them; the first opens
 const MAP_NAMES = { segmented: "classes", probabilities: "probability of", masks: "mask of" };
 const PER_CLASS = ["probabilities", "masks"];
 const VIEWS = 3; // side by side in a thumbnail, and in the preview of a streamed image
@@ -17,17 +19,33 @@ function titleOf(file, image) {
   return words.join(" ");
 }
 
+/** A row for each zone that the page holds, with its shares and counts. */
+function zoneTable({ zones, classes, objects = [] }) {
+  const included = [...classes.keys()].filter((place) => classes[place].share !== null);
+  const row = (tag, cells) => element("tr", {}, ...cells.map((cell) => element(tag, {}, cell)));
+  const rows = zones.names.map((name, zone) => {
+    const shares = included.map((place) => zones.shares[zone]?.[place] ?? null);
+    const counts = zones.counts.map((own) => own[zone]?.toLocaleString());
+    return row("td", [name, ...shares.map((share) => (share === null ? "-" : percent(share))), ...counts]);
+  });
+  const names = [...included.map((place) => classes[place].name), ...objects.map((kind) => `count of ${kind.name}`)];
+  const note = `The first ${rows.length} of ${zones.count.toLocaleString()}; zones.csv has all.`;
+  const caption = rows.length < zones.count ? [element("caption", { className: "faint" }, note)] : [];
+  return element("table", {}, ...caption, row("th", ["zone", ...names]), ...rows);
+}
+
 export class Enlarged {
   #image = null;
   #pictures = new Map();
-  #wanted = "classes";
+  #wanted = null;
 
   constructor() {
-    this.viewer = new Viewer(byId("viewer"), [(pane) => this.#drawPhoto(pane), (pane) => this.#drawResult(pane)]);
+    const drawFirst = (pane) => (this.viewer.panes[1].hidden ? this.#drawResult(pane) : this.#drawPhoto(pane));
+    this.viewer = new Viewer(byId("viewer"), [drawFirst, (pane) => pane.canvas.hidden || this.#drawResult(pane)]);
     byId("opacity").oninput = byId("original").onchange = () => this.viewer.redraw();
     byId("map").onchange = ({ target }) => {
       this.#wanted = target.selectedOptions[0].text;
-      this.viewer.redraw();
+      this.#arrange();
     };
   }
 
@@ -40,13 +58,24 @@ export class Enlarged {
     const files = image.files.filter((file) => !["thumbnails", "previews"].includes(folderOf(file)));
     byId("files").replaceChildren(...files.map((href) => element("a", { href }, titleOf(href, image))));
     const maps = files.filter((file) => MAP_FOLDERS.includes(folderOf(file)) && /\.(png|jpg)$/.test(file));
-    const options = maps.map((file) => new Option(titleOf(file, image), file));
-    if (!maps.some((file) => folderOf(file) === "segmented")) options.unshift(new Option("classes", ""));
+    const fileIn = (folder) => files.find((file) => folderOf(file) === folder && /\.(png|jpg)$/.test(file));
+    const options = [
+      new Option("outlines", fileIn("segmented") ?? fileIn("overlay") ?? ""),
+      ...(fileIn("segmented") ? [] : [new Option("classes", "")]),
+      ...maps.map((file) => new Option(titleOf(file, image), file)),
+    ];
     byId("map").replaceChildren(...options);
-    (options.find((option) => option.text === this.#wanted) ?? options[0]).selected = true;
+    const preferred = [this.#wanted, ...ON_THE_PHOTOGRAPH].map((text) => options.find((one) => one.text === text));
+    preferred.find(Boolean).selected = true;
+    byId("zones").replaceChildren(...(image.zones ? [zoneTable(image)] : []));
     if (!byId("large").open) byId("large").showModal();
-    if (isAlike) this.viewer.redraw();
-    else this.viewer.show(image.size);
+    this.#arrange();
+    if (!isAlike) this.viewer.show(image.size);
+  }
+
+  #arrange() {
+    this.viewer.panes[1].hidden = ON_THE_PHOTOGRAPH.includes(byId("map").selectedOptions[0].text);
+    this.viewer.redraw();
   }
 
   /** The picture at an address, or null until it has loaded. */
@@ -58,7 +87,7 @@ export class Enlarged {
     return picture?.complete && picture.naturalWidth ? picture : null;
   }
 
-  /** The largest copy of the photograph (view 0) or the classes (1). */
+  /** The largest copy of the photograph (view 0), the classes (1) or the outlines (2). */
   #copy(view) {
     const [width, height] = this.#image.size;
     for (const folder of ["previews", "thumbnails"]) {
@@ -83,23 +112,35 @@ export class Enlarged {
   }
 
   #drawPhoto(context) {
-    if (!this.#image) return;
-    const [original, copy, [width, height]] = [this.#original(), this.#copy(0), this.#image.size];
-    this.#draw(context, original ?? copy);
-    const isReduced = copy && copy.source[2] < width;
-    let note = isReduced ? `; the photograph is a copy ${copy.source[2]} wide` : "";
-    if (original) note = "; this is the file that has its name now, which may not be the one that was segmented";
-    byId("quality").textContent = `${width} × ${height} pixels${note}`;
-    byId("original").parentNode.hidden = !((isReduced || original) && this.#image.original && location.protocol === "file:");
+    if (this.#image) this.#draw(context, this.#original() ?? this.#copy(0));
   }
 
   #drawResult(context) {
     if (!this.#image) return;
-    const opacity = byId("opacity").valueAsNumber;
-    if (opacity < 1) this.#drawPhoto(context);
+    const [{ text, value }, opacity] = [byId("map").selectedOptions[0], byId("opacity").valueAsNumber];
+    const picture = this.#picture(value);
+    const isTraced = text === "outlines" && folderOf(value) === "segmented";
+    const spare = { classes: 1, outlines: 2 }[text];
+    const map = picture ? { picture, source: [0, 0, picture.width, picture.height] } : spare && this.#copy(spare);
+    const showsPhoto = opacity < 1 || isTraced;
+    if (showsPhoto) this.#drawPhoto(context);
     context.globalAlpha = opacity;
-    const [file, picture] = [byId("map").value, this.#picture(byId("map").value)];
-    if (picture) this.#draw(context, { picture });
-    else if (!file || folderOf(file) === "segmented") this.#draw(context, this.#copy(1));
+    if (isTraced && picture) drawOutlines(context, picture, this.#image);
+    else this.#draw(context, map);
+    this.#describe(map, showsPhoto || !this.viewer.panes[1].hidden);
+  }
+
+  /** Say which of the pictures on show have less detail than the image. */
+  #describe(map, showsPhoto) {
+    const [width, height] = this.#image.size;
+    const [original, copy] = showsPhoto ? [this.#original(), this.#copy(0)] : [];
+    const [isMapReduced, isPhotoReduced] = [map, copy].map((found) => found && found.source[2] < width);
+    const notes = [`${width} × ${height} pixels`];
+    if (isMapReduced) notes.push(`this map is reduced to ${map.source[2]} wide`);
+    if (original) notes.push("this is the file that has its name now, which may not be the one that was segmented");
+    else if (isPhotoReduced) notes.push(`the photograph is a copy ${copy.source[2]} wide`);
+    byId("quality").textContent = notes.join("; ");
+    const hasOriginal = this.#image.original && location.protocol === "file:";
+    byId("original").parentNode.hidden = !((isPhotoReduced || original) && hasOriginal);
   }
 }

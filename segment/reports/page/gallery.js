@@ -1,4 +1,5 @@
 // The gallery's list. Its filter, its order and the open image are kept in the address, so that Back restores them.
+import { charts } from "./charts.js";
 import { Enlarged } from "./enlarged.js";
 import { byId, element, naturally, percent } from "./viewer.js";
 
@@ -39,26 +40,32 @@ function markStrangers() {
     if (rare < STRANGE) continue;
     image.unfamiliar = Math.max(image.unfamiliar, rare);
     const text = `Unlike the others: ${percent(rare)} is in classes that most hardly have`;
-    image.card.querySelector(".facts p + p").prepend(element("span", { className: "warning" }, text));
+    image.card.querySelector(".facts .notes").prepend(element("span", { className: "warning" }, text));
   }
 }
 
-function offerClasses() {
+function offerOrders() {
   const current = images.filter((image) => !image.stale);
-  const rows = (current.length ? current : images).flatMap((image) => image.classes);
+  const offered = current.length ? current : images;
+  for (const name of new Set(offered.flatMap((image) => image.objects ?? []).map((kind) => kind.name))) {
+    byId("order").append(new Option(`Highest count of ${name} first`, `highest:${name}`));
+    byId("order").append(new Option(`Lowest count of ${name} first`, `lowest:${name}`));
+  }
+  const rows = offered.flatMap((image) => image.classes);
   for (const name of new Set(rows.filter((row) => row.share !== null).map((row) => row.name))) {
     byId("order").append(new Option(`Most ${name} first`, `most:${name}`));
     byId("order").append(new Option(`Least ${name} first`, `least:${name}`));
   }
 }
 
-/** Images that cannot be compared come last, whichever way the shares run. */
+/** Images that cannot be compared come last, whichever way the figures run. */
 function sorted(some, order) {
   const [way, name] = order.split(/:(.*)/s);
+  const [rows, figure] = ["highest", "lowest"].includes(way) ? ["objects", "count"] : ["classes", "share"];
   const ranked = some.map((image) => {
-    const value = name ? image.classes.find((row) => row.name === name)?.share : image[way];
+    const value = name ? image[rows]?.find((row) => row.name === name)?.[figure] : image[way];
     const isApart = typeof value !== "number" || Boolean(name && image.stale);
-    return { image, isApart, value: (way === "least" ? value : -value) || 0 };
+    return { image, isApart, value: (["least", "lowest"].includes(way) ? value : -value) || 0 };
   });
   return ranked.sort((a, b) => a.isApart - b.isApart || a.value - b.value).map(({ image }) => image);
 }
@@ -75,6 +82,8 @@ function list(filter, order) {
   byId("cards").append(cards);
   const found = `${shown.length.toLocaleString()} of ${images.length.toLocaleString()} match`;
   byId("count").value = filter.trim() ? found : "";
+  byId("charts").replaceChildren(...charts(shown, enlarge));
+  byId("summary").hidden = !byId("charts").firstChild;
 }
 
 const openPlace = () => shown.findIndex((image) => image.name === asked().get("image"));
@@ -90,6 +99,11 @@ function follow() {
     byId(id).disabled = isAtEnd;
   }
   enlarged.show(shown[place]);
+}
+
+function enlarge(image) {
+  history.pushState({ isOverList: true }, "", addressWith({ image: image.name }));
+  follow();
 }
 
 function step(way) {
@@ -115,9 +129,7 @@ byId("cards").onclick = ({ target }) => {
   if (!image) return;
   // Cards get their heights only when seen, so a place is remembered by its card.
   history.replaceState({ name: image.name, top: image.card.getBoundingClientRect().top }, "");
-  if (!target.closest("button")) return;
-  history.pushState({ isOverList: true }, "", addressWith({ image: image.name }));
-  follow();
+  if (target.closest("button")) enlarge(image);
 };
 byId("previous").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
@@ -137,5 +149,5 @@ addEventListener("pageshow", () => {
 });
 
 markStrangers();
-offerClasses();
+offerOrders();
 follow();

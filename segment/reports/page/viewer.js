@@ -20,6 +20,7 @@ export const naturally = new Intl.Collator(undefined, { numeric: true }).compare
 /** Draw a picture over a part of the image. Enlarged pixels stay square. */
 export function drawOver(context, picture, [x, y, width, height], source = [0, 0, picture.width, picture.height]) {
   context.imageSmoothingEnabled = (context.getTransform().a * width) / source[2] < 3;
+  context.imageSmoothingQuality = "medium"; // or thin lines break up when they are reduced
   context.drawImage(picture, ...source, x, y, width, height);
 }
 

@@ -14,6 +14,15 @@ from segment.reports.summary import Summary
 FORMAT = 1
 _CLASS_ROW = {"id": int, "name": str, "color": str, "pixels": int, "share": float | None, "status": str}
 _KIND_ROW = {"of": str, "count": int}
+# What only the gallery shows, and older records may lack.
+_KIND_FACTS = {"rejected": int, "median_area": float | None, "sizes": list[int] | None}
+_ZONE_FACTS = {
+    "count": int,
+    "ranges": list[list[float]],
+    "names": list[str],
+    "shares": list[list[float | None]],
+    "counts": list[list[int]],
+}
 
 
 @dataclass
@@ -63,8 +72,22 @@ def _is_sound(made: Record | Summary) -> bool:
 def _is_sound_summary(summary: Summary) -> bool:
     if not _is_sound(summary):
         return False
-    tables = (summary.classes, _CLASS_ROW), (summary.measures.get("objects", ()), _KIND_ROW)
-    return all(_fits(row[key], kind) for rows, form in tables for row in rows for key, kind in form.items())
+    kinds, zones = summary.measures.get("objects", ()), summary.measures.get("zones", {})
+    needed, optional = (
+        ((summary.classes, _CLASS_ROW), (kinds, _KIND_ROW)),
+        ((kinds, _KIND_FACTS), ([zones], _ZONE_FACTS)),
+    )
+    return (
+        type(zones) is dict
+        and all(_fits(row[key], form[key]) for rows, form in needed for row in rows for key in form)
+        and all(
+            _fits(row[key], form[key])
+            for rows, form in optional
+            for row in rows
+            for key in form
+            if key in row
+        )
+    )
 
 
 def _fits(value: Any, kind: Any) -> bool:
