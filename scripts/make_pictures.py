@@ -1,4 +1,4 @@
-"""Make the pictures in docs/pictures with the product itself."""
+"""Make the pictures in docs/pictures with the product itself: all, or those of the functions that are named."""
 
 import shutil
 import subprocess
@@ -80,29 +80,32 @@ def first_steps():
     photo = read_image(ROOT / "images" / "astronaut.png")
     classes = {"dark": "#1a1612", "suit": "#dc6a3e", "pale": "#c8c0b8"}
     side_by_side("named.jpg", photo, segment_image(photo, classes=classes, smooth=1).overlay())
+
+
+def gallery():
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         segment_files(ROOT / "images", folder, shared=True, k=4)
-        page = browser.new_page(viewport={"width": 1200, "height": 780})
+        page = browser.new_page(viewport={"width": 1100, "height": 700})
         page.goto(Path(folder, "index.html").as_uri())
-        page.screenshot(path=PICTURES / "gallery.jpg", quality=80)
+        page.screenshot(path=PICTURES / "gallery.jpg", quality=80, full_page=True)
 
 
-def main():
-    PICTURES.mkdir(exist_ok=True)
-    recipe_pictures.make()
-    first_steps()
-    learning()
-    paint_page()
+def sheets():
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):  # the first round compiles
             for command in (["run", "--force"], ["compare", "--method", "kmeans,gmm,spectral", "-k", "6"]):
                 subprocess.run([sys.executable, "-m", "segment", *command, COFFEE, "-o", folder], check=True)
         for kind in ("overview", "compare"):
             side_by_side(f"{kind}.jpg", read_image(Path(folder, kind, "coffee.png.png")))
+
+
+def smoothing_and_regions():
     side_by_side("smoothing.jpg", *(segment_image(COFFEE, smooth=smooth).render() for smooth in (0, 1, 4)))
     found = find_regions(ROOT / "images" / "astronaut.png")
     side_by_side("regions.jpg", found.outlines(), found.render())
 
+
+def cutout():
     photo, strokes = read_image(COFFEE), Image.new("RGBA", (600, 400))
     pen = ImageDraw.Draw(strokes)
     pen.line([(40, 380), (30, 30), (120, 20)], "blue", 6)
@@ -117,5 +120,13 @@ def main():
     side_by_side("cutout.jpg", np.asarray(marked), (photo * alpha + 255 * (1 - alpha)).astype(np.uint8))
 
 
+def recipes():
+    recipe_pictures.make()
+
+
 if __name__ == "__main__":
-    main()
+    makers = recipes, first_steps, gallery, learning, paint_page, sheets, smoothing_and_regions, cutout
+    by_name = {make.__name__: make for make in makers}
+    PICTURES.mkdir(exist_ok=True)
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -54,6 +54,7 @@ class Gallery:
         self._done = self._earlier = self._alone = self._stale = self._zone_rows = 0
         self._megapixels = 0.0
         self._failures: list[str] = []
+        self._models: set[str] = set()
         self._objects, self._images_counted = Counter[str](), Counter[str]()  # by kind
 
     def add(self, card: Card) -> None:
@@ -66,7 +67,8 @@ class Gallery:
             self._alone += card.stale == OWN_CLASSES
             self._stale += card.is_marked
             self._megapixels += summary.megapixels
-            if summary.measures and not card.is_marked:
+            if not card.is_marked:
+                self._models.add(summary.model)
                 self._objects.update(summary.counts)
                 self._images_counted.update(summary.counts.keys())
             self._zone_rows += len(summary.measures.get("zones", {}).get("names", ()))
@@ -93,6 +95,8 @@ class Gallery:
                 for stage, seconds in stages.items()
             ),
         }
+        if check and not any(model in check for model in self._models):
+            check = f'<p class="warning">This check is of another model than the cards\' own.</p>{check}'
         head, tail = _joined("gallery.html").split("$cards")
         page.write(with_check(Template(head).substitute(parts), check))
         self._cards.seek(0)

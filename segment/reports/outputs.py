@@ -39,6 +39,7 @@ class Finished(NamedTuple, Generic[Result]):
     workers: Workers
     measures: "Measures | None" = None
     options: Callable[[], dict[str, Any]] = dict  # for the report
+    is_streamed: bool = False
 
 
 @dataclass(frozen=True)
@@ -131,8 +132,7 @@ def _raw(image: Finished[Segmentation]) -> Iterator[bytes | memoryview]:
 
 
 def _preview(image: Finished[Segmentation]) -> bytes:
-    is_streamed = image.result.labels.shape != (image.summary.height, image.summary.width)
-    return jpeg(large_preview(image.result, is_streamed), 80, has_lines=is_streamed)
+    return jpeg(large_preview(image.result, image.is_streamed), 80, has_lines=image.is_streamed)
 
 
 def _overview(image: Finished[Segmentation]) -> Bytes:

@@ -88,7 +88,10 @@ class Saver(ABC, Generic[SomeSource]):
                 measures = self._measurer.finish(source.revisit, task.workers, excluded)
             add_measures(summary, measures)
         if self.destination:
-            image = Finished(source.result, summary, task.workers, measures, self.reported_options)
+            is_streamed = source.medium == "tiles"
+            image = Finished(
+                source.result, summary, task.workers, measures, self.reported_options, is_streamed
+            )
             self._write(image, self.destination)
 
     def _write(self, image: Finished[Any], destination: Destination) -> None:

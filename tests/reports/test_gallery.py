@@ -10,10 +10,11 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from browsing import on_screen
-from scenes import BLUE, GREEN, RED, picture, save, stripes
+from scenes import BLUE, GREEN, RED, picture, save, stripes, table
 from segment import segment_files
 from segment.color.outlines import distinct_palette
 from segment.reports import gallery, lettering
+from segment.run.folder.gallery_check import show_in_gallery
 
 CLASSES = ["--class", "red=#c81e1e", "--class", "blue=#1428be"]
 PAGE = Path("segment-output/index.html")
@@ -328,3 +329,12 @@ def test_outlines_show_on_a_picture_of_their_own_colour(cli, measure):
     cli("run", "a.png", "--class", "yellow=#ffe600", "--class", "pale=#fffa28", *measure)
     drawn = picture(f"segment-output/{measure[0][2:]}/a.png.jpg")
     assert drawn[20:60, 790:810].max(2).min(1).max() < 90
+
+
+def test_a_check_of_another_model_says_so(cli):
+    plots(2)
+    cli("run", "in", *CLASSES)
+    show_in_gallery(PAGE.parent, f"<p>for model {table('segment-output/classes.csv')[0]['model']}</p>")
+    for options, is_other in ((CLASSES, False), (("--shared", "-k", 2), True)):
+        cli("run", "in", *options)
+        assert "for model" in PAGE.read_text() and ("check is of another" in PAGE.read_text()) == is_other

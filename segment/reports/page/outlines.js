@@ -52,7 +52,7 @@ export function drawOutlines(context, map, image) {
   blend(context, "source-over", colors);
   context.globalAlpha = opacity;
 
-  // A border is where the colours differ from those a step away. It has one colour on each side, so one always shows.
+  // A border is where the colours differ from their neighbours. It has one colour on each side, so one always shows.
   blend(colors, "destination-over", "#000");
   const [borders, step] = [labels, Math.ceil(devicePixelRatio)];
   blend(borders, "copy", "#000");
