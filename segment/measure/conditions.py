@@ -3,6 +3,7 @@
 import math
 import operator
 import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,6 +77,13 @@ def check_conditions(where: Any, has_zones: bool) -> None:
         texts = ["of", "unit", "color", *["zone"] * has_zones]
         types = dict.fromkeys(numbers, "f") | dict.fromkeys(texts, "U") | {"on_edge": "?"}
         condition.met({name: np.empty(0, dtype) for name, dtype in types.items()})
+
+
+def misspelt_notices(where: Any, names: Mapping[str, Collection[str]]) -> Iterator[str]:
+    """A wrong name would quietly keep no object, or all. It is no error, because images may have other zones."""
+    for condition in parsed_conditions(where):
+        if condition.column in names and condition.value not in ("", *names[condition.column]):
+            yield f"where names {condition.value!r}, which the column {condition.column!r} never holds in this image"
 
 
 def meeting_all(where: Any, table: Table) -> NDArray[np.bool_]:

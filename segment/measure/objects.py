@@ -13,7 +13,7 @@ from segment.base.settings import Measuring
 from segment.base.workers import Workers, row_spans
 from segment.color.pixels import Pixels
 from segment.io.annotations.areas import Areas
-from segment.measure.conditions import meeting_all
+from segment.measure.conditions import meeting_all, misspelt_notices
 from segment.measure.edges import cut_by, hidden_pixels
 from segment.measure.intensities import Intensities, WindowSums, window_sums
 from segment.measure.kinds import ObjectKind, kind_of
@@ -142,6 +142,8 @@ def find_objects(
     if zones is not None:
         table |= zone_column(zones, table)
     objects = Objects(layers, table, meeting_all(measuring.where, table), scale, reference, workers.threads)
+    named = {"of": [kind.name for kind in kinds], "zone": zones.names if zones else ()}
+    notices.extend(misspelt_notices(measuring.where, named))
     for kind in () if measuring.min_size else kinds:
         notices.extend(_dust_notices(objects.table["pixels"][objects.table["of"] == kind.name], kind.name))
     return objects

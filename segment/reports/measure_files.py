@@ -147,7 +147,9 @@ def zones_picture(measures: Measures, pixels: Pixels, workers: Workers) -> bytes
 def _draw_cased(photo: Bytes, labels: Ints, colors: Bytes, workers: Workers) -> None:
     """A bright line inside each object and a black one outside, so that one shows on any ground."""
     is_roomy = np.count_nonzero(labels >= 0) >= _ROOMY * len(colors)
-    draw_outlines(photo, labels + 1, np.insert(colors, 0, 0, axis=0), workers, False, weight=1 + is_roomy)
+    draw_outlines(
+        photo, labels + 1, np.insert(colors, 0, 0, axis=0), workers, False, weight=2 if is_roomy else 1
+    )
 
 
 def _sampled(found: Ints, shape: tuple[int, int], size: tuple[int, ...]) -> Ints:

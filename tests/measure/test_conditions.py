@@ -83,3 +83,13 @@ def test_rejected_objects_are_drawn_faintly(cli, mask):
         picture(f"{out}/objects/a.png.jpg")[side].astype(int) for out in ("none", "some", "all")
     )
     assert 10 < abs(faint - plain).mean() < abs(strong - plain).mean()
+
+
+@pytest.mark.parametrize(
+    ("where", "is_misspelt"),
+    [("zone=R1C1", True), ("of!=things", True), ("zone=r2c2", False), ("zone!=", False), ("of=thing", False)],
+)
+def test_a_name_that_no_zone_or_kind_has_gets_a_notice(cli, mask, where, is_misspelt):
+    save("a.png", np.uint8([BLUE, RED])[mask.astype(int)])
+    options = "--objects", "thing", "--zones", "2x2", "--where", where, "--save", "none"
+    assert ("never holds" in cli("run", "a.png", *CLASSES, *options).stderr) == is_misspelt
