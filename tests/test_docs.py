@@ -16,7 +16,7 @@ from scenes import ROOT, save
 from segment.cli import main
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-REFERENCE = (ROOT / "docs" / "reference.md").read_text()
+REFERENCE = (ROOT / "docs" / "reference.md").read_text("utf-8")
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def examples_files(cli, coffee):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(cli, examples_files, page):
-    text, names = page.read_text(), {}
+    text, names = page.read_text("utf-8"), {}
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
@@ -54,18 +54,19 @@ def test_the_examples_run(cli, examples_files, page):
             Path("example.json").write_text(code)
             assert segment.load_model("example.json").names
         elif language == "sh":
-            for program, *arguments in (shlex.split(line, comments=True) for line in code.splitlines()):
+            for line in code.splitlines():
+                program, *arguments = shlex.split(line.removeprefix("python "), comments=True)
                 if Path(program).name == "segment":
                     cli(*arguments)
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (name or page.name)
         assert target.exists(), name
         if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8").lower(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings], name
 
 

@@ -47,7 +47,7 @@ def test_four_calling_threads(large):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()}))
 def test_process_pools_after_use(large, start):
     model = pickle.loads(pickle.dumps(fit_model(large)))
     with multiprocessing.get_context(start).Pool(2) as pool:
@@ -117,9 +117,9 @@ def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, damage):
 @pytest.mark.parametrize("module", ["click", "numpy", "llvmlite", "segment.run.commands.segmenting"])
 def test_ctrl_c_during_start_up(module):
     code = f"""
-import os, signal, sys
+import signal, sys
 signal.signal(signal.SIGINT, signal.default_int_handler)
-sys.addaudithook(lambda event, given: event == "import" and given[0] == {module!r} and os.kill(os.getpid(), 2))
+sys.addaudithook(lambda event, given: event == "import" and given[0] == {module!r} and signal.raise_signal(2))
 sys.argv[1:] = "palette", {str(ROOT / "images" / "coffee.png")!r}
 from segment.__main__ import start
 start()

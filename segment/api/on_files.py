@@ -47,7 +47,7 @@ def segment_files(
     save: str | Iterable[Kind] = DEFAULT_KINDS,
     model: ColorModel | PathLike | None = None,
     shared: bool = False,
-    exclude_class: str | Iterable[str | int] = (),
+    exclude_class: str | int | Iterable[str | int] = (),
     force: bool = False,
     jobs: int | None = None,
     executor: Executor | None = None,

@@ -20,6 +20,10 @@ class TooLargeForFormat(SegmentError):
     """A picture that a kind of file cannot hold."""
 
 
+class RunStopped(SegmentError):
+    """No further file can be worked on."""
+
+
 class UsageError(InvalidValue):
     """A refusal of the way a job was asked for, not of one of its inputs."""
 

@@ -23,7 +23,7 @@ from segment.base.settings import (
     Running,
     options_of,
 )
-from segment.cli.shell import STANDARD, offering, quiet_option, with_standard_input
+from segment.cli.shell import STANDARD, in_own_terms, offering, quiet_option, with_standard_input
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ class OptionValue(click.ParamType):  # type: ignore[type-arg]
         try:
             return self._rule.checked(self._option, value)
         except SegmentError as error:
-            self.fail(str(error), param, ctx)
+            self.fail(in_own_terms(ctx, str(error)) if ctx else str(error), param, ctx)
 
 
 def _split(text: str) -> list[str]:

@@ -4,14 +4,14 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import click
 
 from segment.base.errors import SegmentError, UsageError
 from segment.base.process import INTERRUPTED, raising_when_interrupted
-from segment.cli.shell import STANDARD, is_quiet
+from segment.cli.shell import STANDARD, in_own_terms, is_quiet
 from segment.reports.text import printable
 
 if TYPE_CHECKING:
@@ -36,7 +36,8 @@ def session(
     from segment.run.scheduling import Schedule
     from segment_kernels.compiler import on_first_compile
 
-    watcher = TerminalWatcher(is_quiet())
+    reword = partial(in_own_terms, click.get_current_context())
+    watcher = TerminalWatcher(is_quiet(), reword)
     try:
         with raising_when_interrupted(), ExitStack() as stack:
             stack.callback(watcher.close)
@@ -54,9 +55,9 @@ def session(
                 jobs = jobs or slots
             yield Schedule(jobs, executor, watcher)
     except UsageError as error:
-        raise click.UsageError(printable(str(error)), click.get_current_context()) from error
+        raise click.UsageError(printable(reword(str(error))), click.get_current_context()) from error
     except SegmentError as error:
-        raise click.ClickException(printable(str(error))) from error
+        raise click.ClickException(printable(reword(str(error)))) from error
     except KeyboardInterrupt:
         click.echo("\nStopped. The same command goes on from here.", err=True)
         sys.exit(INTERRUPTED)

@@ -1,11 +1,12 @@
 """What a shell expects of a command: standard input, quiet, NO_COLOR, hints and completion."""
 
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 from click.shell_completion import CompletionItem, FishComplete, add_completion_class
@@ -16,16 +17,18 @@ from segment.reports.text import printable
 
 STANDARD = "-"
 PIPED_NAME = "stdin"  # what tables and output files call an image from standard input
-_QUIET = "segment.quiet"
+_QUIET, _TYPED = "segment.quiet", "segment.typed"
 
 
 class Commands(click.Group):
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        first = args[0]
+        first, ctx.meta[_TYPED] = args[0], tuple(args)
         is_named_as_input = Path(first).suffix.lower() in IMAGE_SUFFIXES | VIDEO_SUFFIXES or first == STANDARD
         is_input = first not in self.commands and (is_named_as_input or os.access(first, os.F_OK))
         if is_input and not ctx.resilient_parsing:
-            meant = f"{ctx.command_path} run {shlex.join(args)}"
+            from subprocess import list2cmdline
+
+            meant = f"{ctx.command_path} run {(list2cmdline if os.name == 'nt' else shlex.join)(args)}"
             ctx.fail(printable(f"{first} is not a command. To segment it: {meant}"))
         return super().resolve_command(ctx, args)
 
@@ -33,6 +36,18 @@ class Commands(click.Group):
         if os.environ.get("NO_COLOR"):
             ctx.color = False
         return super().invoke(ctx)
+
+
+def in_own_terms(ctx: click.Context, message: str) -> str:
+    """A message of the library's, with options named as they are typed."""
+    from segment.cli.wording import with_flags
+
+    commands = cast(Commands, ctx.find_root().command).commands.values()
+    spellings = (flag for command in commands for param in command.params for flag in param.opts)
+    flags = {flag[2:].replace("-", "_"): flag for flag in spellings if flag.startswith("--")}
+    del flags["k"]  # the manual says plain k too
+    typed = [part for word in ctx.meta.get(_TYPED, ()) for part in (word, *re.split("[=,+]", word))]
+    return with_flags(message, flags, typed)
 
 
 def shows_color() -> bool:

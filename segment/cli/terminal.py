@@ -3,7 +3,7 @@
 import json
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,9 +119,9 @@ def print_stages(stages: Mapping[str, float], megapixels: float) -> None:
 class TerminalWatcher(Watcher):
     """Progress, notices and failures on standard error. The bar shows only in a terminal."""
 
-    def __init__(self, quiet: bool = False) -> None:
+    def __init__(self, quiet: bool = False, reword: Callable[[str], str] = str) -> None:
         super().__init__()
-        self._quiet = quiet
+        self._quiet, self._reword = quiet, reword
         self.failures: dict[str, str] = {}
         self._bar: tqdm[Any] | None = None
         self._lock = threading.RLock()
@@ -169,7 +169,7 @@ class TerminalWatcher(Watcher):
                 self._told.add(message)
             if self._bar is not None:
                 self._bar.clear()
-            say(message, err=True)
+            say(self._reword(message), err=True)
 
     def close(self) -> None:
         with self._lock:

@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
 from segment.base.planes import Doubles, Planes
+from segment.estimators import double
 from segment.estimators.arguments import (
     check_choice,
     check_numbers,
@@ -152,13 +153,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         given = self._gaussians()._asdict() if is_warm else self._given_start(values.shape[1])
         weights = checked_weights(sample_weight, len(values))
         rows, random = Rows(values), check_random_state(self.random_state)
-        # Full and tied fits are unchanged by rotation, so nearly collinear features are fitted on principal axes.
-        found = rows.principal_axes_if_collinear() if self.covariance_type in ("full", "tied") else None
-        rotated, axes = (rows, np.eye(values.shape[1])) if found is None else (Rows(values @ found), found)
-        problem, scaling = rotated.as_problem(
-            weights, k, self.covariance_type == "spherical", math.sqrt(self.reg_covar)
-        )
-        em = TextbookEM(problem, scaling, self.covariance_type, self.reg_covar, rows.workers)
+        em, axes = self._em_for(rows, weights)
 
         def run(number: int) -> EmResult:
             began = time.perf_counter()
@@ -187,6 +182,20 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
                 stacklevel=3,
             )
         return rows
+
+    def _em_for(self, rows: Rows, weights: Doubles | None) -> tuple[TextbookEM | double.DoubleEM, Doubles]:
+        """The EM, and the axes along which it sees the rows."""
+        values, kind, axes = rows.values, self.covariance_type, np.eye(rows.values.shape[1])
+        if rows.need_doubles():
+            weights = np.ones(len(values)) if weights is None else weights
+            return double.DoubleEM(rows.columns(), weights, kind, self.reg_covar), axes
+        # Full and tied fits are unchanged by rotation, so nearly collinear features are fitted on principal axes.
+        found = rows.principal_axes_if_collinear() if kind in ("full", "tied") else None
+        rotated, axes = (rows, axes) if found is None else (Rows(values @ found), found)
+        problem, scaling = rotated.as_problem(
+            weights, self.n_components, kind == "spherical", math.sqrt(self.reg_covar)
+        )
+        return TextbookEM(problem, scaling, kind, self.reg_covar, rows.workers), axes
 
     def _check_parameters(self) -> None:
         check_numbers(self, int, n_components=1, max_iter=0, n_init=1, verbose=0, verbose_interval=1)
@@ -251,8 +260,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         shapes = {"full": k * triangle, "tied": triangle, "diag": k * features, "spherical": k}
         return int(shapes[self.covariance_type] + k * features + k - 1)
 
-    def _mixture_for(self, rows: Rows) -> tuple[Mixture, Scaling]:
-        gaussians = self._gaussians()
+    def _needs_doubles(self, rows: Rows, gaussians: Gaussians) -> bool:
+        # The median, because a component that has collapsed on one value is narrow without having any detail.
+        variances = np.sort(gaussians.covariances.diagonal(axis1=1, axis2=2), axis=0)
+        return rows.reach_beyond(gaussians.means, np.sqrt(variances[(len(variances) - 1) // 2]))
+
+    def _mixture_for(self, rows: Rows, gaussians: Gaussians) -> tuple[Mixture, Scaling]:
         deviations = np.sqrt(np.diagonal(gaussians.covariances, axis1=1, axis2=2).max(axis=0))
         scaling = rows.scaling_about(gaussians.means, deviations)
         weights, means, covariances = gaussians.into(scaling)
@@ -260,7 +273,9 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         return Mixture(weights, means, np.ascontiguousarray(covariances), np.arange(len(weights))), scaling
 
     def _labels(self, rows: Rows) -> NDArray[np.int64]:
-        (mixture, scaling), labels = self._mixture_for(rows), np.empty(len(rows.values), np.int64)
+        if self._needs_doubles(rows, gaussians := self._gaussians()):
+            return np.asarray(double.e_step(rows.columns(), gaussians)[0].argmax(axis=0))
+        (mixture, scaling), labels = self._mixture_for(rows, gaussians), np.empty(len(rows.values), np.int64)
 
         def label(span: slice, planes: Planes) -> None:
             labels[span] = mixture.classify(planes, span.stop - span.start).labels
@@ -270,7 +285,10 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _posterior_or_likelihood(self, X: ArrayLike, likelihoods: bool) -> NDArray[Any]:
         rows = Rows(checked_rows(self, X, fitting=False))
-        (mixture, scaling), size = self._mixture_for(rows), len(rows.values)
+        if self._needs_doubles(rows, gaussians := self._gaussians()):
+            shares, logs = double.e_step(rows.columns(), gaussians)
+            return np.ascontiguousarray(logs if likelihoods else shares.T, float_type(rows.values))
+        (mixture, scaling), size = self._mixture_for(rows, gaussians), len(rows.values)
         found: NDArray[Any] = np.empty(
             size if likelihoods else (size, len(self.weights_)), float_type(rows.values)
         )

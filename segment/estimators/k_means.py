@@ -1,6 +1,7 @@
 """``KMeans``, with scikit-learn's parameters, stopping rule and attributes."""
 
 import warnings
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
 from segment.base.planes import Doubles, Planes, Points
 from segment.base.workers import Workers, spans
+from segment.estimators import double
 from segment.estimators.arguments import (
     check_choice,
     check_numbers,
@@ -21,17 +23,18 @@ from segment.estimators.arguments import (
     checked_weights,
     float_type,
 )
-from segment.estimators.rows import Rows, Scaling, drawn_centres, pieces, stages
+from segment.estimators.rows import Rows, drawn_centres, pieces, stages
 from segment.mixture.kmeans import Clustering, lloyd_steps
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import Problem
 
 _RANDOM_STARTS = 10
+_CENTRES_AT_ONCE = 64  # bounds the memory for the distances between centres
 
 
 class _Run(NamedTuple):
     centres: Doubles
-    error: float  # the inertia for each unit of weight
+    inertia: float
     iterations: int
     occupied: int  # the clusters that have points
 
@@ -93,16 +96,12 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         if len(values) < self.n_clusters:
             raise InvalidValue(f"n_samples={len(values)} should be >= n_clusters={self.n_clusters}")
         weights, rows = checked_weights(sample_weight, len(values)), Rows(values)
-        problem, scaling = rows.as_problem(weights, self.n_clusters, isotropic=True)
-        random = check_random_state(self.random_state)
-        inertia_unit = float(scaling.unit[0] ** 2 * (len(values) if weights is None else weights.sum()))
-        runs = (
-            self._run(problem, self._start(problem, scaling, values, random), inertia_unit, rows.workers)
-            for _ in range(starts)
+        runs = self._double_runs if rows.need_doubles() else self._runs
+        best = min(
+            runs(rows, weights, starts, check_random_state(self.random_state)), key=lambda run: run.inertia
         )
-        best = min(runs, key=lambda run: run.error)
-        self.cluster_centers_: NDArray[Any] = scaling.outward(best.centres).astype(float_type(values))
-        self.inertia_, self.n_iter_ = best.error * inertia_unit, best.iterations
+        self.cluster_centers_: NDArray[Any] = best.centres.astype(float_type(values))
+        self.inertia_, self.n_iter_ = best.inertia, best.iterations
         self.labels_, self._n_features_out = self._nearest(rows), self.n_clusters
         if best.occupied < self.n_clusters:
             warnings.warn(
@@ -129,7 +128,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         distances: NDArray[Any] = np.empty((len(rows.values), self._n_features_out), float_type(rows.values))
 
         def fill(span: slice) -> None:
-            columns = np.array(rows.values[span].T, np.float64, order="C")
+            columns = rows.columns(span)
             for label, centre in enumerate(self.cluster_centers_):
                 distances[span, label] = np.sqrt(np.square(columns - centre[:, None]).sum(axis=0))
 
@@ -167,15 +166,39 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             return 1
         return self.n_init
 
-    def _start(
-        self, problem: Problem, scaling: Scaling, values: NDArray[Any], random: np.random.RandomState
-    ) -> NDArray[Any]:
-        if isinstance(self.init, str):
-            return drawn_centres(problem, self.n_clusters, self.init == "k-means++", random)
+    def _runs(
+        self, rows: Rows, weights: Doubles | None, starts: int, random: np.random.RandomState
+    ) -> Iterator[_Run]:
+        problem, scaling = rows.as_problem(weights, self.n_clusters, isotropic=True)
+        inertia_unit = float(scaling.unit[0] ** 2 * (len(rows.values) if weights is None else weights.sum()))
+        for _ in range(starts):
+            start: NDArray[Any] = (
+                drawn_centres(problem, self.n_clusters, self.init == "k-means++", random)
+                if isinstance(self.init, str)
+                else scaling.inward(self._given_start(rows.values, random))
+            )
+            run = self._run(problem, start, inertia_unit, rows.workers)
+            yield run._replace(centres=scaling.outward(run.centres))
+
+    def _double_runs(
+        self, rows: Rows, weights: Doubles | None, starts: int, random: np.random.RandomState
+    ) -> Iterator[_Run]:
+        columns, weights = rows.columns(), np.ones(len(rows.values)) if weights is None else weights
+        for _ in range(starts):
+            start = (
+                double.drawn_centres(columns, weights, self.n_clusters, self.init == "k-means++", random)
+                if isinstance(self.init, str)
+                else self._given_start(rows.values, random)
+            )
+            centres, iterations = double.lloyd(columns, weights, start, self.tol, self.max_iter)
+            labels, squares = double.nearest(columns, centres)
+            yield _Run(centres, float(weights @ squares), iterations, len(np.unique(labels[weights > 0])))
+
+    def _given_start(self, values: NDArray[Any], random: np.random.RandomState) -> Doubles:
         given = self.init
         if callable(given):
             given = given(values.astype(float_type(values)), self.n_clusters, random_state=random)
-        return scaling.inward(checked_array(given, "init", (self.n_clusters, values.shape[1])))
+        return checked_array(given, "init", (self.n_clusters, values.shape[1]))
 
     def _run(self, problem: Problem, start: NDArray[Any], inertia_unit: float, workers: Workers) -> _Run:
         def lloyd_step(points: Points, centres: Doubles) -> tuple[Doubles, Doubles, float]:
@@ -209,10 +232,13 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
                 if np.square(centres - before).sum() <= least_move or error >= earlier_error:
                     break
         _, masses, error = lloyd_step(problem.points, centres)
-        return _Run(centres, error, done, int(np.count_nonzero(masses)))
+        return _Run(centres, error * inertia_unit, done, int(np.count_nonzero(masses)))
 
     def _nearest(self, rows: Rows) -> NDArray[np.int32]:
-        given = self.cluster_centers_
+        given = self.cluster_centers_.astype(np.float64)
+        gaps = (np.abs(given[some, None] - given).max(axis=2) for some in spans(len(given), _CENTRES_AT_ONCE))
+        if rows.reach_beyond(given, min(gap.min(where=gap > 0, initial=np.inf) for gap in gaps)):
+            return double.nearest(rows.columns(), given)[0]
         scaling = rows.scaling_about(given, float(np.ptp(given, axis=0).max()) or 1.0)
         centres, labels = scaling.inward(given), np.empty(len(rows.values), np.int32)
         # The kernel's labels are bytes, so more centres than that are searched in groups.

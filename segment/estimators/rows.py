@@ -23,6 +23,8 @@ _COLOR_CELLS, _COLOR_STEP = 4 * CELLS, 4.0  # fine enough to leave few iteration
 _MOST_LOST_IN_CELLS = 0.02  # of the variance; with many features or outliers, cells would blur the clusters
 _LEAST_INDEPENDENCE = 1e-4  # Features are collinear if their correlation matrix has a smaller eigenvalue.
 _PROBED_ROWS = 256
+# float32 has seven digits. Rows whose range is over this many times their detail go to float64, which is slower.
+_MOST_REACH = 1e4
 _LARGEST = 1e150  # squares must fit float64
 _CELL_SHARE = 0.75  # The cells get at most this share of max_iter, which leaves the rest for the points.
 
@@ -54,9 +56,36 @@ class Rows:
         self._levels = 1.0  # 8-bit levels in one unit of the values
         if values.shape[1] in (1, 3) and len(values) > _FEW_ROWS:
             self._find_pixels()
-        if self._pixels is None and not max(-float(values.min()), float(values.max())) < _LARGEST:
+        is_pixels = self._pixels is not None
+        self._bounds = np.array([0, 255 / self._levels] if is_pixels else [values.min(), values.max()], float)
+        if not np.abs(self._bounds).max() < _LARGEST:
             assert_all_finite(values, input_name="X")
             raise InvalidValue(f"X must be within {_LARGEST:g} of 0")
+
+    def columns(self, span: slice = slice(None)) -> Doubles:
+        """The (D, N) values in float64."""
+        return np.array(self.values[span].T, np.float64, order="C")
+
+    def need_doubles(self) -> bool:
+        """Whether some rows are so far from the rest that float32 would blur those."""
+        if self._pixels is not None:
+            return False
+        probe = self.columns(slice(None, None, -(-len(self.values) // _PROBED_ROWS)))
+        # Each feature's width, if its gaps were all of the usual size. Two values do not say what is usual.
+        gaps = [np.sort(np.diff(np.unique(column))) for column in probe]
+        widths = np.array([len(some) * some[(len(some) - 1) // 2] if len(some) > 1 else 0 for some in gaps])
+        return self.reach_beyond(probe.T[:1], np.where(widths > 0, widths, widths.max() or np.inf))
+
+    def reach_beyond(self, centres: NDArray[Any], detail: NDArray[Any] | float) -> bool:
+        """Whether float32 would lose that detail, over the range of the rows and the centres."""
+
+        def is_lost(extremes: NDArray[Any]) -> bool:
+            return bool((np.ptp(np.vstack([extremes, centres]), axis=0) > _MOST_REACH * detail).any())
+
+        # The bounds of all the features together are known already, and settle most cases.
+        return is_lost(np.outer(self._bounds, np.ones(centres.shape[1]))) and is_lost(
+            np.array([self.values.min(axis=0), self.values.max(axis=0)], float)
+        )
 
     def as_problem(
         self, weights: Doubles | None, components: int, isotropic: bool, least_unit: float = 0.0

@@ -15,7 +15,7 @@ from segment.mixture.problem import Problem
 
 _LEAST_SHARE = 1e-15  # An empty component keeps this share of the weight, so that it still has a mean.
 _CELL_TOL_SHARE = 0.5  # iterations on the cells cost next to nothing, so they go further
-_START_TOL, _START_ITERATIONS = 1e-4, 300
+START_TOL, START_ITERATIONS = 1e-4, 300
 
 
 class Gaussians(NamedTuple):
@@ -75,7 +75,7 @@ class TextbookEM:
         if init_params != "kmeans":
             singletons = moments_of(np.ones(k), centres / stretch, np.zeros((k, len(stretch), len(stretch))))
             return self._m_step(singletons * problem.points.mass)
-        centres = kmeans.descend(cells, centres, _START_TOL, _START_ITERATIONS).centres
+        centres = kmeans.descend(cells, centres, START_TOL, START_ITERATIONS).centres
         products = stretch[self._rows] * stretch[self._columns]
         moments = cluster_moments(
             cells._replace(spreads=cells.spreads * products[:, None]) if cells.spreads.size else cells,

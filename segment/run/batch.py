@@ -61,6 +61,9 @@ def run_command(
         if output is not None:
             ledger = Ledger(absolute(output), job.command)
             stack.enter_context(ledger.held())
+            ledger.follow_spellings([image.name for image in images])
+            if job.command == "run":  # only it writes the tables
+                ledger = ledger.with_tables_checked()
             job = stack.enter_context(job.over_folder(images, ledger, schedule, force, progress))
         result = BatchResult(ledger.folder if ledger else None, list(job.notices), job.model)
         for summary in stack.enter_context(closing(run_job(job, images, ledger, schedule, force))):

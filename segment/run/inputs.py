@@ -9,7 +9,7 @@ from typing import Any
 from segment.base.contents import reusable
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
-from segment.base.paths import absolute
+from segment.base.paths import as_listed
 from segment.base.settings import PathLike
 from segment.io.annotations.label_pictures import name_of
 from segment.io.image_types import is_image
@@ -63,11 +63,13 @@ def find_inputs(
 
     Hidden files, other kinds of file, earlier outputs, and those files themselves are passed over.
     """
-    given = [absolute(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    given = as_listed([paths] if isinstance(paths, str | os.PathLike) else paths)
     if not given:
         raise SegmentError("no input was given")
     roles: dict[Role, Any] = {"mask": mask, "labels": labels, "zones": zones}
-    named = {role: absolute(path) for role, path in roles.items() if isinstance(path, str | os.PathLike)}
+    named = {
+        role: as_listed([path])[0] for role, path in roles.items() if isinstance(path, str | os.PathLike)
+    }
     found: set[str] = set()
     visited: set[str] = set()
     for path in sorted(given):

@@ -13,9 +13,10 @@ from typing import Any, ClassVar
 import numpy as np
 from PIL import Image
 
-from segment.base.errors import SegmentError
+from segment.base.errors import RunStopped, SegmentError
 from segment.base.request import Request
 from segment.base.settings import Fitting, Guides, Labelling, Measuring, Merging, Reading
+from segment.io.atomic import refuse_if_open
 from segment.io.sidecars import sidecars_of
 from segment.model.color_model import ColorModel
 from segment.reports.progress import Progress
@@ -25,7 +26,7 @@ from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 from segment.run.inputs import Input
-from segment.run.scheduling import ExecutorLost, Schedule, Watcher, outcome_of
+from segment.run.scheduling import Schedule, Watcher, outcome_of
 from segment.run.task import Interrupted, Task, failure_text, for_workers
 from segment.run.writers import Destination
 
@@ -92,7 +93,7 @@ def run_job(
         [
             RESULTS_VERSION,
             described(job.request, Fitting, Guides, Reading, Labelling, Merging, Measuring),
-            job.settings(),
+            describe(job.settings()),
         ]
     )
     schedule.watcher.begin(job.command, len(images))
@@ -101,7 +102,7 @@ def run_job(
         for image, future in futures:
             try:
                 summary = outcome_of(future)
-            except ExecutorLost:
+            except RunStopped:
                 raise
             except Exception as error:  # its worker was lost
                 summary = Summary(
@@ -138,6 +139,9 @@ def _perform(
                 if record != earlier:
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
+        ledger.begin_work()
+        for file in () if is_current else earlier.files:
+            refuse_if_open(ledger.folder / file)
         image_files = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
         summary = job.produce(task, image_files)
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
@@ -145,7 +149,7 @@ def _perform(
         image_files.finish()
         if earlier.summary and earlier.content not in ("", record.content):
             summary = replace(summary, notices=[*summary.notices, _CHANGED])
-    except Interrupted:
+    except (Interrupted, RunStopped):
         raise
     except Exception as error:
         summary = Summary(
@@ -158,7 +162,10 @@ def _perform(
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
     stamped = stamp(image.path)
-    is_same = stamped == earlier.stamp or mark_by_time(stamped) == earlier.content
+    # Windows has no time of change, so another file may share a stamp.
+    is_same = (image.path, stamped) == (earlier.source, earlier.stamp) or mark_by_time(
+        stamped
+    ) == earlier.content
     content = earlier.content if stamped and is_same else fingerprint(image.path)
     if (
         content

@@ -6,8 +6,9 @@ from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from segment.base.errors import InvalidValue, SegmentError
+from segment.base.errors import RunStopped, SegmentError
 from segment.base.process import may_fork
+from segment.base.rules import Rule
 from segment.base.workers import TASKS_PER_JOB, in_order, usable_cores
 from segment.run.folder.fingerprints import stamp
 from segment.run.inputs import Input
@@ -17,6 +18,7 @@ Outcome = TypeVar("Outcome")
 _MOST_DEFAULT_JOBS = 8  # each holds an image in memory; further cores work as threads within them
 _LEAST_FILES_TO_FORK = 24  # fewer would not repay the time that forking takes
 _SMALL_BYTES = 1 << 20
+_LOST = "the scheduler or the workers were lost; the same command goes on from here"
 
 
 class Watcher:
@@ -74,8 +76,8 @@ class Schedule:
     watcher: Watcher = field(default_factory=Watcher)
 
     def __post_init__(self) -> None:
-        if self.jobs is not None and not (isinstance(self.jobs, int) and self.jobs >= 1):
-            raise InvalidValue(f"jobs must be a whole number of 1 or more, not {self.jobs!r}")
+        if self.jobs is not None:
+            self.jobs = Rule(None, "", int, 1).checked("jobs", self.jobs)
 
     def jobs_for(self, files: int) -> int:
         return min(files, self.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS))
@@ -107,6 +109,8 @@ class Schedule:
                         yield from in_order(work, items, count, forks)
                     return
             yield from in_order(work, items, jobs, self.executor, on_abandon)
+        except BrokenExecutor as error:  # it can refuse a new file before any future has told of the loss
+            raise ExecutorLost(_LOST) from error
         finally:
             self.watcher.stopping.clear()
 
@@ -139,17 +143,15 @@ def _are_many_and_small(images: list[Input]) -> bool:
     )
 
 
-class ExecutorLost(SegmentError):
-    """No further file can be worked on."""
+class ExecutorLost(RunStopped):
+    """A worker was killed, or the scheduler has gone."""
 
 
 def outcome_of(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
     except (CancelledError, BrokenExecutor) as error:
-        raise ExecutorLost(
-            "the scheduler or the workers were lost; the same command goes on from here"
-        ) from error
+        raise ExecutorLost(_LOST) from error
 
 
 def reason(error: BaseException) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from click.shell_completion import ShellComplete
 from click.testing import CliRunner
+from PIL import Image, PngImagePlugin
 
 from scenes import BLUE, RED, files_in, picture, save, stripes, table
 from segment import segment_image
@@ -56,6 +57,32 @@ def test_one_file_costs_no_other(cli, photo):
     assert photo.read_bytes() == other.read_bytes() == before
     cli("run", photo, "-o", other, "--force")
     assert picture(other).ndim == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("o.png", "segmented"), ("o.png", "overlay"), ("o.jpg", "overlay")]
+)
+def test_one_file_that_was_edited_since_is_kept(cli, photo, name, kind):
+    cli(*(command := ("run", photo, "-o", name, "--save", kind)))
+    with Image.open(name) as image:
+        image.putpixel((3, 3), 7)
+        comments = PngImagePlugin.PngInfo()  # an editor keeps the palette and the comments
+        comments.add_text("Comment", image.info.get("Comment", ""))
+        image.save(name, pnginfo=comments if "Comment" in image.info else None, compress_level=1)
+    edited = Path(name).read_bytes()
+    assert "edited" in cli(*command, status=1).stderr and Path(name).read_bytes() == edited
+    cli(*command, "--force")
+    cli(*command)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize("words", ["fit a.png -qo -", "run a.png -qo -", "palette a.png -q", "--help"])
+def test_a_full_standard_output_is_one_line(photo, words):
+    command, usual = [sys.executable, "-m", "segment", *words.split()], os.environ | {"PYTHONUNBUFFERED": ""}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, env=usual, stdout=full, stderr=subprocess.PIPE, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1 and line.endswith("cannot write standard output: no space left on device")
 
 
 @pytest.mark.parametrize(

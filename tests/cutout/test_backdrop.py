@@ -89,7 +89,7 @@ def test_commands_take_it_but_not_for_a_stream(cli):
     assert "brown" in cli("palette", "mug.png", "-k", 1, "--drop-background").stdout
     for command in (["palette"], ["fit", "-o", "model.json"]):
         refusal = cli(*command, "mug.tif", "--drop-background", "--stream-pixels", 9, status=1)
-        assert "drop_background needs the whole image" in refusal.stderr
+        assert "--drop-background needs the whole image" in refusal.stderr
 
 
 @pytest.mark.parametrize("blur", [1.5, 3, 6])

@@ -228,3 +228,67 @@ def test_verbose_prints_the_iterations(capsys):
 def test_only_the_estimators_import_scikit_learn():
     code = "import sys, segment.api.on_files, segment.api.in_memory, segment.cli; assert 'sklearn' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def with_far_rows(far, count=1, spread=0.0):
+    """Two clouds and some far rows, and the three centres."""
+    random = np.random.default_rng(0)
+    centres = np.array([[0, 0], [6, 6], far], float)
+    parts = zip(centres, (1, 1, spread), (500, 500, count), strict=True)
+    return np.vstack([random.normal(centre, width, (size, 2)) for centre, width, size in parts]), centres
+
+
+@pytest.mark.parametrize(
+    "far", [([1e8, 1e8],), ([1e10, 3], 40), ([-1e9, 1e9], 2000), ([1e9, 1e9], 500, 1.0), ([1e6, 0], 5, 1.0)]
+)
+def test_far_rows_leave_the_others_as_in_scikit_learn(far):
+    rows, centres = with_far_rows(*far)
+    ours = KMeans(3, init=centres).fit(rows)
+    nearest = np.square(rows[:, None] - ours.cluster_centers_).sum(axis=2).argmin(axis=1)
+    assert_array_equal(ours.labels_, nearest)
+    assert_allclose(ours.cluster_centers_, [part.mean(0) for part in np.split(rows, [500, 1000])], atol=0.01)
+    if np.abs(rows.mean(axis=0)).max() < 1e6:  # further out, scikit-learn's own distances are rounded
+        assert_array_equal(ours.labels_, cluster.KMeans(3, init=centres).fit(rows).labels_)
+    options = {
+        "weights_init": [1 / 3] * 3,
+        "means_init": centres,
+        "precisions_init": np.array([np.eye(2)] * 3),
+    }
+    ours, theirs = (kind(3, **options).fit(rows) for kind in (GaussianMixture, mixture.GaussianMixture))
+    assert_array_equal(ours.predict(rows), theirs.predict(rows))
+    assert_allclose(ours.covariances_[:2], theirs.covariances_[:2], rtol=1e-3)
+    assert_allclose(ours.score_samples(rows[:1000]), theirs.score_samples(rows[:1000]), rtol=1e-3)
+
+
+@pytest.mark.parametrize("far", [1e8, 1e15, -3.4e38])
+@pytest.mark.parametrize(
+    "estimator", [KMeans(3), *(GaussianMixture(3, covariance_type=kind) for kind in TYPES)], ids=repr
+)
+def test_a_drawn_start_finds_the_clouds_beside_a_fill_value(estimator, far):
+    rows, _ = with_far_rows([far, far], 3)
+    labels = estimator.set_params(random_state=0).fit_predict(rows, sample_weight=np.full(len(rows), 2))
+    assert sorted(np.bincount(labels)) == [3, 500, 500]
+
+
+@pytest.mark.parametrize("kinds", [(KMeans, cluster.KMeans), (GaussianMixture, mixture.GaussianMixture)])
+def test_a_far_row_that_was_not_fitted_gets_its_nearest_cluster(kinds):
+    rows, far = with_far_rows([0, 0])[0], [[1e10, 1e10], [-1e10, -1e10], [0, 0]]
+    options = {"covariance_type": "tied"} if kinds[0] is GaussianMixture else {}
+    for kind in kinds:
+        high, low, origin = kind(2, random_state=0, **options).fit(rows).predict(far)
+        assert high != low == origin
+
+
+@pytest.mark.parametrize("covariance_type", TYPES)
+def test_float64_takes_the_kernels_steps(monkeypatch, covariance_type):
+    weights = np.random.default_rng(0).random(len(BLOBS))
+
+    def fitted():
+        em = GaussianMixture(3, covariance_type=covariance_type, random_state=0, n_init=3, tol=1e-6)
+        k_means = KMeans(4, init=np.vstack([BLOBS[:3], BLOBS[3] + 1]))
+        return em.fit(BLOBS, None, weights).score(BLOBS), k_means.fit(BLOBS, None, weights).inertia_
+
+    assert not Rows(BLOBS).need_doubles() and not Rows(load_wine().data).need_doubles()
+    expected = fitted()
+    monkeypatch.setattr(Rows, "reach_beyond", lambda *_: True)
+    assert_allclose(fitted(), expected, rtol=1e-4)

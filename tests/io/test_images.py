@@ -257,7 +257,7 @@ def test_first_frame(tmp_path: Path, suffix: str, notices: int) -> None:
             assert len(picture.notices) == notices
 
 
-@pytest.mark.parametrize("name", ["a.JPG", "a b é.jpeg", os.fsdecode(b"\xe9\xff.png"), "bare"])
+@pytest.mark.parametrize("name", ["a.JPG", "a b é.jpeg", "\udce9\udcff.png", "bare"])
 @pytest.mark.parametrize("format_name", ["PNG", "TIFF", "BMP", "PPM"])
 def test_content_decides_the_format(tmp_path: Path, name: str, format_name: str) -> None:
     try:

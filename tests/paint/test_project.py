@@ -110,7 +110,7 @@ def test_an_edited_model_is_kept(client):
 
 
 def test_results_of_the_users_own_command_are_kept(cli, client):
-    command = shlex.split(client.run()["command"])[1:]
+    command = shlex.split(client.run()["command"].replace("\\", "/"))[1:]
     cli(*command)
     client.stroke(1, 70)
     assert not client.run()["notices"]
@@ -154,7 +154,7 @@ def test_options_go_to_the_run_and_to_the_command(cli, client):
         "object",
         "object+background",
     }
-    assert "2 already done" in cli(*shlex.split(state["command"])[1:]).stdout
+    assert "2 already done" in cli(*shlex.split(state["command"].replace("\\", "/"))[1:]).stdout
     stored = json.loads(Path("segment-paint/segment-paint.json").read_text())
     assert stored["options"] == state["options"] == options | {"min_size": 9}
 

@@ -62,7 +62,7 @@ def test_views_cut_outs_and_the_run_are_the_librarys(cli, client):
     assert [float(row["share"]) for row in table("segment-paint/results/classes.csv")[:2]] == pytest.approx(
         shares
     )
-    assert "3 already done" in cli(*shlex.split(state["command"])[1:], status=1).stdout
+    assert "3 already done" in cli(*shlex.split(state["command"].replace("\\", "/"))[1:], status=1).stdout
     assert "0 finished" not in cli("run", ".", "-k", 2, "--save", "none", status=1).stdout
     assert {row["file"].partition("/")[0] for row in table()} == {"in"}
 

@@ -38,10 +38,13 @@ def test_a_killed_run_leaves_no_lock_and_its_maps_are_known(cli, earlier_run, is
         cli("run", "in/a.png", "-k", 1)
     code = """
 import os, sys, segment
-sys.addaudithook(lambda event, given: event == "os.rename" and "overview" in str(given[1]) and os.kill(os.getpid(), 9))
+def kill(event, given):
+    if event == "os.rename" and given[0] != given[1] and "overview" in str(given[1]):
+        os.kill(os.getpid(), 9)
+sys.addaudithook(kill)
 segment.segment_files("in/a.png", k=2)
 """
-    assert subprocess.run([sys.executable, "-c", code]).returncode == -9
+    assert abs(subprocess.run([sys.executable, "-c", code]).returncode) == 9
     if is_edited:
         edit = save(OUT / "segmented/a.png.png", stripes([BLUE])).read_bytes()
         assert "has been edited" in cli("run", "in/a.png", "-k", 2, status=1).stderr
@@ -105,3 +108,11 @@ def test_no_full_path_is_passed_on(cli, tmp_path):
     assert sum(row["status"].startswith("failed") for row in table()) == 3
     for name in ("classes.csv", "index.html", "reports/a.png.json"):
         assert str(tmp_path) not in (OUT / name).read_text()
+
+
+def test_a_file_system_without_locks_is_one_error(cli, monkeypatch):
+    def refuse(*_):  # as older releases of filelock do
+        raise NotImplementedError
+
+    monkeypatch.setattr("filelock.FileLock.acquire", refuse)
+    assert "has no locks" in cli("run", "in", status=1).stderr

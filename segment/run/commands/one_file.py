@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from PIL.PngImagePlugin import PngInfo
 
 from segment.base.errors import SegmentError, UsageError, blaming_usage
 from segment.base.settings import PathLike
 from segment.color.spaces import rgb_of
-from segment.io.atomic import naming_write_failures, replacing
+from segment.io.atomic import naming_write_failures, refuse_if_open, replacing
 from segment.io.encoding import JPEG_SIDE
+from segment.io.seals import is_untouched_picture, is_untouched_video, sealed, video_seal
 from segment.model.color_model import UNSURE_COLOR
 from segment.model.segmentation import Segmentation
 from segment.reports.outputs import OUTPUTS, FileContent, FileOutput, Finished, MapOutput, Output
@@ -28,12 +28,9 @@ from segment.run.scheduling import Schedule
 from segment.run.task import Task
 from segment.run.writers import Destination
 from segment.video.clips import is_clip
-from segment_kernels.classify import UNCOUNTED
 
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _VIDEO = ".mp4"
-_MARK = b"made by segment run"
-_MARK_REACH = 2048  # bytes from either end of a file
 _PALETTE_END = bytes(rgb_of(UNSURE_COLOR)) + bytes(3)  # the colours of the last two labels
 
 
@@ -65,7 +62,7 @@ class _OneFile:
         with replacing(self.target) as path:
             yield path
             with path.open("ab") as video:
-                video.write((8 + len(_MARK)).to_bytes(4) + b"free" + _MARK)  # an MP4 box that players skip
+                video.write(video_seal(video.tell()))
 
 
 @dataclass(frozen=True)
@@ -116,15 +113,14 @@ def _encoded(output: Output, format_name: str, finished: Finished[Segmentation])
     if isinstance(output, MapOutput) and output.has_palette and format_name == "PNG":
         return finished.result.to_png()
     assert output.picture is not None
-    image, buffer, text = Image.fromarray(output.picture(finished)), io.BytesIO(), PngInfo()
+    image, buffer = Image.fromarray(output.picture(finished)), io.BytesIO()
     if format_name == "PNG":
-        text.add_text("Comment", _MARK)
-        image.save(buffer, "PNG", pnginfo=text, compress_level=1)
+        image.save(buffer, "PNG", compress_level=1)
     elif max(image.size) > JPEG_SIDE:
         raise SegmentError("the picture is too large for a JPEG file; write a .png")
     else:
-        image.save(buffer, "JPEG", quality=90, subsampling=0, comment=_MARK)
-    return buffer.getvalue()
+        image.save(buffer, "JPEG", quality=90, subsampling=0)
+    return sealed(buffer.getvalue())
 
 
 def _refuse_to_lose(target: Path, needed: Any, force: bool) -> None:
@@ -140,7 +136,10 @@ def _refuse_to_lose(target: Path, needed: Any, force: bool) -> None:
     if target.exists() and not target.is_file():
         raise SegmentError(f"{target} is not a plain file; use -o - to write to a pipe")
     if not force and not _is_ours(target):
-        raise SegmentError(f"{target} is not from an earlier run; choose another name, or use --force")
+        raise SegmentError(
+            f"{target} is not from an earlier run, or has been edited since; choose another name, or use --force"
+        )
+    refuse_if_open(target)
 
 
 def _paths_in(value: Any) -> Iterator[PathLike]:
@@ -152,13 +151,10 @@ def _paths_in(value: Any) -> Iterator[PathLike]:
 
 
 def _is_ours(path: Path) -> bool:
-    """Whether the file is empty, bears our mark, or is a PNG with our palette."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(_MARK_REACH)
-            file.seek(max(0, path.stat().st_size - _MARK_REACH))
-            end = file.read()
-    except OSError:
-        return False
-    palette = start.partition(b"PLTE")[2][: 3 * (UNCOUNTED + 1)]
-    return not start or _MARK in start or _MARK in end or palette.endswith(_PALETTE_END)
+    """Whether the file is empty, or is as we wrote it."""
+    with suppress(OSError, SyntaxError, ValueError):  # Pillow raises each of these for a damaged file
+        if not path.stat().st_size:
+            return True
+        is_video = path.suffix.lower() == _VIDEO
+        return is_untouched_video(path) if is_video else is_untouched_picture(path, _PALETTE_END)
+    return False

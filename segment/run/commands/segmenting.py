@@ -61,10 +61,12 @@ class SegmentJob(Job):
         stream_pixels: int | None,
         save: str | Iterable[str] = (),
         shared: bool = False,
-        exclude_class: str | Iterable[str | int] = (),
+        exclude_class: str | int | Iterable[str | int] = (),
         startup_seconds: float = 0.0,
     ) -> Self:
         """The job for a command's arguments, with its model if that is known beforehand."""
+        if not isinstance(exclude_class, Iterable):
+            exclude_class = [exclude_class]
         if model is None:
             model = known_model(request)
             notices = unused_in_files(request, **({} if model or shared else UNUSED_ON_ITS_OWN_FIT))

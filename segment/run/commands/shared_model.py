@@ -65,6 +65,7 @@ def shared_model(
         raise SegmentError(
             f"{path} is not from an earlier run; use it with --model, or choose another folder"
         )
+    ledger.begin_work()
     model = named or pooled_model(images, request, schedule, stream_pixels, skips_failures=True)
     if path.exists():  # earlier rows refer to it, and it may have been edited
         kept = fingerprint(path)

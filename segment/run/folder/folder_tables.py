@@ -23,10 +23,10 @@ from segment.reports.tables import (
 )
 from segment.run.folder.cards import Cards
 from segment.run.folder.fingerprints import stamp
-from segment.run.folder.gallery_check import TABLES_RECORD, stored_section
+from segment.run.folder.gallery_check import stored_section
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.joined_tables import join_tables
-from segment.run.folder.ledger import Ledger
+from segment.run.folder.ledger import TABLES_RECORD, Ledger
 from segment.run.folder.records import Record
 
 _JOINED = {f"{output.folder}.csv": kind for kind, output in TABLES.items()}

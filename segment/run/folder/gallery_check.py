@@ -7,9 +7,8 @@ from segment.base.paths import absolute
 from segment.io.atomic import write_text
 from segment.reports.gallery import GALLERY, with_check
 from segment.run.folder.image_files import ImageFiles
-from segment.run.folder.ledger import Ledger
+from segment.run.folder.ledger import TABLES_RECORD, Ledger
 
-TABLES_RECORD = "tables"
 _SECTION = "checked.html"
 
 

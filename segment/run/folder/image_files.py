@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,7 +66,7 @@ class ImageFiles:
             with self.writing(relative) as path, path.open("wb") as file:
                 file.writelines(data)
             return
-        with replacing(self._path(relative), self._ledger.staging) as partial:
+        with self._replacing(relative, lambda: mark) as partial:
             partial.write_bytes(data)
             self._announce(relative, mark := fingerprint_of_bytes(data) or fingerprint(partial))
         self.record.files[relative] = mark
@@ -74,7 +74,7 @@ class ImageFiles:
     @contextmanager
     def writing(self, relative: str) -> Iterator[Path]:
         """A path for a file that is written in pieces."""
-        with replacing(self._path(relative), self._ledger.staging) as partial:
+        with self._replacing(relative, lambda: mark) as partial:
             yield partial
             self._announce(relative, mark := fingerprint(partial))
         self.record.files[relative] = mark
@@ -88,6 +88,14 @@ class ImageFiles:
         """Delete all the image's files, old and new."""
         self._outdated, self.record.files = self._outdated | self.record.files, {}
         self._remove(list(self._outdated))
+
+    def _replacing(self, relative: str, mark: Callable[[], str]) -> AbstractContextManager[Path]:
+        """A file that would not change is left alone, since it may be open in another program."""
+        path = self._path(relative)
+        earlier = self._outdated.get(relative) or self.record.files.get(relative, "")
+        return replacing(
+            path, self._ledger.staging, lambda: mark() in earlier.split() and mark() == fingerprint(path)
+        )
 
     def _announce(self, relative: str, mark: str) -> None:
         with self._lock:
@@ -104,14 +112,20 @@ class ImageFiles:
             if self._is_needed(path):
                 self.record.files[relative] = written
             elif not _was_edited(path, written):
-                with suppress(OSError):
-                    Path(path).unlink()
+                try:
+                    Path(path).unlink(missing_ok=True)
+                except OSError:  # if it were forgotten, later runs would take it for the user's
+                    self.record.files[relative] = written
 
     def _path(self, relative: str) -> str:
         return f"{self._ledger.folder}{os.sep}{relative}"
 
     def _is_needed(self, path: str) -> bool:
-        return any(os.path.realpath(path) == os.path.realpath(needed) for needed in self._needed)
+        for needed in self._needed:
+            with suppress(OSError):
+                if needed.samefile(path):
+                    return True
+        return False
 
 
 def _was_edited(path: str, written: str) -> bool:

@@ -5,18 +5,20 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from segment.base.errors import SegmentError
-from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, write_text
+from segment.base.errors import RunStopped, SegmentError
+from segment.base.paths import folded
+from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, refuse_if_open, write_text
 from segment.run.folder.records import Record, parse_record
 
 STATE = ".segment"
 _LINES_KEPT = 32
 _LOCK = "lock"
+TABLES_RECORD = "tables"  # the command and the name under which the whole folder's tables are recorded
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Ledger:
 
     folder: Path
     command: str
+    obstacle: str = ""  # why the folder's tables could not take new results
 
     @cached_property
     def staging(self) -> Path:
@@ -56,8 +59,11 @@ class Ledger:
             raise SegmentError(
                 f"another run is writing to {self.folder}; wait for it to end, or choose another folder"
             ) from None
-        except OSError as error:
-            raise SegmentError(f"cannot lock {self.folder}: {str(error.strerror).lower()}") from error
+        except (OSError, NotImplementedError) as error:
+            cause = getattr(error, "strerror", None) or "its file system has no locks"
+            raise SegmentError(
+                f"cannot lock {self.folder}: {cause.lower()}; choose another folder"
+            ) from error
         try:
             yield
         finally:
@@ -65,6 +71,32 @@ class Ledger:
                 with suppress(OSError):
                     partial.unlink()
             lock.release()
+
+    def with_tables_checked(self) -> "Ledger":
+        """A table that is open elsewhere is an obstacle only to a run that has work to do."""
+        try:
+            for table in replace(self, command=TABLES_RECORD).read(TABLES_RECORD).files:
+                refuse_if_open(self.folder / table)
+        except SegmentError as error:
+            return replace(self, obstacle=str(error))
+        return self
+
+    def begin_work(self) -> None:
+        if self.obstacle:
+            raise RunStopped(self.obstacle)
+
+    def follow_spellings(self, names: list[str]) -> None:
+        """Where the folder ignores case, an image renamed from A.PNG to a.png takes over its earlier files."""
+        if not (self.folder / STATE.upper()).exists():
+            return
+        recorded = set(self.names(names))
+        gone = {folded(name): name for name in recorded.difference(names)}
+        for name in set(names) - recorded:
+            if old := gone.pop(folded(name), None):
+                record = self.read(old)
+                files = {file.replace(f"/{old}", f"/{name}", 1): mark for file, mark in record.files.items()}
+                self.write(replace(record, name=name, files=files, settings=""))
+                self.forget(old)
 
     def read(self, name: str) -> Record:
         """A blank record if there is none."""
