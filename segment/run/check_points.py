@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from segment.base.errors import InvalidValue
-from segment.base.paths import absolute
 from segment.base.planes import Doubles
 from segment.base.request import Request
 from segment.base.rules import Rule
@@ -20,7 +19,7 @@ from segment.check.design import Survey, draw_points
 from segment.check.point_check import Check
 from segment.model.color_model import ColorModel
 from segment.reports.summary import excluded_ids
-from segment.run.inputs import Input, _common_folder, _name_below, given_images
+from segment.run.inputs import Input, given_images, names_of
 from segment.run.scheduling import NoticeList, OneByOne, Schedule
 from segment.run.sources.opening import open_source
 from segment.run.sources.source import Outcome, Part
@@ -47,9 +46,7 @@ def check_given(
 
     surveys = survey_images(model, inputs(), points, request, OneByOne(watcher=heard))
     if all(paths):
-        root = _common_folder([absolute(path).parent for path in paths])
-        names = [_name_below(root, str(absolute(path))) for path in paths]
-        surveys = [survey._replace(name=name) for survey, name in zip(surveys, names, strict=True)]
+        surveys = [survey._replace(name=name) for survey, name in zip(surveys, names_of(paths), strict=True)]
     check = draw_check(model, surveys, points, exclude, request.fitting.seed)
     return replace(check, notices=tuple(dict.fromkeys(heard.notices)))
 

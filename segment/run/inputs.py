@@ -86,6 +86,13 @@ def find_inputs(
     return sorted(images, key=lambda image: image.name)
 
 
+def names_of(paths: list[str]) -> list[str]:
+    """What ``find_inputs`` would call those files."""
+    files = [absolute(path) for path in paths]
+    root = _common_folder([file.parent for file in files])
+    return [_name_below(root, str(file)) for file in files]
+
+
 def _common_folder(folders: list[Path]) -> str:
     try:
         return os.path.commonpath(folders)
