@@ -46,7 +46,7 @@ def methods_sentence(estimate: Estimate) -> str:
 
 def interval_plot(estimate: Estimate) -> str:
     """SVG, with a panel for each class, and in it a row for all the images and one for each subfolder."""
-    shapes, panel_height = [], _ROW * (len(estimate.groups) + 2.5)
+    shapes, panel_height = list[str](), _ROW * (len(estimate.groups) + 2.5)
     for place, label in enumerate(estimate.kept):
         shapes += f'<g transform="translate(0 {place * panel_height})">', *_panel(estimate, label), "</g>"
     height = len(estimate.kept) * panel_height + _ROW

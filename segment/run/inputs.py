@@ -88,7 +88,7 @@ def find_inputs(
 
 def names_of(paths: list[str]) -> list[str]:
     """What ``find_inputs`` would call those files."""
-    files = [absolute(path) for path in paths]
+    files = as_listed(paths)
     root = _common_folder([file.parent for file in files])
     return [_name_below(root, str(file)) for file in files]
 

@@ -68,7 +68,7 @@ class ImageFiles:
             return
         with self._replacing(relative, lambda: mark) as partial:
             partial.write_bytes(data)
-            self._announce(relative, mark := fingerprint_of_bytes(data) or fingerprint(partial))
+            self._announce(relative, mark := fingerprint_of_bytes(data))
         self.record.files[relative] = mark
 
     @contextmanager
