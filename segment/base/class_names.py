@@ -1,6 +1,7 @@
 """How users refer to a class."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 from segment.base.errors import InvalidValue
@@ -10,6 +11,15 @@ from segment.base.limits import MAX_CLASSES
 def ids_by_name(names: Sequence[str]) -> dict[str, int]:
     """The id for each name, and for each id written as text, unless a class has that text as its name."""
     return {str(label): label for label in range(len(names))} | {name: i for i, name in enumerate(names)}
+
+
+def id_of(wanted: Any, names: Sequence[str], purpose: str) -> int:
+    """The id of a class that is given by its id or name. ``purpose`` ends the refusal: "to exclude"."""
+    if isinstance(wanted, Integral) and not isinstance(wanted, bool) and 0 <= int(wanted) < len(names):
+        return int(wanted)
+    if isinstance(wanted, str) and wanted in (known := ids_by_name(names)):
+        return known[wanted]
+    raise InvalidValue(f"there is no class {wanted!r} {purpose}; the classes are {list(names)}")
 
 
 def checked_names(names: Sequence[Any]) -> tuple[str, ...]:

@@ -13,9 +13,8 @@ from typing import Any, TypeVar
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-TASKS_PER_JOB = (
-    4  # queued ahead: more keeps the jobs busy behind a slow item, but holds more results in memory
-)
+# Tasks queued ahead: more keeps the jobs busy behind a slow item, but holds more results in memory.
+TASKS_PER_JOB = 4
 
 
 def usable_cores() -> int:

@@ -57,10 +57,5 @@ def paint(folder: str, output: str, port: int, no_browser: bool) -> None:
         from segment.paint.painting import serving_project
 
         with serving_project(folder, output, port) as (server, address):
-            serve(
-                server,
-                address,
-                f"Paint at that address. Each stroke is saved in {output}",
-                output,
-                no_browser,
-            )
+            words = f"Paint at that address. Each stroke is saved in {output}"
+            serve(server, address, words, output, no_browser)

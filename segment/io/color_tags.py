@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 from segment.base.planes import Doubles
+from segment.color.spaces import srgb_to_linear
 
 Chromaticities = tuple[float, ...]  # x and y of white, red, green and blue
 
@@ -37,10 +38,6 @@ _USUAL_GAMMAS, _SAME_CHROMATICITY = (2.05, 2.35), 0.01
 _VIDEO_GAMMA = 1.961  # stands for BT.709 in a PNG file that FFmpeg saved from a clip
 
 
-def _from_srgb(levels: Doubles) -> Doubles:
-    return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-
-
 def _from_pq(levels: Doubles) -> Doubles:
     """The perceptual quantizer of SMPTE ST 2084, with reference white as 1."""
     root = levels ** (32 / 2523)
@@ -55,11 +52,7 @@ def _from_hlg(levels: Doubles) -> Doubles:
     )
 
 
-_CURVES: dict[str, Callable[[Doubles], Doubles]] = {
-    "sRGB": _from_srgb,
-    "PQ": _from_pq,
-    "HLG": _from_hlg,
-}
+_CURVES: dict[str, Callable[[Doubles], Doubles]] = {"sRGB": srgb_to_linear, "PQ": _from_pq, "HLG": _from_hlg}
 _CURVE_CODES: dict[int, str | float] = {2: "sRGB", 13: "sRGB", 4: 2.2, 5: 2.8, 8: 1.0, 16: "PQ", 18: "HLG"}
 # BT.709 and its kin describe a camera, not a display. Browsers show their levels as sRGB, and a frame that is saved
 # without tags keeps them, so only this reading makes a clip and its stills agree.
@@ -125,7 +118,7 @@ class Colorimetry(NamedTuple):
 def _hdr_tables(colors: Colorimetry, dtype: np.dtype[Any]) -> tuple[NDArray[np.float32], NDArray[Any]]:
     """The light of each stored level, and the sRGB level of each of 65,536 steps of light."""
     levels = np.linspace(0, 1, (white := np.iinfo(dtype).max) + 1)
-    encoded = np.interp(np.linspace(0, 1, 1 << 16), _from_srgb(levels), levels * white)
+    encoded = np.interp(np.linspace(0, 1, 1 << 16), srgb_to_linear(levels), levels * white)
     return colors.light(levels).astype(np.float32), np.rint(encoded).astype(dtype)
 
 

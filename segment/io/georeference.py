@@ -1,8 +1,6 @@
 """A local raster's georeferencing, no-data and band roles, as GDAL reads them. Imports rasterio."""
 
 import logging
-import threading
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -19,6 +17,7 @@ from segment.base.errors import SegmentError
 from segment.base.placement import Placement
 from segment.io.formats import identify
 from segment.io.orientation import TURNS, upright
+from segment.io.refusals import ignoring
 from segment.io.samples import Window
 from segment.io.sidecars import GDAL_DRIVERS
 
@@ -28,23 +27,15 @@ _OPTIONS = {
     "GDAL_TIFF_INTERNAL_MASK": "YES",
 }
 _IDENTITY = (1, 0, 0, 0, 1, 0)
-_WARNINGS_LOCK = threading.Lock()
 
 logging.getLogger("rasterio").addHandler(logging.NullHandler())
-
-
-@contextmanager
-def _ignoring(category: type[Warning]) -> Iterator[None]:
-    """Python's filters belong to the process, so only one thread at a time may change them."""
-    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=category):
-        yield
 
 
 @contextmanager
 def gdal_dataset(source: Path | rasterio.MemoryFile, **options: Any) -> Iterator[Any]:
     """A dataset for this thread alone. Closing it frees its share of GDAL's cache, whose size stays the user's."""
     with rasterio.Env(session=DummySession(), **_OPTIONS):
-        with _ignoring(NotGeoreferencedWarning):
+        with ignoring(NotGeoreferencedWarning):
             dataset = rasterio.open(source, **options) if isinstance(source, Path) else source.open(**options)
         with dataset:
             yield dataset
@@ -101,7 +92,7 @@ class Georeference:
     def _has_data(self, dataset: Any, window: Window) -> NDArray[np.bool_]:
         if not self.has_no_data_value:
             return np.asarray(dataset.read_masks(1, window=_ranges(window)) != 0)
-        with _ignoring(NodataShadowWarning) if "alpha" in self.roles else nullcontext():
+        with ignoring(NodataShadowWarning) if "alpha" in self.roles else nullcontext():
             masks = dataset.read_masks([band + 1 for band in self._masked_bands], window=_ranges(window))
         # A no-data value that real colours hold, as pure red holds 0, must be in every band to mask a pixel.
         # One such as -9999 or 65535 masks it from any band.

@@ -27,8 +27,6 @@ from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 
-__all__ = ["Picture", "PictureSource", "is_picture", "read_image", "read_picture"]
-
 PictureSource = str | os.PathLike[str] | Image.Image | Content
 _Stored = tuple[NDArray[Any], Encoding, NDArray[np.bool_] | None]  # and which pixels have data
 
@@ -152,9 +150,8 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     height, width = raster.shape
     check_size(width, height, max_pixels)
     raster.check_layout()
-    check_size(
-        width, height, max_pixels // -(-raster.encoding.channels // MAX_BANDS)
-    )  # as much memory at most
+    # An image of many channels may take as much memory as one of MAX_BANDS.
+    check_size(width, height, max_pixels // -(-raster.encoding.channels // MAX_BANDS))
     samples, has_data = raster.read((0, 0, height, width))
     return samples, raster.encoding, has_data
 

@@ -1,8 +1,6 @@
 """A file's orientation and colour tags, wherever its format keeps them."""
 
 import struct
-import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any
@@ -11,18 +9,18 @@ from PIL import Image, PngImagePlugin
 
 from segment.io.color_tags import ADOBE_RGB, Colorimetry, ColorTags
 from segment.io.orientation import ORIENTATION_TAG
+from segment.io.refusals import ignoring
 
 Info = dict[Any, Any]  # as Pillow's ``info``, with "codes" for H.273's numbers and "bits" for an AVIF's depth
 
 _INTEROPERABILITY, _ADOBE_RGB_INDEX = 0xA005, "R03"
 _EXIF_AS_TEXT = "Raw profile type exif"  # where ImageMagick keeps it in a PNG
-_WARNINGS_LOCK = threading.Lock()
 
 
 @contextmanager
 def tolerating_damage() -> Iterator[None]:
     """Damaged EXIF counts as none, as in viewers. Pillow would also warn about tags that do not matter here."""
-    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore"), suppress(Exception):
+    with ignoring(Warning), suppress(Exception):
         yield
 
 
@@ -84,9 +82,8 @@ def avif_info(data: bytes) -> Info:
         kind, content = properties[index - 1]
         if kind == b"colr" and bytes(content[:4]) == b"nclx":
             info["codes"] = struct.unpack_from(">HH", content, 4)
-            info["is_video_frame"] = (
-                content[9] in (1, 9) and not content[10] & 0x80
-            )  # narrow BT.709 or BT.2020
+            # Narrow BT.709 or BT.2020.
+            info["is_video_frame"] = content[9] in (1, 9) and not content[10] & 0x80
         elif kind == b"pixi":
             info["bits"] = content[5]
         elif kind == b"av1C":

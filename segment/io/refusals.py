@@ -3,6 +3,8 @@
 import logging
 import os
 import re
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,15 @@ from segment.base.errors import InvalidValue, SegmentError
 # Without a handler, Python prints these libraries' warnings. An application's own handlers still get them.
 for _library in ("tifffile", "imagecodecs"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+
+_WARNINGS_LOCK = threading.Lock()
+
+
+@contextmanager
+def ignoring(category: type[Warning]) -> Iterator[None]:
+    """Python's filters belong to the process, so only one thread at a time may change them."""
+    with _WARNINGS_LOCK, warnings.catch_warnings(action="ignore", category=category):
+        yield
 
 
 @contextmanager

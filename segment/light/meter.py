@@ -10,9 +10,9 @@ from segment.base.planes import Doubles, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert, convert_rows, rgb_of
-from segment.light.check import Support, support_for
 from segment.light.relighting import brightened, relit
 from segment.light.sampling import sample_of
+from segment.light.support import Support, support_for
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
 from segment_kernels.classify import UNSURE
@@ -23,9 +23,8 @@ _LIGHTNESS_DEVIATION = 15.0
 # A colour this far from its class's mean was chosen by the user, so the class gets this vague mean and deviation.
 _EDITED_CHROMA, _VAGUE_LIGHTNESS = 10.0, (55.0, 40.0)
 _MOVED = 0.1  # Other light matters if it relabels this share of some class.
-_LEAST_CLASS = (
-    0.03  # A smaller class counts as this share of the image, so that a few pixels raise no notice.
-)
+# A smaller class counts as this share of the image, so that a few pixels raise no notice.
+_LEAST_CLASS = 0.03
 _NOTICEABLE_STOPS = 0.2  # smaller differences get no notice
 
 

@@ -39,10 +39,8 @@ def _places_in(window: tuple[int, ...], shape: tuple[int, int], places: int) -> 
     """The rising ranks, and the rows and columns, of the places in a tile."""
     (top, left, height, width), (ranks, down, across) = window, even_places(places)
     band = slice(*np.searchsorted(down, np.array([top - 1, top + height + 1]) / shape[0]))
-    rows, columns = (
-        (down[band] * shape[0]).astype(np.intp) - top,
-        (across[band] * shape[1]).astype(np.intp) - left,
-    )
+    rows = (down[band] * shape[0]).astype(np.intp) - top
+    columns = (across[band] * shape[1]).astype(np.intp) - left
     inside = np.flatnonzero((rows >= 0) & (rows < height) & (columns >= 0) & (columns < width))
     inside = inside[np.argsort(ranks[band][inside])]
     return ranks[band][inside], rows[inside], columns[inside]

@@ -1,7 +1,7 @@
 """The gains in linear RGB under which a mixture finds a sample of colours likeliest.
 
 The classes' weights are fitted to the sample as well, so that more of a dark class is not taken for less light.
-Whether light is really the cause is for ``check.py`` to say. The constants were tuned on the training photographs
+Whether light is really the cause is for ``support.py`` to say. The constants were tuned on the training photographs
 of BSDS500, and ``scripts/evaluate.py DATA light`` shows their effect.
 """
 
@@ -65,10 +65,8 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str) -> Doubles:
     """
     blur = (_BLUR_IN_NOISES * USUAL_NOISE[space]) ** 2 * np.eye(3)
     blurred = Mixture(mixture.weights, mixture.means, mixture.covariances + blur, mixture.owners)
-    rough, fine = (
-        _Likelihood(sample[:, :_FEW], blurred, space),
-        _Likelihood(sample[:, :_MORE], mixture, space),
-    )
+    rough = _Likelihood(sample[:, :_FEW], blurred, space)
+    fine = _Likelihood(sample[:, :_MORE], mixture, space)
     best_start = rough.best(_STARTS).stops
     origins = [_UNCHANGED, best_start] if best_start.any() else [_UNCHANGED]
     maxima = [rough.maximize(origin, tolerance=1e-2).stops for origin in origins]
@@ -114,21 +112,14 @@ class _Likelihood:
         self._is_grey = is_grey(sample)
         size, (curves, volume) = sample.shape[1], _GEOMETRY[space]
         work = np.empty((WORK_ROWS + len(self._weights), size), np.float32)
-        self._shares, self._scratch = (
-            np.empty_like(self._weights),
-            (work, np.empty(size, np.uint8), mixture.room()),
-        )
+        self._shares = np.empty_like(self._weights)
+        self._scratch = work, np.empty(size, np.uint8), mixture.room()
         # Without the Jacobian, the best light would squeeze every colour into the tightest component.
         sample, is_lab = np.ascontiguousarray(sample), space == "lab"
         transform_sample(sample, 0, 0, 0, is_lab, curves, work[:3], work[3])
         jacobian_power = 1 / 3 if self._is_grey else 1.0  # grey stretches along one axis of the three
-        self._seen = (
-            sample,
-            is_lab,
-            curves,
-            math.log2(volume / _OUTLIER_SHARE) - jacobian_power * work[3],
-            jacobian_power,
-        )
+        offsets = math.log2(volume / _OUTLIER_SHARE) - jacobian_power * work[3]
+        self._seen = sample, is_lab, curves, offsets, jacobian_power
 
     def maximize(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Maximum:
         """By Newton's steps from the best of one or more starts."""

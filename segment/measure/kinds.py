@@ -1,10 +1,9 @@
 """Kinds of object, as users name them."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from segment.base.class_names import ids_by_name
-from segment.base.errors import InvalidValue
+from segment.base.class_names import id_of
 from segment.base.settings import Measuring
 
 
@@ -17,25 +16,16 @@ class ObjectKind(NamedTuple):
 
 def kind_of(wanted: Any, names: Sequence[str]) -> ObjectKind:
     """From a class's id or name, from several with + between them, or from a list of them."""
-    known = ids_by_name(names)
-    labels = []
-    for part in _parts(wanted, known):
-        is_id = isinstance(part, int) and not isinstance(part, bool) and 0 <= part < len(names)
-        if not is_id and not (isinstance(part, str) and part in known):
-            raise InvalidValue(
-                f"there is no class {part!r} to make objects of; the classes are {list(names)}"
-            )
-        labels.append(part if is_id else known[part])
-    classes = tuple(dict.fromkeys(labels))
+    classes = tuple(dict.fromkeys(id_of(part, names, "to make objects of") for part in _parts(wanted, names)))
     return ObjectKind("+".join(names[label] for label in classes), classes)
 
 
-def _parts(wanted: Any, known: Container[str]) -> list[Any]:
+def _parts(wanted: Any, names: Sequence[str]) -> list[Any]:
     wanted = wanted.tolist() if hasattr(wanted, "tolist") else wanted  # an array, or one value of it
     if isinstance(wanted, str):
-        return [wanted] if wanted in known else [part.strip() for part in wanted.split("+")]
+        return [wanted] if wanted in names else [part.strip() for part in wanted.split("+")]
     items = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, bytes) else ()
-    return [part for item in items for part in _parts(item, known)] or [wanted]
+    return [part for item in items for part in _parts(item, names)] or [wanted]
 
 
 def object_kinds(objects: Any, names: Sequence[str]) -> list[ObjectKind]:

@@ -14,11 +14,12 @@ from segment.base.workers import Workers, row_spans
 from segment.color.pixels import Pixels
 from segment.io.annotations.areas import Areas
 from segment.measure.conditions import meeting_all, misspelt_notices
-from segment.measure.edges import cut_by, hidden_pixels
+from segment.measure.hidden import cut_by, hidden_pixels
 from segment.measure.intensities import Intensities, WindowSums, window_sums
 from segment.measure.kinds import ObjectKind, kind_of
 from segment.measure.polygons import Polygon, trace_polygons
 from segment.measure.reference import largest_of, plain_marker, scale_from, without
+from segment.measure.region_properties import typical_area
 from segment.measure.runs import NO_LINKS, Ints, Places, Runs, connected, encoded
 from segment.measure.splitting import split_at_corners_too, split_touching
 from segment.measure.traits import traits
@@ -168,9 +169,8 @@ def _pieces(classes: Runs, kind: ObjectKind, measuring: Measuring) -> Runs:
         objects = objects.kept(objects.areas() >= measuring.min_size)
     if not measuring.split:
         return objects
-    return (split_at_corners_too if measuring.connectivity == 8 else split_touching)(
-        objects, measuring.min_size
-    )
+    split = split_at_corners_too if measuring.connectivity == 8 else split_touching
+    return split(objects, measuring.min_size)
 
 
 def _second_pass(layers: list[Runs], visit: Visit) -> tuple[list[Intensities], Runs | None]:
@@ -195,7 +195,6 @@ def _second_pass(layers: list[Runs], visit: Visit) -> tuple[list[Intensities], R
 
 def _dust_notices(pixels: Places, kind: str) -> Iterator[str]:
     if len(sizes := np.sort(pixels)):
-        weights = np.cumsum(np.sqrt(sizes))
-        least = int(np.ceil(_DUST * sizes[np.searchsorted(weights, weights[-1] / 2)]))
+        least = int(np.ceil(_DUST * typical_area(sizes)))
         if dust := int(np.searchsorted(sizes, least)):
             yield f"{dust:,} of {len(sizes):,} objects of {kind} look like dust; min_size {least} drops them"

@@ -49,6 +49,12 @@ def on_edge(boxes: Places, shape: tuple[int, int]) -> NDArray[np.bool_]:
     return np.asarray((boxes == (0, 0, *shape[::-1])).any(axis=1))
 
 
+def typical_area(ordered: Doubles | Places) -> float:
+    """The median of sorted areas, weighted by their roots: neither much dust nor one large card decides it."""
+    weights = np.cumsum(np.sqrt(ordered))
+    return float(ordered[np.searchsorted(weights, weights[-1] / 2)])
+
+
 def covariances(sums: Doubles) -> Doubles:
     """(labels, 2, 2): of x and y over each label's area, from its ``moments``."""
     pixels, spreads = sums[:, PIXELS], np.empty((len(sums), 2, 2))

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from segment.base.planes import Doubles, counted_up
 from segment.measure.polygons import Rings, rings_of
-from segment.measure.region_properties import covariances, moments, on_edge
+from segment.measure.region_properties import covariances, moments, on_edge, typical_area
 from segment.measure.runs import Ints, Places, Runs, connected
 from segment_kernels import necks
 from segment_kernels.run_lengths import unite
@@ -174,8 +174,7 @@ def _usual_area(sums: Doubles) -> float:
     areas = np.sort(sums[_fullness(sums) >= _ROUNDED, PIXELS])
     if len(areas) < _FEWEST_OF_A_KIND:
         return np.inf
-    weights = np.cumsum(np.sqrt(areas))  # neither much dust nor one large card decides
-    usual = float(areas[np.searchsorted(weights, weights[-1] / 2)])
+    usual = typical_area(areas)
     alike = areas[(areas > usual / _ALIKE) & (areas < usual * _ALIKE)]
     is_a_kind = np.sqrt(alike).sum() >= _LEAST_SHARE_OF_A_KIND * np.sqrt(sums[:, PIXELS]).sum()
     return usual if is_a_kind and len(alike) >= _FEWEST_OF_A_KIND else np.inf

@@ -8,7 +8,7 @@ import numpy as np
 
 from segment.base.planes import Doubles
 from segment.base.workers import Workers
-from segment.measure.edges import cut_by
+from segment.measure.hidden import cut_by
 from segment.measure.intensities import Intensities
 from segment.measure.kinds import ObjectKind
 from segment.measure.region_properties import moments, on_edge

@@ -62,12 +62,8 @@ def model_from_classes(
     examples = []
     for name in names:
         try:
-            examples.append(
-                [
-                    _example(source, load, bands, fitting, workers, journal)
-                    for source in _sources(classes[name])
-                ]
-            )
+            sources = _sources(classes[name])
+            examples.append([_example(source, load, bands, fitting, workers) for source in sources])
         except SegmentError as error:
             raise InvalidValue(f"class {name!r}: {error}") from error
     return _model_from_examples(names, examples, _COMPONENTS_PER_EXAMPLE, fitting, workers, journal)
@@ -108,7 +104,6 @@ def _example(
     bands: Sequence[int] | None,
     fitting: Fitting,
     workers: Workers,
-    journal: Journal,
 ) -> Example:
     space = fitting.space
     if is_color(source) and not _names_a_file(source):

@@ -11,6 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from segment.base.class_names import id_of
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.limits import IMAGE_SUFFIXES
@@ -122,7 +123,7 @@ class Segmentation:
     def probabilities(self, class_id: int | str | None = None) -> Planes:
         """(H, W, classes) float32, or the (H, W) map of one class, by id or name. Uncounted pixels have 0."""
         if class_id is not None:
-            row = self._class_id(class_id)
+            row = id_of(class_id, self.model.names, "to give probabilities of")
             return self._map(lambda planes: planes[row])
         rows = np.empty((self.labels.size, self.posterior.classes), np.float32)
         with self.journal.timed("probabilities"):
@@ -230,29 +231,13 @@ class Segmentation:
         from segment.measure.measurer import Measurer
 
         pixels, notices = self.posterior.pixels, request.unused_option_notices()
+        limit = request.reading.max_pixels
         placement = placed_by_card(pixels, request.reading.card_patch, notices)
         with self.journal.timed("measuring"):
-            measurer = Measurer(
-                request.measuring,
-                self.model.names,
-                pixels.shape,
-                placement,
-                request.reading.max_pixels,
-                notices,
-            )
+            measurer = Measurer(request.measuring, self.model.names, pixels.shape, placement, limit, notices)
             measures = measurer.of_whole(self.labels, pixels, Workers(self._threads))
         self.journal.notices.extend(notice for notice in notices if notice not in self.journal.notices)
         return measures
-
-    def _class_id(self, wanted: int | str) -> int:
-        names = self.model.names
-        if isinstance(wanted, str) and wanted in names:
-            return names.index(wanted)
-        if isinstance(wanted, int | np.integer) and 0 <= wanted < len(names):
-            return int(wanted)
-        raise InvalidValue(
-            f"there is no class {wanted!r}; the ids run from 0 to {len(names) - 1}: {list(names)}"
-        )
 
     def _map(self, reduce: Callable[[Planes], Planes]) -> Planes:
         with self.journal.timed("probabilities"):

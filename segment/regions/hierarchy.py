@@ -16,7 +16,7 @@ from segment.color.pixels import Pixels
 from segment.io.image_types import NOTHING_COUNTED
 from segment.measure.runs import Ints, Neighbours, Places, Runs
 from segment.model.grid.reduced import reduce_pixels
-from segment.regions.descriptors import FeatureMaps, describe_image, grid_shape
+from segment.regions.feature_maps import FeatureMaps, describe_image, grid_shape
 from segment.regions.leaves import flat_patches, patch_colors, watershed_leaves
 from segment_kernels import descriptors as sums
 from segment_kernels.merging import PORTRAIT, merge

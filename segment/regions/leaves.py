@@ -9,7 +9,7 @@ from segment.color.pixels import Pixels, centres
 from segment.color.spaces import convert
 from segment.measure.runs import Ints, Places, Runs, connected, encoded
 from segment.model.grid.reduced import Reduced, planes_with_slack
-from segment.regions.descriptors import FeatureMaps, resized
+from segment.regions.feature_maps import FeatureMaps, resized
 from segment_kernels.lanes import WIDTH
 from segment_kernels.watershed import descend, snap
 

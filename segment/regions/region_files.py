@@ -51,13 +51,8 @@ def colors_tiff(found: "Regions") -> bytes:
 def table_rows(found: "Regions") -> Iterator[Sequence[Any]]:
     yield "id", "area", "color", "centroid_x", "centroid_y", "left", "top", "right", "bottom"
     for region in found.regions:
-        yield (
-            region.id,
-            region.area,
-            region.color,
-            *(round(value, 3) for value in region.centroid),
-            *region.box,
-        )
+        centroid = (round(value, 3) for value in region.centroid)
+        yield region.id, region.area, region.color, *centroid, *region.box
 
 
 def svg(found: "Regions") -> bytes:

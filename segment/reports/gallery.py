@@ -32,7 +32,7 @@ _CHECK = re.compile("(?:<!--check-->.*<!--/check-->)?</header>", re.DOTALL)
 _IMPORT = re.compile(r"^import .*\n", re.MULTILINE)
 
 
-class Card(NamedTuple):
+class ImageCard(NamedTuple):
     """Paths are relative to the page."""
 
     summary: Summary
@@ -57,7 +57,7 @@ class Gallery:
         self._models: set[str] = set()
         self._objects, self._images_counted = Counter[str](), Counter[str]()  # by kind
 
-    def add(self, card: Card) -> None:
+    def add(self, card: ImageCard) -> None:
         summary = card.summary
         if summary.error:
             self._failures.append(f"<li><b>{_text(summary.file)}</b>: {_text(summary.error)}</li>\n")
@@ -154,7 +154,7 @@ def _address(path: str) -> str:
     return quote(fsencode(path))
 
 
-def _article(card: Card, lists_zones: bool) -> str:
+def _article(card: ImageCard, lists_zones: bool) -> str:
     summary, by_folder = card.summary, {path.partition("/")[0]: _address(path) for path in card.files}
     counted = sum(row["pixels"] for row in summary.classes) or 1
     data = {
@@ -234,7 +234,7 @@ def _shares(summary: Summary) -> str:
     return f'<div class="bar">{bar}</div><p>{legend}</p>'
 
 
-def _facts(card: Card) -> Iterator[str]:
+def _facts(card: ImageCard) -> Iterator[str]:
     def fact(text: str, is_odd: bool) -> str:
         return f'<span class="{"warning" if is_odd else "faint"}">{text}</span>'
 

@@ -34,13 +34,8 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
 
     sheet.text(_MARGIN, 16, summary.file, 22, otherwise="Overview")
     method, classes = model.settings.get("method", "a saved model"), len(model.names)
-    facts = f"{classes} class{'es' * (classes > 1)} by {method} in {model.space}"
-    sheet.text(
-        _MARGIN,
-        48,
-        f"{summary.width} x {summary.height} pixels, {facts}, {summary.facts}",
-        color=FAINT,
-    )
+    facts = f"{classes} class{'es' * (classes > 1)} by {method} in {model.space}, {summary.facts}"
+    sheet.text(_MARGIN, 48, f"{summary.width} x {summary.height} pixels, {facts}", color=FAINT)
     for place, panel in enumerate(large.panels()):
         sheet.picture(_MARGIN + place * (panel_width + _GAP), 76, panel)
 
@@ -51,13 +46,8 @@ def overview(result: Segmentation, summary: Summary) -> Bytes:
         sheet.picture(left, top, values)
         sheet.block(Box(left, top + map_height + 7, 12, 12), model.colors[label])
         sheet.block(Box(left + 12, top + map_height + 7, 12, 12), distinct_color(label))
-        sheet.text(
-            left + 30,
-            top + map_height + 5,
-            model.names[label],
-            room=cell - _GAP - 30,
-            otherwise=f"class {label}",
-        )
+        name, room = model.names[label], cell - _GAP - 30
+        sheet.text(left + 30, top + map_height + 5, name, room=room, otherwise=f"class {label}")
 
     third = (_INNER - 4 * _GAP) // 3
     lefts = [_MARGIN + place * (third + 2 * _GAP) for place in range(3)]

@@ -14,6 +14,7 @@ from segment.model.scores import CountScore, Score
 from segment.model.segmentation import Segmentation
 from segment.reports.preview import BACKDROP, Preview
 from segment.reports.sheet import FAINT, MARK, Box, Sheet
+from segment.reports.tables import fraction
 from segment.reports.text import percentage
 from segment_kernels.classify import UNCOUNTED, UNSURE
 
@@ -33,25 +34,15 @@ def share_rows(score: Score) -> Iterator[Sequence[Any]]:
     for place, image in enumerate(score.images):
         alone = score.of_image(place)
         for label, name in enumerate(score.names):
-            figures = (
-                alone.true_shares[0, label],
-                alone.found_shares[0, label],
-                alone.iou[label],
-                alone.share_error,
-            )
-            yield (
-                image,
-                label,
-                name,
-                *(None if np.isnan(value) else round(float(value), 9) for value in figures),
-            )
+            shares = alone.true_shares[0, label], alone.found_shares[0, label]
+            yield image, label, name, *map(fraction, (*shares, alone.iou[label], alone.share_error))
 
 
 def confusion_rows(score: Score) -> Iterator[Sequence[Any]]:
     """A row for each true class: its IoU, and its pixels by the class that they were found as."""
     yield "class_id", "name", "iou", *(f"as_{name}" for name in score.names), "unsure"
     for label, (iou, row) in enumerate(zip(score.iou, score.tables.sum(axis=0).tolist(), strict=True)):
-        yield label, score.names[label], None if np.isnan(iou) else round(float(iou), 9), *row
+        yield label, score.names[label], fraction(iou), *row
 
 
 def share_plot(score: Score) -> Bytes:
@@ -82,15 +73,8 @@ def count_plot(score: CountScore) -> Bytes:
     most = (int(1.03 * largest) // step + 1) * step  # round, and with room for the last dot
     sheet = Sheet(side + 90 + _GAP, side + 90)
     title = f"Counts are off by {percentage(score.count_error if score.true.any() else None)} on average"
-    _chart(
-        sheet,
-        Box(70, 48, side, side),
-        title,
-        score.true / most,
-        score.found / most,
-        f"{most:,}",
-        "true count",
-    )
+    box = Box(70, 48, side, side)
+    _chart(sheet, box, title, score.true / most, score.found / most, f"{most:,}", "true count")
     return sheet.array()
 
 

@@ -95,19 +95,11 @@ class Sheet:
         image = Image.new("RGB", (plot.width * OVERSAMPLING, plot.height * OVERSAMPLING), "white")
         draw, inset, low, high = ImageDraw.Draw(image), 6 * OVERSAMPLING, min(ys), max(ys)
         across = np.interp(xs, (xs[0], xs[-1]), (inset, image.width - inset))
-        points = list(
-            zip(
-                across.tolist(),
-                np.interp(ys, (low, high), (image.height - inset, inset)).tolist(),
-                strict=True,
-            )
-        )
+        down = np.interp(ys, (low, high), (image.height - inset, inset))
+        points = list(zip(across.tolist(), down.tolist(), strict=True))
         draw.line(points, ACCENT, 2 * OVERSAMPLING)
-        draw.circle(
-            points[-1 if marked is None else xs.index(marked)],
-            4 * OVERSAMPLING,
-            ACCENT if marked is None else MARK,
-        )
+        dot, color = (points[-1], ACCENT) if marked is None else (points[xs.index(marked)], MARK)
+        draw.circle(dot, 4 * OVERSAMPLING, color)
         self.picture(plot.left, plot.top, image.reduce(OVERSAMPLING))
         bottom = plot.top + plot.height
         self.text(plot.left - 6, plot.top, f"{high:.5g}", 12, FAINT, "ra")

@@ -9,8 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.class_names import ids_by_name
-from segment.base.errors import InvalidValue
+from segment.base.class_names import id_of
 from segment.base.settings import Labelling
 from segment.model.color_model import ColorModel
 from segment.model.segmentation import Segmentation, tally
@@ -72,9 +71,8 @@ class Summary:
     def facts(self) -> str:
         """How well the model suits the image, in a few words."""
         frames = f"{self.details['frames']:,} frames, " if "frames" in self.details else ""
-        return f"{frames}{percentage(self.unfamiliar)} unfamiliar" + (
-            f", {stops(self.light)}" if self.light else ""
-        )
+        light = f", {stops(self.light)}" if self.light else ""
+        return f"{frames}{percentage(self.unfamiliar)} unfamiliar{light}"
 
 
 def in_stage_order(timings: Mapping[str, float]) -> dict[str, float]:
@@ -95,11 +93,7 @@ def model_id(model: ColorModel) -> str:
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
     """The ids of the classes that are given by name or by id."""
-    known = ids_by_name(model.names)
-    for name in wanted:
-        if name not in known:
-            raise InvalidValue(f"there is no class {name!r} to exclude; the classes are {list(model.names)}")
-    return {known[name] for name in wanted}
+    return {id_of(name, model.names, "to exclude") for name in wanted}
 
 
 def class_entries(

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any, NamedTuple
 
@@ -23,7 +24,7 @@ TIMING_COLUMNS = ("file", "megapixels", *_TIMED)
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ROWS_AT_ONCE = 1 << 14  # bounds the memory of a table of millions of objects
-_DIGITS = 9
+_DIGITS = 9  # enough to tell one pixel of the largest image
 
 
 class Table(NamedTuple):
@@ -67,30 +68,24 @@ def array_table(arrays: Mapping[str, NDArray[Any]], exact: Container[str] = ()) 
 def _cells(values: NDArray[Any], is_exact: bool) -> Any:
     if values.dtype.kind != "f":
         return values
-    return np.where(np.isnan(values), np.array(None), values) if is_exact else _significant(values)
+    if not is_exact:
+        magnitudes = np.floor(np.log10(np.where(values > 0, values, 1)))
+        factors = 10 ** (_DIGITS - 1 - magnitudes).clip(0)
+        values = np.rint(values * factors) / factors
+    return np.where(np.isnan(values), np.array(None), values)
 
 
-def _significant(values: NDArray[Any]) -> Any:
-    magnitudes = np.floor(np.log10(np.where(values > 0, values, 1)))
-    factors = 10 ** (_DIGITS - 1 - magnitudes).clip(0)
-    return np.where(np.isnan(values), np.array(None), np.rint(values * factors) / factors)
-
-
-def _fraction(value: float | None) -> float | None:
-    return None if value is None else round(value, _DIGITS)
+def fraction(value: float | None) -> float | None:
+    """A share as a cell, which is empty if it is unknown."""
+    return None if value is None or math.isnan(value) else round(float(value), _DIGITS)
 
 
 def _class_cells(summary: Summary) -> Iterator[dict[str, Any]]:
     """Each row's cells by column. A failure has a row of its own."""
-    of_image = {"unfamiliar": _fraction(summary.unfamiliar), "model": summary.model, "light": summary.light}
+    of_image = {"unfamiliar": fraction(summary.unfamiliar), "model": summary.model, "light": summary.light}
     for entry in summary.classes:
-        yield {
-            "file": summary.file,
-            **entry,
-            "class_id": entry["id"],
-            "share": _fraction(entry["share"]),
-            **of_image,
-        }
+        of_class = {**entry, "class_id": entry["id"], "share": fraction(entry["share"])}
+        yield {"file": summary.file, **of_class, **of_image}
     if summary.error:
         yield {"file": summary.file, "status": f"failed: {summary.error}"}
 
@@ -106,7 +101,7 @@ def summary_cells(summary: Summary) -> dict[str, Any]:
     return {
         "file": summary.file,
         "status": "ok",
-        **{f"share_{row['name']}": _fraction(row["share"]) for row in summary.classes},
+        **{f"share_{row['name']}": fraction(row["share"]) for row in summary.classes},
         **{f"area_{row['name']}": row.get("area", row["pixels"]) for row in summary.classes},
         "unit": summary.classes[0].get("unit", "px"),
         **{f"count_{kind}": count for kind, count in summary.counts.items()},

@@ -10,7 +10,7 @@ from segment.base.errors import TooLargeForFormat
 from segment.base.settings import DEFAULT_KINDS, KINDS
 from segment.io.placed_maps import map_suffixes
 from segment.model.color_model import ColorModel
-from segment.reports.layers import layers_for
+from segment.reports.map_layers import layers_for
 from segment.reports.outputs import FileOutput, Finished, Output, TableOutput
 from segment.reports.summary import Medium, Summary, excluded_ids, model_id
 from segment.run.sources.source import Source

@@ -13,7 +13,7 @@ from segment.io.placed_maps import placed_tiff
 from segment.io.samples import Window
 from segment.io.tiles import TiledImage
 from segment.model.color_model import ColorModel
-from segment.reports.layers import Layer, layer_groups
+from segment.reports.map_layers import Layer, layer_groups
 from segment.reports.outputs import FileContent, Finished, Output, TableOutput
 from segment.reports.summary import Summary, class_entries, excluded_ids
 from segment.reports.tables import csv_chunks

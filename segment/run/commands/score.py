@@ -25,17 +25,14 @@ from segment.run.labelled_inputs import labelled_files
 from segment.run.scheduling import Schedule
 from segment.run.task import Task, over_images
 
-_FILES = ("score.csv", "confusion.csv", "score/shares.png", "score/errors.png")
-_COUNT_FILES = ("count_errors.csv", "score/counts.png")
-
 
 def score_folder(
     inputs: PathLike | Iterable[PathLike],
     model: ColorModel,
     request: Request,
     schedule: Schedule,
-    output: PathLike | None = None,
-    force: bool = False,
+    output: PathLike | None,
+    force: bool,
 ) -> Score:
     images = labelled_files(inputs, request.guides.mask, request.learning.labels)
     request = request.with_model(model)
@@ -53,13 +50,13 @@ def score_folder(
     quiet = Schedule(schedule.jobs, schedule.executor)  # these images' notices have been shown already
     draw = partial(_panels, model, score, legend, labelled.Expected.of(request, model))
     panels = list(over_images("pictures", draw, shown, request.without_labels(), quiet))
-    contents = (
-        table_bytes(score_files.share_rows(score)),
-        table_bytes(score_files.confusion_rows(score)),
-        plain_png(score_files.share_plot(score)),
-        plain_png(score_files.error_sheet(score, worst, panels)),
-    )
-    _write(Ledger(absolute(output), "score"), dict(zip(_FILES, contents, strict=True)), force)
+    contents = {
+        "score.csv": table_bytes(score_files.share_rows(score)),
+        "confusion.csv": table_bytes(score_files.confusion_rows(score)),
+        "score/shares.png": plain_png(score_files.share_plot(score)),
+        "score/errors.png": plain_png(score_files.error_sheet(score, worst, panels)),
+    }
+    _write(output, contents, force)
     return score
 
 
@@ -69,8 +66,8 @@ def score_counts(
     model: ColorModel,
     request: Request,
     schedule: Schedule,
-    output: PathLike | None = None,
-    force: bool = False,
+    output: PathLike | None,
+    force: bool,
 ) -> CountScore:
     """Against a ``table`` of the images' true counts."""
     images = find_inputs(inputs, request.guides.mask)
@@ -86,8 +83,8 @@ def score_counts(
 
 def _write_counts(score: CountScore, output: PathLike | None, force: bool) -> None:
     if output is not None:
-        contents = table_bytes(score_files.count_rows(score)), plain_png(score_files.count_plot(score))
-        _write(Ledger(absolute(output), "score"), dict(zip(_COUNT_FILES, contents, strict=True)), force)
+        table, plot = table_bytes(score_files.count_rows(score)), plain_png(score_files.count_plot(score))
+        _write(output, {"count_errors.csv": table, "score/counts.png": plot}, force)
 
 
 def _panels(
@@ -98,8 +95,9 @@ def _panels(
     return score_files.panels_of(result, classes.reshape(result.labels.shape), score)
 
 
-def _write(ledger: Ledger, contents: dict[str, bytes], force: bool) -> None:
+def _write(folder: PathLike, contents: dict[str, bytes], force: bool) -> None:
     """A record for each file, under its stem, by which later runs know it from an image or a file of the user's."""
+    ledger = Ledger(absolute(folder), "score")
     with ledger.held():
         outputs = {}
         for path in contents:

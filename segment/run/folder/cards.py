@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from segment.reports.gallery import OWN_CLASSES, Card
+from segment.reports.gallery import OWN_CLASSES, ImageCard
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
 from segment.run.folder.fingerprints import fingerprint, stamp
@@ -24,7 +24,7 @@ class Cards:
         self._settings = ledger.read(progress.sample).settings if progress.sample else None
         self._ways: dict[str, str | None] = {}
 
-    def of(self, record: Record, summary: Summary) -> Card:
+    def of(self, record: Record, summary: Summary) -> ImageCard:
         is_reached = record.name in self._reached
         change = None if is_reached and not record.error else change_in_source(record)
         stale: str | None
@@ -42,13 +42,8 @@ class Cards:
             stale = None
         is_of_this_run = record.name in self._given and not stale and (is_reached or bool(self._settings))
         original = None if change else self._link(record)
-        return Card(
-            summary,
-            [*record.files],
-            original,
-            is_of_this_run,
-            stale or (None if self._model else OWN_CLASSES),
-        )
+        stale = stale or (None if self._model else OWN_CLASSES)
+        return ImageCard(summary, [*record.files], original, is_of_this_run, stale)
 
     def _link(self, record: Record) -> str | None:
         source = record.source.replace(os.sep, "/")

@@ -73,21 +73,17 @@ def _is_sound_summary(summary: Summary) -> bool:
     if not _is_sound(summary):
         return False
     kinds, zones = summary.measures.get("objects", ()), summary.measures.get("zones", {})
-    needed, optional = (
-        ((summary.classes, _CLASS_ROW), (kinds, _KIND_ROW)),
-        ((kinds, _KIND_FACTS), ([zones], _ZONE_FACTS)),
-    )
     return (
         type(zones) is dict
-        and all(_fits(row[key], form[key]) for rows, form in needed for row in rows for key in form)
-        and all(
-            _fits(row[key], form[key])
-            for rows, form in optional
-            for row in rows
-            for key in form
-            if key in row
-        )
+        and _rows_fit(summary.classes, _CLASS_ROW)
+        and _rows_fit(kinds, _KIND_ROW)
+        and _rows_fit(kinds, _KIND_FACTS, may_lack=True)
+        and _rows_fit([zones], _ZONE_FACTS, may_lack=True)
     )
+
+
+def _rows_fit(rows: Any, form: dict[str, Any], may_lack: bool = False) -> bool:
+    return all(_fits(row[key], form[key]) for row in rows for key in form if key in row or not may_lack)
 
 
 def _fits(value: Any, kind: Any) -> bool:

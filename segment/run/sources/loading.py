@@ -67,10 +67,8 @@ def load_pixels(
         )
     with journal.timed("histogram"):
         if isinstance(source, Picture):
-            masks = [
-                *([] if source.counted is None else [source.counted]),
-                *own_masks(source.array.shape[:2], source.placement),
-            ]
+            masks = [] if source.counted is None else [source.counted]
+            masks += own_masks(source.array.shape[:2], source.placement)
             array, bgr, span = source.array, False, None
             pixels = pixels_from_array(array, bands, bgr, workers, masks, UNIT, most_bands=most)
             pixels.applied, pixels.placement, pixels.levels = source.applied, source.placement, source.levels
@@ -78,16 +76,8 @@ def load_pixels(
             pixels.unscaled = source.unscaled
         else:
             array = as_array(source, reading.channel_axis)
-            pixels = pixels_from_array(
-                array,
-                bands,
-                bgr,
-                workers,
-                own_masks(array.shape[:2]),
-                reading.value_range,
-                reading.model_range,
-                most,
-            )
+            masks, ranges = own_masks(array.shape[:2]), (reading.value_range, reading.model_range)
+            pixels = pixels_from_array(array, bands, bgr, workers, masks, *ranges, most)
             span = pixels.levels.range if pixels.levels else None
             journal.notices.extend(pixels.levels.notices if pixels.levels else ())
         if reading.value_range and not (bands or pixels.levels):

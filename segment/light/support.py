@@ -57,10 +57,8 @@ def support_for(stops: Doubles, sample: Planes, mixture: Mixture, space: str) ->
     odd_shares = components_after - min(classes_before, classes_after)
     is_restored = ~(sample[stops < 0] > CLIPPED).any(axis=0)  # darkening cannot recover a clipped value
     shift = _mean_shift(components, corrected, after.soft[:-1], is_familiar & is_restored)
-    residual, limit = (
-        shift + _WEIGHT_OF_SHARES * odd_shares,
-        min(_MOST_RESIDUAL, _MOST_RESIDUAL_SHARE * misfit),
-    )
+    residual = shift + _WEIGHT_OF_SHARES * odd_shares
+    limit = min(_MOST_RESIDUAL, _MOST_RESIDUAL_SHARE * misfit)
     # In grey, a darker material looks just like less light, however small the residual.
     if residual < _CLEAR_SHARE * limit and not is_grey(sample):
         return Support.CLEAR
@@ -72,9 +70,8 @@ def _share_divergences(mixture: Mixture, responsibilities: Planes) -> tuple[floa
     weights, _, _, owners = mixture.gaussians
     shares = responsibilities.mean(axis=1) + 1e-9
     class_shares, class_weights = np.bincount(owners, shares), np.bincount(owners, weights)
-    return float(shares @ np.log(shares / weights)), float(
-        class_shares @ np.log(class_shares / class_weights)
-    )
+    of_classes = class_shares @ np.log(class_shares / class_weights)
+    return float(shares @ np.log(shares / weights)), float(of_classes)
 
 
 def _mean_shift(
