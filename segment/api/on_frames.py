@@ -32,7 +32,7 @@ from segment.run.task import Task
 from segment.video.clips import open_clip
 from segment.video.tracking import Frame
 
-_MOST_CHANNELS = 4
+_MOST_CHANNELS = 4  # with more, a 3-D array is a stack of grey frames and not one image
 
 
 @public

@@ -3,7 +3,7 @@
 MAX_PIXELS = 1_000_000_000
 MAX_BANDS = 16  # that decide the classes
 MAX_CHANNELS = 512  # of an image from which some are chosen
-MAX_CLASSES = 254
+MAX_CLASSES = 254  # labels are bytes, and 254 and 255 mean unsure and not counted
 LARGEST_VALUE = 1e12  # squares and their weighted sums must fit float32
 
 IMAGE_SUFFIXES = frozenset(

@@ -14,8 +14,8 @@ UNIT, EIGHT_BITS, SIXTEEN_BITS = (0.0, 1.0), (0.0, 255.0), (0.0, 65535.0)
 UNUSED_RANGE = "value_range has no effect on unsigned samples of 8 or 16 bits"
 _REMEDY = "say which values are black and white with value_range (--value-range BLACK,WHITE)"
 
-_SAMPLED_PIXELS = 1 << 14
-_LEAST_SAMPLED_PIXELS = 1 << 11
+_SAMPLED_PIXELS = 1 << 14  # more would find rarer extremes, and take longer to sort
+_LEAST_SAMPLED_PIXELS = 1 << 11  # if a mask leaves fewer, the sample is taken again
 _UNIT_OVERSHOOT = (-0.5, 2.0)  # resampling and gamut mapping push floats that are meant as 0 to 1 this far
 _LEVEL_OVERSHOOT = 0.2  # and ringing takes levels this share of their peak beyond either end,
 _SHARE_OVERSHOOTING = 0.1  # in at most this share of the samples
@@ -23,7 +23,7 @@ _LEAST_PEAK_LEVEL = 16  # fractions that peak below this are measurements, not d
 _LEAST_SURE_PEAK = 1 << 14  # below this, 16-bit levels may as well be 10, 12 or 14-bit ones
 _FILL_GAP = 20  # a no-data value lies this many times the data's spread away from it
 _LEAST_SHADES = 16  # fewer distinct values are ids or flags, among which a gap means nothing
-_SHARE_CLIPPED_QUIETLY = 0.01
+_SHARE_CLIPPED_QUIETLY = 0.01  # less would raise a notice for a few highlights
 _SHARE_FAR_OUTSIDE = 0.25  # with this much far beyond a model's range, an image is on another scale
 
 

@@ -25,7 +25,7 @@ Cues = dict[str, Planes]  # Each is (classes, h, w), and higher favours the clas
 _CELLS = 36_000  # A finer grid keeps thinner limbs, and takes longer.
 _CHROMA_WEIGHT = 2.5  # Shading changes an object's lightness far more than its a* and b*.
 _SHADES = 96  # A class's colour model is its histogram over a codebook of this many shades.
-_SHADE_SAMPLES = 2048
+_SHADE_SAMPLES = 2048  # The codebook need only be rough, so its K-means is small and short.
 _SHADE_ITERATIONS = 3
 _WIDEST_SHADE = 0.4  # This is in standard deviations of the image's colours.
 # Each shade comes in six textures, divided at these local means of the gradient, in mean gradients.

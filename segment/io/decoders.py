@@ -39,7 +39,7 @@ _BY_MODE = {
     "LAB": Encoding("LAB", 3),
 }
 _TRUNCATED = "the file is truncated"
-_LIBPNG_SIDE = 1_000_000
+_LIBPNG_SIDE = 1_000_000  # libpng refuses a longer one
 _PILLOW_PLUGINS = {"WebP": "WebP", "GIF": "Gif", "BMP": "Bmp", "PNM": "Ppm"}
 
 

@@ -12,10 +12,10 @@ from segment.base.planes import Bytes
 from segment.base.workers import row_spans
 from segment_kernels.classify import UNCOUNTED
 
-JPEG_SIDE = 65500
+JPEG_SIDE = 65500  # libjpeg's limit
 _COLOR_TYPES = {1: 0, 3: 2, 4: 6}  # by the number of channels
 _INDEXED = 3
-_BAND_BYTES = 1 << 19
+_BAND_BYTES = 1 << 19  # rows are copied and compressed this much at a time, to stay in the cache
 
 
 def palette_png(labels: Bytes, palette: Bytes) -> bytes:

@@ -17,7 +17,7 @@ _SIGNATURES = {
     "AVIF": rb"....ftyp(avi[fs]|m[is]f1(....){1,5}avi[fs])",
     "HEIC": rb"....ftyp(he[iv][cxms]|m[is]f1)",
 }
-_SIGNATURE_BYTES = 36
+_SIGNATURE_BYTES = 36  # the longest that a signature above can be
 VECTOR_SUFFIXES = (".shp", ".gpkg", ".geojson")
 
 

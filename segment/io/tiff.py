@@ -32,7 +32,7 @@ _GDAL_METADATA_TAG = 42112
 _PROFILE_TAG = 34675
 _PRIMARIES = ["red", "green", "blue"]
 _PATCHES_A_SIDE, _PATCH_SIDE = 5, 64  # the grid of patches that tells whether a fourth band is alpha
-_HEADER_BYTES = 64
+_HEADER_BYTES = 64  # of a segment: enough for JPEG 2000's subsampling
 _NOT_ALPHA = "the fourth band is tagged as alpha, but holds measurements such as infrared; "
 
 

@@ -15,7 +15,7 @@ from segment.light.relighting import brightened
 from segment.model.color_model import ColorModel
 from segment.model.fitting import fit_histogram
 
-_REFERENCE_IMAGES = 31
+_REFERENCE_IMAGES = 31  # more steady the common light, and each is read once more
 _Image = TypeVar("_Image")
 
 

@@ -12,7 +12,7 @@ from segment.color.pixels import Pixels
 from segment_kernels.exposure import CLIPPED
 from segment_kernels.lanes import WIDTH
 
-SAMPLE_SIZE = 4096
+SAMPLE_SIZE = 4096  # more steadies the estimate, and the last steps of the search take longer
 _PLACES = (SAMPLE_SIZE * 3 // 2, SAMPLE_SIZE * 32)  # the second is tried if the first gives too few pixels
 _BLACK = 9.5  # black and white look the same in any light
 # The R2 low-discrepancy sequence (Roberts, 2018): any first part of it covers a square evenly.

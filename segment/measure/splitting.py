@@ -18,12 +18,12 @@ from segment_kernels.run_lengths import unite
 from segment_kernels.shapes import PIXELS
 
 _ARM_PER_THICKNESS = 0.8  # A notch's angle is measured between two arms, which grow with the object.
-_SHORTEST_ARM = 3
+_SHORTEST_ARM = 3  # Shorter arms would take the stairs of an outline for notches.
 _LEAST_SHARE = 1 / 12  # A piece under this share of the one across the cut is a stalk or a tooth.
 _WIDEST_NECK = 0.7  # A neck is at most this share of either piece's extent along the cut.
 # Fullness is a piece's area over that of the ellipse with its moments: 0.95 for a rectangle, 0.83 for a triangle.
 _ROUNDED, _NEARLY_ROUNDED = 0.96, 0.9
-_ROUNDED_HOLE = 0.93
+_ROUNDED_HOLE = 0.93  # A hole as full as this is a glint. Less would fill gaps between objects.
 _CRUMB = 8  # A piece of fewer pixels, as a cut through a filled hole may leave, joins a neighbour.
 _LEAST_WITH_A_SHAPE = 20  # In fewer pixels, even a stretch of a thin line seems rounded.
 _ALIKE = 1.7  # Objects are of one kind if their areas are within this factor of the usual area.

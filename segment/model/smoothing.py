@@ -21,7 +21,7 @@ from segment_kernels.enlarge import normalise, weigh_votes
 
 # The grid has this many cells at any resolution. Above strength 1, it is divided by this power of the strength.
 _CELLS, _COARSENING = 30_000, 1.3
-_SAMPLES_PER_CELL = 9
+_SAMPLES_PER_CELL = 9  # more gives steadier means, and takes longer
 _LEAST_PIXELS_PER_CELL = 4  # at strength 1 or less, where one noisy pixel would pass for an edge
 _FULL_STRENGTH = 4.0  # suits whole objects in photographs, whereas 1 spares thin and small ones
 _REACH = 0.3  # A cell's influence falls by a factor e over this share of the image's side.

@@ -21,7 +21,7 @@ from segment.model.grid.reduced import Reduced, filled
 from segment_kernels.descriptors import COMPONENTS, DESCRIPTOR, color_slopes, describe
 
 GRID_PIXELS = 481 * 321  # the size of the photographs that the merge cost was fitted on
-_LEAST_SIDE = 16
+_LEAST_SIDE = 16  # one cell of the pyramid's coarsest level
 _USUAL_CONTRAST = 15.0  # an image whose Lab values vary less than this is stretched to it
 _MOST_GAIN = 1000.0  # beyond it, the stretch would show float32 rounding
 # The mixture serves only as a soft histogram, so a small sample and a rough fit will do.

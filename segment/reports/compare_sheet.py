@@ -17,7 +17,7 @@ from segment.reports.text import duration
 _CELL, _GAP, _MARGIN, _CURVE, _CAPTION = 300, 20, 24, 80, 64
 _PLOT_HEIGHT = 240
 _PLOTTED_SIDE = 110  # about 10,000 pixels
-_DEVIATIONS = 2.0
+_DEVIATIONS = 2.0  # of the ellipses, as the sheet's guide says
 
 
 class ColorPlot:

@@ -9,8 +9,8 @@ from typing import Any
 
 from segment.base.errors import SegmentError
 
-_CONNECT_SECONDS = 3
-_WORKER_SECONDS = 30
+_CONNECT_SECONDS = 3  # longer would delay the message about a wrong address
+_WORKER_SECONDS = 30  # workers that were started with the scheduler take a while to join
 _WATCH_SECONDS = 0.2
 
 

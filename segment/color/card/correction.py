@@ -32,8 +32,8 @@ TRUE_COLORS = np.reshape(
 _STIFFNESS = np.repeat([0.0, 1, 1, 5], [9, 2, 1, 6])
 _USUAL_ERROR = 6.0  # a patch with this error has half the say, so that a covered one stands out
 _SLACK = 100.0  # levels beyond black and white, from which the fit can still find its way back
-_ROUNDS, _NUDGE = 25, 2e-3
-_DAMPINGS = 10.0 ** np.arange(-1, 5)
+_ROUNDS, _NUDGE = 25, 2e-3  # the most steps of the fit, and the finite difference for its slopes
+_DAMPINGS = 10.0 ** np.arange(-1, 5)  # each round tries them all, and keeps the best
 _ACROSS = ~np.eye(3, dtype=np.bool_)
 
 

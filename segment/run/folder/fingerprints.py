@@ -7,7 +7,7 @@ from typing import Any
 
 from isal.isal_zlib import crc32
 
-_BLOCK = 1 << 22
+_BLOCK = 1 << 22  # a larger file is read in blocks, and its fingerprint is remembered
 
 
 def stamp(path: Any) -> list[int]:
