@@ -7,11 +7,12 @@ import numpy as np
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
 from segment.base.planes import Doubles, counted_up
-from segment.io.annotations.label_pictures import NONE, WHITES, LabelPicture, Numbers, Value
+from segment.io.annotations.label_pictures import NONE, WHITES, LabelPicture, Numbers, Value, void_id
 from segment.io.annotations.label_sets import SINGLE_PATCHES, Contents
 from segment.measure.runs import connected, encoded
 from segment.model.learning.labelled_samples import Samples
 
+NO_OBJECT, NOT_SCORED = -1, -2
 # More single patches than this are objects, whatever their colours. Each value that is kept costs its own samples.
 _MOST_PATCHES = 32
 _WHOLE = 0.9  # the share of a value that its largest piece must hold
@@ -20,10 +21,22 @@ _BINS, _SAMPLES_PER_VALUE = 96, 1000
 
 
 def pieces_of(picture: LabelPicture) -> tuple[Numbers, Numbers]:
-    """The code and the area of each connected piece of one value."""
+    """The code and the area of each connected piece of one value. Pixels that touch at a corner are joined."""
     codes = picture.spread(np.array([*range(len(picture.values)), NONE], np.int32)).reshape(picture.shape)
     pieces = connected([encoded(codes)], picture.shape)
+    contacts = pieces.corner_contacts()
+    pieces = pieces.grouped(pieces.at(contacts[np.equal(*codes.take(contacts.T))]), 1)
     return codes.take(pieces.first_pixels()).astype(np.int64), pieces.areas()
+
+
+def object_ids(picture: LabelPicture, unlabelled: int | None) -> Numbers:
+    """For each value of a picture that numbers objects: its code, NO_OBJECT or NOT_SCORED."""
+    void = void_id(picture.values) if unlabelled is None else unlabelled
+    ids = [
+        NO_OBJECT if value.is_ground else NOT_SCORED if NONE != value.number == void else code
+        for code, value in enumerate(picture.values)
+    ]
+    return np.array(ids, np.int64)
 
 
 def _single_patches(picture: LabelPicture) -> frozenset[Value]:
@@ -43,9 +56,8 @@ def surveyed(
         # Masks, the commonest labels, say nothing either way, and are spared the search.
         is_mask = all(value.number in (0, 1, *WHITES) for value in values)
         patches = frozenset(values) if is_mask else _single_patches(picture)
-    is_merged = len(patches) > max(_MOST_PATCHES, SINGLE_PATCHES * len(values)) and picture.areas[
-        0
-    ] > np.median(picture.areas)
+    are_many = len(patches) > max(_MOST_PATCHES, SINGLE_PATCHES * len(values))
+    is_merged = are_many and picture.areas[0] > np.median(picture.areas)
     if is_merged:
         picture, patches = _merged(picture, unlabelled), frozenset()
     elif len(values) > MAX_CLASSES + 1:
@@ -62,16 +74,11 @@ def surveyed(
 
 
 def _merged(picture: LabelPicture, unlabelled: int | None) -> LabelPicture:
-    numbers = np.array([value.number for value in picture.values])
-    codes = np.append(np.arange(len(numbers)).clip(max=1), NONE)
-    if unlabelled is None:  # 255 is an object's id only if the ids count up to it
-        codes[:-1][np.isin(numbers, WHITES) & ~np.isin(numbers - 1, numbers)] = NONE
-    elif unlabelled >= 0:
-        codes[:-1][numbers == unlabelled] = NONE
+    """As a mask of 0 and 1."""
+    codes = np.append(object_ids(picture, unlabelled), NOT_SCORED)
+    codes = np.select([codes == NOT_SCORED, codes == NO_OBJECT], [NONE, 0], 1)[picture.codes]
     values = [picture.values[0], Value(1, NONE)]
-    return picture._replace(
-        values=values, codes=codes[picture.codes], blends=frozenset(), fringes=frozenset()
-    )
+    return picture._replace(values=values, codes=codes, blends=frozenset(), fringes=frozenset())
 
 
 def color_tables(images: Sequence[Samples]) -> list[Doubles]:

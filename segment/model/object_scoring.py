@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.io.annotations.label_pictures import LabelPicture, listing
 from segment.measure.runs import Ints, encoded
-from segment.model.label_evidence import pieces_of
+from segment.model.label_evidence import NO_OBJECT, NOT_SCORED, object_ids, pieces_of
 from segment.model.scores import Counts
 
-_NO_OBJECT, _NOT_SCORED = -1, -2
 _MOST_PIECES = 3  # of an id, on average; an object that others cut up has a few, and a class has many
 
 
@@ -26,13 +25,9 @@ def true_objects(
     picture: LabelPicture, unlabelled: int | None, connectivity: int, notices: list[str]
 ) -> Ints:
     """(H, W): the ids from 0. In a mask of one value, each connected piece is an object."""
-    ids = np.arange(len(picture.values) + 1, dtype=np.int32)
-    ids[-1] = _NO_OBJECT
-    for code, value in enumerate(picture.values):
-        if value.is_ground:
-            ids[code] = _NO_OBJECT
-        elif value.number >= 0 and value.number == unlabelled:
-            ids[code] = _NOT_SCORED
+    ids = np.append(object_ids(picture, unlabelled), NO_OBJECT).astype(np.int32)
+    if unlabelled is None and NOT_SCORED in ids:
+        notices.append("white was taken for not labelled; if it is an object, set unlabelled to -1")
     objects, codes = picture.spread(ids).reshape(picture.shape), np.flatnonzero(ids >= 0)
     if len(codes) == 1:
         import cv2
@@ -45,7 +40,7 @@ def true_objects(
         return np.where(objects >= 0, pieces - 1, objects).astype(np.int32)
     if len(codes):
         owners, areas = pieces_of(picture)
-        # Pixels that touch their object only at a corner are pieces too, so small pieces count for little.
+        # Stray pixels are pieces too, so small pieces count for little.
         wholeness = np.bincount(owners, (areas / picture.areas[owners]) ** 2)[codes]
         if np.median(wholeness) < 1 / _MOST_PIECES:
             shown = (picture.values[code] for code in codes)
@@ -61,7 +56,7 @@ def match_objects(found: Ints, true: Ints, counted: NDArray[np.bool_]) -> Matche
 
     An IoU above one half gives an object at most one partner, so there is no assignment to solve.
     """
-    true = np.where(counted, true, np.int32(_NOT_SCORED))
+    true = np.where(counted, true, np.int32(NOT_SCORED))
     begins = np.zeros(true.size, np.bool_)
     begins[encoded(found)[0]] = begins[encoded(true)[0]] = True
     starts = np.flatnonzero(begins)

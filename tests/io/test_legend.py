@@ -86,3 +86,10 @@ def test_what_is_no_label_picture_is_refused(coffee):
     ]:
         with pytest.raises(SegmentError, match=cause):
             classes_of(source)
+
+
+def test_a_compressed_mask_of_thin_lines_keeps_them(tmp_path):
+    mask = np.zeros_like(IDS)
+    for left in range(0, 100, 14):
+        cv2.line(mask, (left, 0), (left + 20, 89), 1, 2)
+    assert (classes_of(save(tmp_path / "a.jpg", mask * 255, quality=90))[0] == mask).mean() > 0.99

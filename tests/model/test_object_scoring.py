@@ -53,6 +53,28 @@ def test_a_mask_is_taken_apart_and_classes_are_refused():
         MODEL.score(FOUND, np.tile(np.arange(100) // 5 % 3, (40, 1)), objects="cell")
 
 
+def test_slanted_fibres_are_whole_objects():
+    ids = np.uint8(np.eye(40, 100, 5) + 2 * np.eye(40, 100, 30))
+    assert MODEL.score(np.uint8(ids > 0) * 255, ids, objects="cell", connectivity=8).f1 == 1
+
+
+def test_white_far_above_the_ids_is_not_labelled():
+    ids = np.select([IDS == 7, IDS == 254], [1, 2], 0)
+    score = MODEL.score(FOUND, np.where(IDS == 255, 255, ids), objects="cell")
+    assert score.counts.true == [2] and "unlabelled to -1" in score.notices[0]
+    assert MODEL.score(FOUND, np.where(IDS == 255, 255, ids), objects="cell", unlabelled=-1).counts.true == [
+        3
+    ]
+    assert MODEL.score(FOUND, np.where(IDS == 255, 255, 85 * ids), objects="cell").counts.true == [3]
+
+
+def test_where_and_the_bands_of_the_model_shape_what_is_scored():
+    photo = np.dstack([FOUND, 255 - FOUND, np.uint8(IDS == 255)])
+    model = fit_model([photo], labels=[FOUND], names="ground,cell", bands=0, texture=False)
+    assert model.score(photo, IDS, objects="cell").counts.found == [5]
+    assert model.score(photo, IDS, objects="cell", where="mean_2>0.5").f1 == 2 * 1 / (4 + 1)
+
+
 def test_an_image_without_objects_has_no_count_error():
     score = MODEL.score([FOUND, FOUND], [IDS, 0 * IDS], objects="cell")
     assert (

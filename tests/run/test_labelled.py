@@ -123,6 +123,30 @@ def test_masks_of_1_and_of_255_have_one_class():
     with pytest.raises(SegmentError, match=r"255, in the labels of image 1.*unlabelled"):
         learnt([mask, ground_strokes])
     assert is_right(learnt([mask, ground_strokes], unlabelled=255), truth=mask)
+    assert learnt([mask, mask * 255], unlabelled=-1).label_keys == ((0,), (1, 255))
+    assert learnt([mask, mask | 255]).label_keys == ((0,), (1,))
+
+
+def test_masks_of_255_are_the_same_class_under_another_stain():
+    mask = np.uint8(TRUTH > 0)
+    photos = [photo_of(mask, [(ground,) * 3, (ground - 80,) * 3]) for ground in (160, 160, 240)]
+    assert fit_model(photos, labels=[mask, mask, mask * 255]).label_keys == ((0,), (1, 255))
+
+
+def test_slanted_fibres_are_objects_and_a_white_outline_is_none():
+    ids = np.zeros_like(TRUTH)
+    for number in range(1, 7):
+        cv2.line(ids, (12 * number, 20), (12 * number + 50, 70), number)
+    mask = np.uint8(ids > 0)
+    photo = photo_of(mask)
+    assert is_right(learnt(ids, photo), photo, mask)
+    ids[:5] = 255
+    assert is_right(learnt(ids, photo), photo, mask)
+
+
+def test_strokes_of_pure_red_green_and_blue_are_no_channels():
+    layer = np.uint8([(0, 0, 0, 0), (0, 0, 255, 255), (255, 0, 0, 255), (0, 255, 0, 255)])[STROKES]
+    assert is_right(learnt(Image.fromarray(layer), names=NAMES))
 
 
 @pytest.mark.parametrize("form", ["colours", "palette", "ids"])

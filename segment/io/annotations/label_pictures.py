@@ -17,7 +17,8 @@ Numbers = NDArray[np.int64]
 
 NONE = -1
 GREY = 0x010101
-WHITES = (255, 65535)
+WHITE = 255
+WHITES = (WHITE, 65535)
 _MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
 _SHORT_RUN = 2.5
 _MOST_LISTED = 12
@@ -61,6 +62,14 @@ class LabelPicture(NamedTuple):
     def spread(self, table: NDArray[Any]) -> NDArray[Any]:
         """Each pixel's entry in a table that has one for each value, and lastly one for NONE."""
         return np.repeat(table[self.codes], self.lengths)
+
+
+def void_id(values: Iterable[Value]) -> int | None:
+    """Among the ids of objects: 255 or 65535, if it lies far above the rest, as round the objects of Pascal VOC."""
+    numbers = sorted({0, *(value.number for value in values)})
+    steps = np.diff(numbers)
+    is_void = numbers[-1] in WHITES and len(steps) > 1 and steps[-1] > 2 * steps[:-1].max()
+    return numbers[-1] if is_void else None
 
 
 def name_of(source: Any, place: int, kind: str = "image") -> str:
@@ -109,6 +118,7 @@ def _from_ids(ids: Ids, may_have_suffered: bool) -> LabelPicture:
         if is_soft := len(distinct) > _MOST_HARD_VALUES and is_blend.mean() > 0.5:
             if not are_colors:
                 _refuse_merging_ids(distinct, areas, np.bincount(codes))
+                is_blend &= (distinct != 0) & (distinct != WHITE)  # Nothing lies beyond them to be blended.
             paints = _solid_paints(distinct, 1 if are_colors else GREY, areas, is_blend)
             distinct, codes = np.unique(paints[codes], return_inverse=True)
     if distinct[0] == NONE:

@@ -1,6 +1,6 @@
 """What a set of label pictures shows about its values, by their shapes and by the colours that lie under them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
-from segment.io.annotations.label_map import LabelMap
+from segment.io.annotations.label_keys import Key, color_key, keys_of
+from segment.io.annotations.label_map import LABEL_MAP, LabelMap
 from segment.io.annotations.label_pictures import NONE, WHITES, Value, listing
-
-Key = int | str  # a number, or a colour as "#rrggbb"
 
 # The ground's share of the pixels that have the other values' colours. Full masks of real jobs stay under the
 # first, and strokes over the second; between them the user must say.
@@ -40,10 +39,27 @@ class Contents(NamedTuple):
 
 
 class LabelSet:
-    def __init__(self, pictures: Sequence[Contents], keys: dict[Value, Key]) -> None:
-        self.pictures, self._keys, self.found = pictures, keys, frozenset(keys.values())
+    """``known`` has the keys that a model learnt from. The *ground* is 0, or black."""
+
+    def __init__(self, pictures: Sequence[Contents], known: Iterable[Key]) -> None:
+        self.pictures, self.channels = pictures, max((picture.channels for picture in pictures), default=0)
+        self.label_map = pictures[0].label_map if pictures and not self.channels else ()
+        for picture in pictures:
+            if picture.channels != self.channels and any(value.number for value in picture.values):
+                raise InvalidValue(
+                    f"the labels of {picture.image} lack the {self.channels} channels of the others"
+                )
+            if picture.label_map != self.label_map and not self.channels:
+                raise InvalidValue(
+                    f"the labels of {pictures[0].image} and {picture.image} differ in {LABEL_MAP}"
+                )
+        values = sorted({value for picture in pictures for value in picture.values})
+        self.keys = keys_of(values, [*(color_key(color) for _, color in self.label_map), *known])
+        self.found = frozenset(self.keys.values())
+        self.blends = {self.keys[value] for picture in pictures for value in picture.blends}
+        self.fringes = {self.keys[value] for picture in pictures for value in picture.fringes}
         self.are_numbers = all(isinstance(key, int) for key in self.found)
-        self.are_indexed = all(value.color != NONE for value in keys)
+        self.are_indexed = all(value.color != NONE for value in values)
         self.ground: Key = 0 if self.are_numbers else "#000000"
 
     def located(self, keys: Collection[Key]) -> str:
@@ -51,41 +67,21 @@ class LabelSet:
         images = (picture.image for picture in self.pictures if self._keys_of(picture) & set(keys))
         return f"{listing(sorted(keys))}, in the labels of {listing(images)}"
 
-    def refuse_blends(self) -> None:
-        if blends := {self._keys[value] for picture in self.pictures for value in picture.blends}:
-            raise InvalidValue(
-                f"some values lie only along borders: {self.located(blends)}. Ids were probably blended by "
-                "resizing; resize with nearest neighbour, or name every value if they are all classes"
-            )
+    @cached_property
+    def in_masks(self) -> tuple[Key, ...]:
+        """Those of 1, 255 and 65535 that share a picture with 0, and never with another value."""
+        held = [self._keys_of(picture) for picture in self.pictures]
+        return tuple(
+            key
+            for key in (1, *WHITES)
+            if {0, key} in held and all(some <= {0, key} for some in held if key in some)
+        )
 
-    def fringe_notices(self) -> list[str]:
-        if not (fringes := {self._keys[value] for picture in self.pictures for value in picture.fringes}):
-            return []
-        return [
-            f"a thin line between other classes has the value {self.located(fringes)}; "
-            "if the ids were blended by resizing, resize with nearest neighbour"
-        ]
-
-    def only_in_masks(self) -> frozenset[Key]:
-        """The values that are never in a picture with anything but the ground."""
-        held = (self._keys_of(picture) - {self.ground} for picture in self.pictures)
-        return self.found.difference(*(keys for keys in held if len(keys) > 1))
-
-    def bright_of_masks(self) -> tuple[Key, ...]:
-        """The values for the object, if every picture is a mask of 0 and one of 1, 255 and 65535."""
-        bright = self.found - {0}
-        if 0 not in self.found or not bright <= {1, *WHITES}:
-            return ()
-        if any(len(self._keys_of(picture) - {0}) > 1 for picture in self.pictures):
-            return ()
-        for white in bright - {1} if 1 in bright and self._colors.keys() >= self.found else ():
-            # Beside masks of 0 and 1, a picture of 0 and 255 could also be strokes on the ground alone.
-            if self._apart([white, 0]) < self._apart([white, 1]) > _TOLD_APART:
-                raise InvalidValue(
-                    f"it is unclear whether {self.located({white})}, is the class that others mark with 1; "
-                    f"if it means not labelled, set unlabelled to {white}, and otherwise change it to 1"
-                )
-        return tuple(sorted(bright))
+    def doubtful_white(self) -> Key | None:
+        """The white of masks beside those of 0 and 1, if it stands out far less than 1, as round strokes of 0."""
+        if 1 not in self.in_masks or (contrast := self._contrast_in_masks(1)) < _TOLD_APART:
+            return None
+        return next((key for key in self.in_masks if self._contrast_in_masks(key) < contrast / 2), None)
 
     @property
     def are_single_patches(self) -> bool:
@@ -96,19 +92,15 @@ class LabelSet:
             value in picture.patches
             for picture in self.pictures
             for value in picture.values
-            if self._keys[value] != self.ground
+            if self.keys[value] != self.ground
         ]
         return sum(are_single) >= SINGLE_PATCHES * len(are_single)
 
-    @property
-    def is_covered(self) -> bool:
-        """Whether most pixels that have the other values' colours lie in the ground, as they do round strokes."""
-        ground = self._colors[self.ground]
-        return _cover(ground, sum(self._colors.values(), -ground)) >= _UNLABELLED_COVER
-
-    def look_alike(self) -> bool:
-        """Whether the values beside the ground lack colours of their own."""
-        return self._apart(self._colors.keys() - {self.ground}) < _TOLD_APART
+    def look_like_objects(self, keys: Collection[Key]) -> bool:
+        """Whether those values lack colours of their own, and are no strokes within the ground."""
+        colors = [pixels for key, pixels in self._colors.items() if key in keys]
+        cover = _cover(self._colors[self.ground], np.sum(colors, axis=0))
+        return cover < _UNLABELLED_COVER and _told_apart(colors) < _TOLD_APART
 
     def is_ground_unlabelled(self, classes: int, is_class_if_unclear: bool = False) -> bool:
         """Whether the ground is what strokes of that many classes left: it has their colours, and few others."""
@@ -120,7 +112,7 @@ class LabelSet:
         pooled = others.sum(axis=0)
         cover = _cover(ground, pooled)
         foreign = (ground / ground.sum() - shares.max(axis=0) / _RARE).clip(0).sum()
-        contrast = max(self._apart([painted[0], key]) for key in painted[1:])
+        contrast = max(_told_apart([others[0], pixels]) for pixels in others[1:])
         least_cover = min(_cover(ground, pixels) for pixels in others)
         is_covering = cover >= _UNLABELLED_COVER and least_cover >= _LEAST_COVER and foreign <= _MOST_FOREIGN
         # Dense strokes leave too little ground to outweigh them, but it has their own mix of colours.
@@ -135,7 +127,7 @@ class LabelSet:
         )
 
     def _keys_of(self, picture: Contents) -> set[Key]:
-        return {self._keys[value] for value in picture.values}
+        return {self.keys[value] for value in picture.values}
 
     @cached_property
     def _colors(self) -> dict[Key, Doubles]:
@@ -143,11 +135,17 @@ class LabelSet:
         for picture in self.pictures:
             for value, pixels in zip(picture.values, picture.colors, strict=True):
                 if pixels.any():
-                    pooled[self._keys[value]] = pooled.get(self._keys[value], 0) + pixels
+                    pooled[self.keys[value]] = pooled.get(self.keys[value], 0) + pixels
         return pooled
 
-    def _apart(self, keys: Collection[Key]) -> float:
-        return _told_apart([self._colors[key] for key in keys])
+    def _contrast_in_masks(self, key: Key) -> float:
+        """Within each picture, because stains and light differ between them."""
+        masks = [
+            picture.colors
+            for picture in self.pictures
+            if self._keys_of(picture) == {0, key} and picture.colors.any(axis=1).all()
+        ]
+        return max(map(_told_apart, masks), default=_TOLD_APART)
 
 
 def _cover(ground: Doubles, other: Doubles) -> float:
@@ -155,7 +153,7 @@ def _cover(ground: Doubles, other: Doubles) -> float:
     return float((other * ground / np.maximum(ground + other, 1)).sum() / max(other.sum(), 1))
 
 
-def _told_apart(histograms: Sequence[Doubles]) -> float:
+def _told_apart(histograms: Sequence[Doubles] | Doubles) -> float:
     """The balanced accuracy of telling them apart by colour, scaled so that chance is 0."""
     best = np.max([pixels / pixels.sum() for pixels in histograms], axis=0).sum()
     return float(best - 1) / max(len(histograms) - 1, 1)

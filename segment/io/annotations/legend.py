@@ -1,27 +1,26 @@
-"""Which class each value means, in every label picture of a set. Nothing else decides that."""
+"""Which class each value means, in every label picture of a set. Nothing else decides that.
+
+``_Reader.legend`` lists the kinds of set. What the pictures themselves show is asked of a ``LabelSet``.
+"""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
-from segment.io.annotations.ids import SAME_PAINT
-from segment.io.annotations.label_map import LABEL_MAP, LabelMap
-from segment.io.annotations.label_pictures import GREY, NONE, WHITES, Value, color_gap, listing
-from segment.io.annotations.label_sets import Contents, Key, LabelSet
+from segment.io.annotations.label_keys import LEAST_GREY_STEP, Key, color_key, darkness
+from segment.io.annotations.label_map import LABEL_MAP
+from segment.io.annotations.label_pictures import GREY, NONE, WHITE, WHITES, Value, listing, void_id
+from segment.io.annotations.label_sets import Contents, LabelSet
 
 Keys = tuple[tuple[Key, ...], ...]  # those of each class
 
-_WHITE = 255
 _NOT_LABELLED = frozenset({254, *WHITES})  # 254 is "unsure" in our own label maps
-_LEAST_GREY_STEP = 32  # numbers this far apart were chosen to be seen, and are no ids
 _PRIMARIES = {"#ff0000", "#00ff00", "#0000ff"}
 # Fewer single patches than this may well be classes that differ only in texture.
 _LEAST_OBJECTS = 5
-_OBJECTS_NOTICE = (
-    "the labels have an id for each object, so there are two classes; name more if they are classes"
-)
 
 
 class Meaning(NamedTuple):
@@ -65,251 +64,240 @@ def legend_of(
     learnt: Meaning | None = None,
 ) -> Legend:
     """``learnt`` is given for scoring, and is empty if the model was not learnt from labels."""
-    known, count = learnt.keys if learnt else (), len(names) if names else None
-    channels = max((picture.channels for picture in pictures), default=0)
-    label_map = () if channels else _label_map(pictures)
-    keys = _keys(sorted({value for picture in pictures for value in picture.values}), known, label_map)
-    labels = LabelSet(pictures, keys)
-    notices: list[str] | None
-    if label_map:
-        names, meaning, notices = _from_label_map(labels, label_map, names, unlabelled)
-    elif channels:
-        meaning, notices = _from_channels(labels, channels, count, unlabelled, learnt)
-    elif _are_objects(labels, count, unlabelled, learnt):
-        ground = labels.ground
-        masks = labels.only_in_masks() if unlabelled is None else frozenset()
-        ids = labels.found - {ground} - (_left_out(labels, unlabelled) - masks)
-        classes = {value: int(key in ids) for value, key in keys.items() if key in ids or key == ground}
-        meaning = Meaning(((0,), (1,)), None if unlabelled == _WHITE else unlabelled, True)
-        return Legend(classes, _named(meaning.keys, names), meaning, (_OBJECTS_NOTICE,) * (count is None))
-    elif learnt and (notices := _as_learnt(labels, learnt, unlabelled)) is not None:
-        left_out = () if unlabelled is None else _left_out(labels, unlabelled)
-        keys, meaning = {value: key for value, key in keys.items() if key not in left_out}, learnt
-    else:
-        meaning, notices = _from_values(labels, names, unlabelled, learnt is not None)
-    places = {key: label for label, some in enumerate(meaning.keys) for key in some}
-    classes = {value: places[key] for value, key in keys.items() if key in places}
-    if not classes:
-        raise InvalidValue(f"no pixel is labelled: every one is transparent or {_or_white(unlabelled)}")
-    if channels:  # The model remembers their places as ids.
-        meaning = Meaning(known or _singly(range(len(meaning.keys))))
-    return Legend(classes, _named(meaning.keys, names), meaning, tuple(notices or ()))
+    return _Reader(pictures, names, unlabelled, learnt).legend()
+
+
+class _Reader:
+    def __init__(
+        self,
+        pictures: Sequence[Contents],
+        names: Sequence[str] | None,
+        unlabelled: int | None,
+        learnt: Meaning | None,
+    ) -> None:
+        self.names, self.count, self.unlabelled = names, len(names) if names else None, unlabelled
+        self.learnt, self.is_scoring = learnt or Meaning(), learnt is not None
+        self.learnt_keys = list(chain(*self.learnt.keys))
+        self.labels = LabelSet(pictures, self.learnt_keys)
+        self.notices: list[str] = []
+
+    def legend(self) -> Legend:
+        if self.labels.channels:
+            return self._of_channels()
+        if self.labels.label_map:
+            return self._of_label_map()
+        if self._are_objects():
+            return self._of_objects()
+        return self._as_learnt() or self._of_masks() or self._of_values()
+
+    def _of_channels(self) -> Legend:
+        """A value is a channel's place from 1, and 0 is in none. The model remembers the classes as ids."""
+        labels, channels = self.labels, self.labels.channels
+        if self.count is not None:
+            has_ground = self.count > channels
+        elif self.unlabelled is not None:
+            has_ground = self.unlabelled != 0 and 0 in labels.found
+        else:
+            has_ground = 0 in labels.found and not labels.is_ground_unlabelled(channels, self.is_scoring)
+        if has_ground:
+            self.notices.append("pixels that are in no channel of the labels are class 0")
+        ids = range(channels + has_ground)
+        order = self.learnt.keys if set(self.learnt_keys) == set(ids) else _singly(ids)
+        keys = tuple(tuple(int(key) + (not has_ground) for key in some) for some in order)
+        return self._legend(keys, Meaning(self.learnt.keys or order))
+
+    def _of_label_map(self) -> Legend:
+        """The list gives each colour its name, and ``names`` only the classes' order."""
+        labels, kept = self.labels, self._kept(self.unlabelled)
+        listed: dict[str, Key] = {
+            name: place if labels.are_numbers else color_key(color)
+            for place, (name, color) in enumerate(labels.label_map)
+        }
+        if strange := kept - set(listed.values()):
+            raise InvalidValue(f"{LABEL_MAP} does not list {labels.located(strange)}")
+        if strange_names := [name for name in self.names or () if name not in listed]:
+            raise InvalidValue(
+                f"{LABEL_MAP} does not list {listing(strange_names)}; it has {listing(listed)}"
+            )
+        if self.names:
+            for name, key in listed.items():
+                if name not in self.names and key in kept:
+                    self.notices.append(f"{name} is not among the names, so its pixels are not labelled")
+        else:
+            if self.unlabelled is None and labels.is_ground_unlabelled(len(kept) - 1):
+                self._leave_ground_out()
+            self.names = [name for name, key in listed.items() if key not in self._left_out(self.unlabelled)]
+        return self._legend(_singly(listed[name] for name in self.names))
+
+    def _are_objects(self) -> bool:
+        """Whether 0 is the ground and each other value one object."""
+        labels, is_named = self.labels, self.count == 2
+        if self.count not in (None, 2) or self.unlabelled == 0:
+            return False
+        if self.learnt.are_objects or any(picture.is_merged for picture in labels.pictures):
+            return True
+        objects = self._kept(self.unlabelled) - {labels.ground}
+        if len(objects) < 2 or not labels.are_single_patches:
+            return False
+        if len(objects) >= _LEAST_OBJECTS:
+            return is_named or labels.look_like_objects(objects)
+        if self.is_scoring or not labels.look_like_objects(objects):
+            return False
+        if not is_named and len(objects) > 2:
+            raise InvalidValue(
+                f"it is unclear whether {labels.located(objects)}, are classes or objects; "
+                "give names for all the classes, or two names for the ground and the objects"
+            )
+        return is_named
+
+    def _of_objects(self) -> Legend:
+        labels = self.labels
+        if self.unlabelled is None:
+            objects = labels.found - {void_id(picture.values) for picture in labels.pictures}
+        else:
+            objects = self._kept(self.unlabelled)
+        if not self.names:
+            self.notices.append(
+                "the labels have an id for each object, so there are two classes; name more if they are classes"
+            )
+        keys = (labels.ground,), tuple(objects - {labels.ground})
+        return self._legend(keys, Meaning(_singly((0, 1)), are_objects=True))
+
+    def _as_learnt(self) -> Legend | None:
+        """If every value meant something in training."""
+        labels, known = self.labels, set(self.learnt_keys)
+        if self.unlabelled is None:
+            left_out = (self._left_out(self.learnt.unlabelled) | _NOT_LABELLED) - known
+        else:
+            left_out = self._left_out(self.unlabelled)
+        if not known or not labels.found <= known | left_out:
+            return None
+        # A mask of 0 and 255, or one whose ids count from 0 where training's did not, may be meant otherwise.
+        if self.unlabelled is None and (
+            doubtful := labels.found & left_out & {labels.ground, *labels.in_masks}
+        ):
+            self.notices.append(
+                f"{listing(sorted(doubtful))} means not labelled, as in training; "
+                "if it is a class here, set unlabelled to a value that the labels lack, such as -1"
+            )
+        keys = tuple(tuple(key for key in some if key not in left_out) for some in self.learnt.keys)
+        return self._legend(keys, self.learnt)
+
+    def _of_masks(self) -> Legend | None:
+        """If each picture has 0, and 1 or white for the object."""
+        labels, bright = self.labels, self.labels.in_masks
+        if self.count not in (None, 2) or not bright or labels.found != {0, *bright}:
+            return None
+        if self.unlabelled in labels.found:
+            return None
+        if self.unlabelled is None and (white := labels.doubtful_white()):
+            raise InvalidValue(
+                f"it is unclear whether {labels.located({white})}, is the class that others mark with 1; "
+                f"set unlabelled to {white} if it means not labelled, or to -1 if it is that class"
+            )
+        if len(bright) > 1:
+            self.notices.append(
+                f"in the labels, {listing(bright)} are one class, since each mask has only one"
+            )
+        return self._legend(((0,), bright))
+
+    def _of_values(self) -> Legend:
+        """A class for each id, grey or colour."""
+        labels = self.labels
+        self._check_blends()
+        are_exact = all(value.is_exact for value in labels.keys)  # A layer of paint has no class channels.
+        if self.names and labels.found == _PRIMARIES and are_exact and not self.is_scoring:
+            raise InvalidValue(
+                "the labels are pure red, green and blue, so the names could go by channel or from dark to light; "
+                f"list the colours in a {LABEL_MAP} beside them, or give channels of 0 and 1"
+            )
+        if self.unlabelled is None and self._is_ground_unlabelled():
+            self._leave_ground_out()
+        order = self._order(self.unlabelled)
+        legend = self._legend(_singly(order))
+        if order == list(range(len(order))):
+            return legend
+        meanings = ", ".join(map("{} is {}".format, order, legend.names))
+        return legend._replace(notices=(*legend.notices, f"in the labels, {meanings}"))
+
+    def _check_blends(self) -> None:
+        labels = self.labels
+        if labels.blends and self.count != len(labels.found - _NOT_LABELLED):
+            raise InvalidValue(
+                f"some values lie only along borders: {labels.located(labels.blends)}. Ids were probably blended "
+                "by resizing; resize with nearest neighbour, or name every value if they are all classes"
+            )
+        if labels.fringes:
+            self.notices.append(
+                f"a thin line between other classes has the value {labels.located(labels.fringes)}; "
+                "if the ids were blended by resizing, resize with nearest neighbour"
+            )
+
+    def _is_ground_unlabelled(self) -> bool:
+        """Names settle it if they can, and otherwise the colours do."""
+        labels, with_ground, without = self.labels, self._order(None), self._order(0)
+        if labels.ground not in labels.found or self.count not in (None, len(without)):
+            return False
+        # Among ids, 255 already means not labelled. Among greys, it may be the lightest class.
+        if not labels.found <= set(with_ground) and min(map(int, without), default=0) < LEAST_GREY_STEP:
+            return False
+        # In scoring, the names may be the model's, which say nothing of these pictures.
+        if self.count not in (None, len(with_ground)) and not self.is_scoring:
+            return True
+        return labels.is_ground_unlabelled(len(without), self.is_scoring or self.count is not None)
+
+    def _leave_ground_out(self) -> None:
+        self.unlabelled = 0
+        self.notices.append(
+            f"in the labels, {self.labels.ground} was taken for not labelled; "
+            "if it is a class, name it or set unlabelled to 255"
+        )
+
+    def _order(self, unlabelled: int | None) -> Sequence[Key]:
+        """Ids are the classes' own numbers, even if some are missing. Other values count from dark to light."""
+        labels, count, kept = self.labels, self.count, self._kept(unlabelled)
+        if not labels.are_numbers or not kept:
+            return sorted(kept, key=darkness)
+        top = max(map(int, kept))
+        if count is not None and top < count and unlabelled != 0:
+            return [number for number in range(count + 1) if number != unlabelled][:count]
+        if count == len(kept):
+            return sorted(kept)
+        if top >= LEAST_GREY_STEP * len(kept):
+            return sorted(labels.found if unlabelled is None else kept)
+        if labels.are_indexed:
+            return sorted(kept)
+        return [number for number in range(top + 1) if number != unlabelled]
+
+    def _left_out(self, unlabelled: int | None) -> frozenset[Key]:
+        """The keys that mean not labelled. Among colours, a number up to 255 stands for that grey."""
+        if unlabelled is None or (self.labels.are_numbers and unlabelled == WHITE):
+            return _NOT_LABELLED
+        if self.labels.are_numbers:
+            return frozenset({unlabelled})
+        return frozenset({color_key(unlabelled * GREY if unlabelled <= WHITE else unlabelled)})
+
+    def _kept(self, unlabelled: int | None) -> frozenset[Key]:
+        return self.labels.found - self._left_out(unlabelled)
+
+    def _legend(self, keys: Keys, remembered: Meaning | None = None) -> Legend:
+        """With a class for each of the ``keys``. The model remembers them, unless it is given another meaning."""
+        places = {key: label for label, some in enumerate(keys) for key in some}
+        classes = {value: places[key] for value, key in self.labels.keys.items() if key in places}
+        unlabelled = WHITE if self.unlabelled is None else self.unlabelled
+        if not classes:
+            raise InvalidValue(f"no pixel is labelled: every one is transparent or {unlabelled}")
+        if len(keys) > MAX_CLASSES:
+            raise InvalidValue(f"the labels hold {len(keys)} classes; the limit is {MAX_CLASSES}")
+        names = checked_names(self.names or [f"class {label}" for label in range(len(keys))])
+        if len(names) != len(keys):
+            raise InvalidValue(
+                f"{len(names)} classes are named, but the labels hold {len(keys)}: "
+                f"{listing(chain(*keys))}. If a value means not labelled, give it as unlabelled"
+            )
+        meaning = remembered or Meaning(keys, None if unlabelled == WHITE else unlabelled)
+        return Legend(classes, names, meaning, tuple(self.notices))
 
 
 def _singly(order: Iterable[Key]) -> Keys:
     return tuple((key,) for key in order)
-
-
-def _or_white(unlabelled: int | None) -> int:
-    return _WHITE if unlabelled is None else unlabelled
-
-
-def _named(keys: Keys, names: Sequence[str] | None) -> tuple[str, ...]:
-    if len(keys) > MAX_CLASSES:
-        raise InvalidValue(f"the labels hold {len(keys)} classes; the limit is {MAX_CLASSES}")
-    if names and len(names) != len(keys):
-        raise InvalidValue(
-            f"{len(names)} classes are named, but the labels hold {len(keys)}: "
-            f"{listing(some[0] for some in keys)}. If a value means not labelled, give it as unlabelled"
-        )
-    return checked_names(names or [f"class {label}" for label in range(len(keys))])
-
-
-def _left_out(labels: LabelSet, unlabelled: int | None) -> frozenset[Key]:
-    """The keys that mean not labelled. Among colours, a number up to 255 stands for that grey."""
-    if labels.are_numbers:
-        return _NOT_LABELLED if _or_white(unlabelled) == _WHITE else frozenset({_or_white(unlabelled)})
-    if unlabelled is None:
-        return frozenset()
-    return frozenset({f"#{unlabelled * GREY if unlabelled <= _WHITE else unlabelled:06x}"})
-
-
-def _label_map(pictures: Sequence[Contents]) -> LabelMap:
-    for picture in pictures:
-        if picture.label_map != pictures[0].label_map:
-            raise InvalidValue(f"the labels of {pictures[0].image} and {picture.image} differ in {LABEL_MAP}")
-    return pictures[0].label_map if pictures else ()
-
-
-def _from_label_map(
-    labels: LabelSet, label_map: LabelMap, names: Sequence[str] | None, unlabelled: int | None
-) -> tuple[Sequence[str], Meaning, list[str]]:
-    """The list gives each colour its name, and ``names`` only the classes' order."""
-    left_out, notices = _left_out(labels, unlabelled), []
-    listed: dict[str, Key] = {
-        name: place if labels.are_numbers else f"#{color:06x}"
-        for place, (name, color) in enumerate(label_map)
-    }
-    if strange := labels.found - left_out - set(listed.values()):
-        raise InvalidValue(f"{LABEL_MAP} does not list {labels.located(strange)}")
-    if strange_names := [name for name in names or () if name not in listed]:
-        raise InvalidValue(f"{LABEL_MAP} does not list {listing(strange_names)}; it has {listing(listed)}")
-    if not names:
-        if unlabelled is None and labels.is_ground_unlabelled(len(labels.found - left_out) - 1):
-            left_out, unlabelled = left_out | {labels.ground}, 0
-            notices.append(_ground_notice(labels.ground))
-        names = [name for name, key in listed.items() if key not in left_out]
-    for name, key in listed.items():
-        if name not in names and key in labels.found - left_out:
-            notices.append(f"{name} is not among the names, so its pixels are not labelled")
-    return names, Meaning(_singly(listed[name] for name in names), unlabelled), notices
-
-
-def _from_channels(
-    labels: LabelSet, channels: int, count: int | None, unlabelled: int | None, learnt: Meaning | None
-) -> tuple[Meaning, list[str]]:
-    """A value is a channel's place from 1, and 0 is in none."""
-    for picture in labels.pictures:
-        if picture.channels != channels and any(value.number for value in picture.values):
-            raise InvalidValue(f"the labels of {picture.image} lack the {channels} channels of the others")
-    if count is not None:
-        has_ground = count > channels
-    elif unlabelled is not None:
-        has_ground = unlabelled != 0 and 0 in labels.found
-    else:
-        has_ground = 0 in labels.found and not labels.is_ground_unlabelled(channels, bool(learnt))
-    keys = _singly(range(0 if has_ground else 1, channels + 1))
-    if learnt and {key for some in learnt.keys for key in some} == set(range(len(keys))):  # in any order
-        keys = tuple(tuple(int(key) + (not has_ground) for key in some) for some in learnt.keys)
-    return Meaning(keys), ["pixels that are in no channel of the labels are class 0"] * has_ground
-
-
-def _are_objects(labels: LabelSet, count: int | None, unlabelled: int | None, learnt: Meaning | None) -> bool:
-    """Whether 0 is the ground and each other value one object."""
-    objects = len(labels.found - {labels.ground} - _left_out(labels, unlabelled))
-    if count not in (None, 2) or unlabelled == 0:
-        return False
-    if any(picture.is_merged for picture in labels.pictures):
-        return True
-    if learnt and learnt.are_objects:
-        return labels.ground in labels.found or objects > 1
-    if objects < 2 or not labels.are_single_patches:
-        return False
-    if learnt and learnt.keys:
-        return objects >= _LEAST_OBJECTS and not labels.found <= {key for some in learnt.keys for key in some}
-    if objects >= _LEAST_OBJECTS:
-        return count == 2 or (labels.look_alike() and not labels.is_covered)
-    if learnt or labels.is_covered or not labels.look_alike():
-        return False
-    if count is None and objects > 2:
-        raise InvalidValue(
-            f"it is unclear whether {labels.located(labels.found - {labels.ground})}, are classes or objects; "
-            "give names for all the classes, or two names for the ground and the objects"
-        )
-    return count == 2
-
-
-def _as_learnt(labels: LabelSet, learnt: Meaning, unlabelled: int | None) -> list[str] | None:
-    """The notices, if every value meant something in training; else None."""
-    listed = {key for some in learnt.keys for key in some}
-    if unlabelled is None:
-        left_out = _left_out(labels, learnt.unlabelled) | _NOT_LABELLED
-        left_out |= {labels.ground} - listed if labels.found >= listed else set()
-    else:
-        left_out = _left_out(labels, unlabelled)
-    if not listed or not labels.found <= listed | left_out:
-        return None
-    # A mask of 0 and 255, or one whose ids count from 0 where training's did not, may be meant otherwise.
-    others = labels.found - listed
-    if unlabelled is None and others & {labels.ground, *labels.only_in_masks()}:
-        return [
-            f"{listing(sorted(others, key=str))} means not labelled, as in training; "
-            "if it is a class here, set unlabelled to a value that the labels lack, such as -1"
-        ]
-    return [
-        f"{key} was a class in training, but is not labelled here" for key in listed & left_out & {unlabelled}
-    ]
-
-
-def _from_values(
-    labels: LabelSet, names: Sequence[str] | None, unlabelled: int | None, is_scoring: bool
-) -> tuple[Meaning, list[str]]:
-    count, notices = len(names) if names else None, []
-    if unlabelled is None and count in (None, 2) and (bright := labels.bright_of_masks()):
-        same = f"in the labels, {' and '.join(map(str, bright))} are one class, since each mask has only one"
-        return Meaning(((0,), bright)), [same] * (len(bright) > 1)
-    if count != len(labels.found - _NOT_LABELLED):
-        labels.refuse_blends()
-    notices += labels.fringe_notices()
-    if names and labels.found == _PRIMARIES and not is_scoring:
-        raise InvalidValue(
-            "the labels are pure red, green and blue, so the names could go by channel or from dark to light; "
-            f"list the colours in a {LABEL_MAP} beside them, or give channels of 0 and 1"
-        )
-    order = _order(labels, count, unlabelled)
-    if unlabelled is None and _is_ground_unlabelled(labels, order, count, is_scoring):
-        order, unlabelled = _order(labels, count, 0), 0
-        notices.append(_ground_notice(labels.ground))
-    if list(order) != list(range(len(order))):
-        called = names if names and count == len(order) else [f"class {at}" for at in range(len(order))]
-        notices.append(f"in the labels, {', '.join(map('{} is {}'.format, order, called))}")
-    return Meaning(_singly(order), None if unlabelled == _WHITE else unlabelled), notices
-
-
-def _is_ground_unlabelled(
-    labels: LabelSet, order: Sequence[Key], count: int | None, is_scoring: bool
-) -> bool:
-    """``order`` has the classes if the ground is one. Names settle it if they can, and otherwise the colours do."""
-    others = _order(labels, count, 0)
-    if labels.ground not in labels.found or count not in (None, len(others)):
-        return False
-    # Among ids, 255 already means not labelled. Among greys, it may be the lightest class.
-    if not labels.found <= set(order) and min(map(int, others), default=0) < _LEAST_GREY_STEP:
-        return False
-    # In scoring, the names may be the model's, which say nothing of these pictures.
-    if count not in (None, len(order)) and not is_scoring:
-        return True
-    return labels.is_ground_unlabelled(len(others), is_scoring or count is not None)
-
-
-def _ground_notice(ground: Key) -> str:
-    return f"in the labels, {ground} was taken for not labelled; if it is a class, name it or set unlabelled to 255"
-
-
-def _order(labels: LabelSet, count: int | None, unlabelled: int | None) -> Sequence[Key]:
-    """Ids are the classes' own numbers, even if some are missing. Other values count from dark to light."""
-    kept = labels.found - _left_out(labels, unlabelled)
-    if not labels.are_numbers:
-        return sorted(kept, key=_darkness)
-    if not (ids := sorted(map(int, kept))):
-        return []
-    if count is not None and ids[-1] < count and unlabelled != 0:
-        return [number for number in range(count + 1) if number != unlabelled][:count]
-    if count == len(ids):
-        return ids
-    if ids[-1] >= _LEAST_GREY_STEP * len(ids):
-        return sorted(map(int, labels.found)) if unlabelled is None else ids
-    return ids if labels.are_indexed else [number for number in range(ids[-1] + 1) if number != unlabelled]
-
-
-def _darkness(key: Key) -> tuple[int, Key]:
-    red, green, blue = bytes.fromhex(str(key)[1:])
-    return 299 * red + 587 * green + 114 * blue, key
-
-
-def _keys(values: list[Value], known: Keys, label_map: LabelMap) -> dict[Value, Key]:
-    """Numbers, unless some picture has colours or the palettes disagree."""
-    indexed = [value for value in values if NONE not in (value.number, value.color)]
-    shown = {value.color for value in indexed if value.number != _WHITE}
-    are_greys = all(color % GREY == 0 for color in shown)
-    if are_greys and (shown <= {0, _WHITE * GREY} or max(shown) < _LEAST_GREY_STEP * GREY) and len(shown) > 1:
-        # An optimiser has made a palette of the numbers.
-        numbers = {value: value.color // GREY if value in indexed else value.number for value in values}
-    else:
-        numbers = {value: value.number for value in values}
-    listed = [color for _, color in label_map]
-    listed += [int(key[1:], 16) for some in known for key in some if isinstance(key, str)]
-    disagree = len({(numbers[value], value.color) for value in indexed}) > len({*map(numbers.get, indexed)})
-    colors = {
-        value: min(value.number, _WHITE) * GREY if value.color == NONE else value.color for value in values
-    }
-    by_color = disagree or NONE in numbers.values() or set(colors.values()) <= set(listed)
-    paints = [*listed, *(colors[value] for value in values if value.is_exact)]
-    keys: dict[Value, Key] = {}
-    for value in values:
-        color = colors[value]
-        if not value.is_exact:
-            color = next((paint for paint in paints if color_gap(paint, color) <= SAME_PAINT), color)
-            paints.append(color)
-        keys[value] = f"#{color:06x}" if by_color else numbers[value] if value.is_exact else color // GREY
-    return keys
