@@ -1,6 +1,7 @@
 """Gathering what the legend needs to know of each label picture: its values' shapes, and the colours under them."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -20,13 +21,15 @@ _WHOLE = 0.9  # the share of a value that its largest piece must hold
 _BINS, _SAMPLES_PER_VALUE = 96, 1000
 
 
-def pieces_of(picture: LabelPicture) -> tuple[Numbers, Numbers]:
-    """The code and the area of each connected piece of one value. Pixels that touch at a corner are joined."""
+def wholeness(picture: LabelPicture) -> Doubles:
+    """For each value, the share of it in its largest piece. Pixels that touch at a corner are joined."""
     codes = picture.spread(np.array([*range(len(picture.values)), NONE], np.int32)).reshape(picture.shape)
     pieces = connected([encoded(codes)], picture.shape)
     contacts = pieces.corner_contacts()
     pieces = pieces.grouped(pieces.at(contacts[np.equal(*codes.take(contacts.T))]), 1)
-    return codes.take(pieces.first_pixels()).astype(np.int64), pieces.areas()
+    largest = np.zeros(len(picture.values))
+    np.maximum.at(largest, codes.take(pieces.first_pixels()), pieces.areas().astype(np.float64))
+    return largest / picture.areas
 
 
 def object_ids(picture: LabelPicture, unlabelled: int | None) -> Numbers:
@@ -39,13 +42,6 @@ def object_ids(picture: LabelPicture, unlabelled: int | None) -> Numbers:
     return np.array(ids, np.int64)
 
 
-def _single_patches(picture: LabelPicture) -> frozenset[Value]:
-    codes, areas = pieces_of(picture)
-    largest = np.zeros(len(picture.values), np.int64)
-    np.maximum.at(largest, codes, areas)
-    return frozenset(picture.values[code] for code in np.flatnonzero(largest >= _WHOLE * picture.areas))
-
-
 def surveyed(
     image: str, picture: LabelPicture, classes: int | None, unlabelled: int | None
 ) -> tuple[LabelPicture, Contents]:
@@ -55,7 +51,7 @@ def surveyed(
     if may_be_objects and values and values[0].is_ground:
         # Masks, the commonest labels, say nothing either way, and are spared the search.
         is_mask = all(value.number in (0, 1, *WHITES) for value in values)
-        patches = frozenset(values) if is_mask else _single_patches(picture)
+        patches = frozenset(values if is_mask else compress(values, wholeness(picture) >= _WHOLE))
     are_many = len(patches) > max(_MOST_PATCHES, SINGLE_PATCHES * len(values))
     is_merged = are_many and picture.areas[0] > np.median(picture.areas)
     if is_merged:
@@ -75,8 +71,8 @@ def surveyed(
 
 def _merged(picture: LabelPicture, unlabelled: int | None) -> LabelPicture:
     """As a mask of 0 and 1."""
-    codes = np.append(object_ids(picture, unlabelled), NOT_SCORED)
-    codes = np.select([codes == NOT_SCORED, codes == NO_OBJECT], [NONE, 0], 1)[picture.codes]
+    ids = np.append(object_ids(picture, unlabelled), NOT_SCORED)[picture.codes]
+    codes = np.where(ids == NOT_SCORED, NONE, ids != NO_OBJECT)
     values = [picture.values[0], Value(1, NONE)]
     return picture._replace(values=values, codes=codes, blends=frozenset(), fringes=frozenset())
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.io.annotations.label_pictures import LabelPicture, listing
 from segment.measure.runs import Ints, encoded
-from segment.model.label_evidence import NO_OBJECT, NOT_SCORED, object_ids, pieces_of
+from segment.model.label_evidence import NO_OBJECT, NOT_SCORED, object_ids, wholeness
 from segment.model.scores import Counts
 
-_MOST_PIECES = 3  # of an id, on average; an object that others cut up has a few, and a class has many
+_LEAST_WHOLENESS = 1 / 3  # An object that others cut up has a few pieces, and a class has many.
 
 
 class Matches(NamedTuple):
@@ -38,16 +38,12 @@ def true_objects(
                 "a label picture with one value is a mask, so true objects that touch count as one"
             )
         return np.where(objects >= 0, pieces - 1, objects).astype(np.int32)
-    if len(codes):
-        owners, areas = pieces_of(picture)
-        # Stray pixels are pieces too, so small pieces count for little.
-        wholeness = np.bincount(owners, (areas / picture.areas[owners]) ** 2)[codes]
-        if np.median(wholeness) < 1 / _MOST_PIECES:
-            shown = (picture.values[code] for code in codes)
-            held = listing(value.number if value.number >= 0 else f"#{value.color:06x}" for value in shown)
-            raise InvalidValue(
-                f"the values {held} each lie in many pieces, but each object needs an id of its own"
-            )
+    if len(codes) and np.median(wholeness(picture)[codes]) < _LEAST_WHOLENESS:
+        shown = (picture.values[code] for code in codes)
+        held = listing(value.number if value.number >= 0 else f"#{value.color:06x}" for value in shown)
+        raise InvalidValue(
+            f"the values {held} each lie in many pieces, but each object needs an id of its own"
+        )
     return objects
 
 

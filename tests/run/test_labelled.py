@@ -127,6 +127,12 @@ def test_masks_of_1_and_of_255_have_one_class():
     assert learnt([mask, mask | 255]).label_keys == ((0,), (1,))
 
 
+def test_masks_may_each_hold_one_class():
+    masks = [0 * TRUTH, 0 * TRUTH + 1]
+    model = fit_model(list(map(photo_of, masks)), labels=[mask * 255 for mask in masks], texture=False)
+    assert model.label_keys == ((0,), (255,))
+
+
 def test_masks_of_255_are_the_same_class_under_another_stain():
     mask = np.uint8(TRUTH > 0)
     photos = [photo_of(mask, [(ground,) * 3, (ground - 80,) * 3]) for ground in (160, 160, 240)]

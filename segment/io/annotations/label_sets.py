@@ -69,13 +69,10 @@ class LabelSet:
 
     @cached_property
     def in_masks(self) -> tuple[Key, ...]:
-        """Those of 1, 255 and 65535 that share a picture with 0, and never with another value."""
+        """Those of 1, 255 and 65535 that mark the object of masks: they share pictures with 0 alone."""
         held = [self._keys_of(picture) for picture in self.pictures]
-        return tuple(
-            key
-            for key in (1, *WHITES)
-            if {0, key} in held and all(some <= {0, key} for some in held if key in some)
-        )
+        in_masks = (key for key in (1, *WHITES) if {0, key} in (*held, self.found))
+        return tuple(key for key in in_masks if all(some <= {0, key} for some in held if key in some))
 
     def doubtful_white(self) -> Key | None:
         """The white of masks beside those of 0 and 1, if it stands out far less than 1, as round strokes of 0."""
@@ -104,20 +101,18 @@ class LabelSet:
 
     def is_ground_unlabelled(self, classes: int, is_class_if_unclear: bool = False) -> bool:
         """Whether the ground is what strokes of that many classes left: it has their colours, and few others."""
-        painted = [key for key in self._colors if key != self.ground]
-        if self.ground not in self._colors or min(classes, len(painted)) < 2:
+        others = np.array([pixels for key, pixels in self._colors.items() if key != self.ground])
+        if self.ground not in self._colors or min(classes, len(others)) < 2:
             return False
-        ground, others = self._colors[self.ground], np.array([self._colors[key] for key in painted])
+        ground, pooled = self._colors[self.ground], others.sum(axis=0)
         shares = others / others.sum(axis=1, keepdims=True)
-        pooled = others.sum(axis=0)
-        cover = _cover(ground, pooled)
+        cover, least_cover = _cover(ground, pooled), min(_cover(ground, pixels) for pixels in others)
         foreign = (ground / ground.sum() - shares.max(axis=0) / _RARE).clip(0).sum()
-        contrast = max(_told_apart([others[0], pixels]) for pixels in others[1:])
-        least_cover = min(_cover(ground, pixels) for pixels in others)
         is_covering = cover >= _UNLABELLED_COVER and least_cover >= _LEAST_COVER and foreign <= _MOST_FOREIGN
         # Dense strokes leave too little ground to outweigh them, but it has their own mix of colours.
-        is_same_mix = _told_apart([ground, pooled]) < _SAME_MIX and contrast > _TOLD_APART
-        if is_same_mix or (is_covering and contrast > _OWN_COLORS):
+        is_same_mix = _told_apart([ground, pooled]) < _SAME_MIX
+        have_own_colors = any(_told_apart([others[0], pixels]) > _OWN_COLORS for pixels in others[1:])
+        if have_own_colors and (is_covering or is_same_mix):
             return True
         if is_class_if_unclear or cover < _CLASS_COVER:
             return False

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
 
@@ -64,22 +65,20 @@ def legend_of(
     learnt: Meaning | None = None,
 ) -> Legend:
     """``learnt`` is given for scoring, and is empty if the model was not learnt from labels."""
-    return _Reader(pictures, names, unlabelled, learnt).legend()
+    meaning = learnt or Meaning()
+    labels, count = LabelSet(pictures, chain(*meaning.keys)), len(names) if names else None
+    return _Reader(labels, names, count, unlabelled, meaning, learnt is not None).legend()
 
 
+@dataclass
 class _Reader:
-    def __init__(
-        self,
-        pictures: Sequence[Contents],
-        names: Sequence[str] | None,
-        unlabelled: int | None,
-        learnt: Meaning | None,
-    ) -> None:
-        self.names, self.count, self.unlabelled = names, len(names) if names else None, unlabelled
-        self.learnt, self.is_scoring = learnt or Meaning(), learnt is not None
-        self.learnt_keys = list(chain(*self.learnt.keys))
-        self.labels = LabelSet(pictures, self.learnt_keys)
-        self.notices: list[str] = []
+    labels: LabelSet
+    names: Sequence[str] | None
+    count: int | None  # of the names that were given
+    unlabelled: int | None
+    learnt: Meaning
+    is_scoring: bool
+    notices: list[str] = field(default_factory=list)
 
     def legend(self) -> Legend:
         if self.labels.channels:
@@ -102,7 +101,7 @@ class _Reader:
         if has_ground:
             self.notices.append("pixels that are in no channel of the labels are class 0")
         ids = range(channels + has_ground)
-        order = self.learnt.keys if set(self.learnt_keys) == set(ids) else _singly(ids)
+        order = self.learnt.keys if set(chain(*self.learnt.keys)) == set(ids) else _singly(ids)
         keys = tuple(tuple(int(key) + (not has_ground) for key in some) for some in order)
         return self._legend(keys, Meaning(self.learnt.keys or order))
 
@@ -165,7 +164,7 @@ class _Reader:
 
     def _as_learnt(self) -> Legend | None:
         """If every value meant something in training."""
-        labels, known = self.labels, set(self.learnt_keys)
+        labels, known = self.labels, set(chain(*self.learnt.keys))
         if self.unlabelled is None:
             left_out = (self._left_out(self.learnt.unlabelled) | _NOT_LABELLED) - known
         else:
