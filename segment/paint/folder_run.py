@@ -12,6 +12,7 @@ from segment.base.errors import InvalidValue, SegmentError
 from segment.base.settings import Labelling, Measuring, Reading, options_of
 from segment.model.color_model import ColorModel
 from segment.paint.adviser import Adviser
+from segment.paint.drawn_files import write_drawn
 from segment.paint.project import Project, unused
 from segment.paint.studio import Studio
 from segment.reports.summary import Summary, digest
@@ -25,7 +26,7 @@ from segment.run.inputs import PAINT_FOLDERS
 from segment.run.scheduling import Watcher, reason
 from segment.run.task import Interrupted
 
-_OPTIONS = {*options_of(Reading, Labelling, Measuring), "exclude_class", "mask"} - {
+_OPTIONS = {*options_of(Reading, Labelling, Measuring), "exclude_class", "mask", "save"} - {
     "channel_order",
     "channel_axis",
 }
@@ -41,14 +42,16 @@ def checked_options(options: dict[str, Any], model: ColorModel) -> dict[str, Any
             raise InvalidValue(f"{name} must be text or a number")
     options = {name: _as_parsed(name, value) for name, value in options.items() if _items(name, value)}
     request = checked_request({**options, "model": model})
-    SegmentJob.asked(request, model, None, exclude_class=options.get("exclude_class", ()))
+    SegmentJob.asked(
+        request, model, None, options.get("save", ()), exclude_class=options.get("exclude_class", ())
+    )
     return options
 
 
 def command_of(project: Project) -> str:
     """To be given in the folder in which ``segment paint`` was started."""
     words = ["segment", "run", project.photos, "--model", str(project.model), "-o", str(project.results)]
-    for name, value in project.stored.options.items():
+    for name, value in project.options.items():
         flag = f"--{name.replace('_', '-')}"
         for item in _items(name, value):
             words += [flag] * item if isinstance(item, bool) else [flag, str(item)]
@@ -79,7 +82,7 @@ class FolderRun(Watcher):
         self._studio, self._project, self._adviser = studio, studio.project, adviser
         with studio.lock:
             self._model, self._images = studio.trained.required_model(), studio.images
-            self._options = checked_options(self._project.stored.options, self._model)
+            self._options, self._drawings = self._project.options, self._project.stored.drawings
             studio.save_model()  # the command reads it
         self._is_stopped = self.is_whole = False
         self._state: dict[str, Any] = {"done": 0, "files": 0, "failed": 0, "error": None}
@@ -91,7 +94,8 @@ class FolderRun(Watcher):
 
     def is_current(self) -> bool:
         is_alike = self._model is self._studio.trained.model and self._images is self._studio.images
-        return is_alike and self._options == self._project.stored.options and not self._is_stopped
+        choices = self._project.options, self._project.stored.drawings
+        return is_alike and (self._options, self._drawings) == choices and not self._is_stopped
 
     def stop(self) -> None:
         self._is_stopped = not self.is_whole
@@ -104,15 +108,20 @@ class FolderRun(Watcher):
     def _count(self, summary: Summary) -> None:
         self._state["done"] += 1
         self._state["failed"] += bool(summary.error)
+        self._checkpoint()
+
+    def _checkpoint(self) -> None:
         self._adviser.hold_back()
         if self._is_stopped:
             raise Interrupted
 
     def _run(self) -> None:
         try:
+            write_drawn(self._project, self._images.values(), self._checkpoint)
+            options = checked_options(self._options, self._model)
             self._choose_folder()
             try:
-                self._segment()
+                self._segment(options)
             finally:
                 with suppress(SegmentError):  # without the mark, the next run takes a new folder
                     self._project.save(results_mark=_mark(self._records()))
@@ -122,9 +131,9 @@ class FolderRun(Watcher):
         except Exception as error:
             self._state["error"] = printable(reason(error))
 
-    def _segment(self) -> None:
+    def _segment(self, options: dict[str, Any]) -> None:
         photos, results = self._project.photos, self._project.results
-        segment_files(photos, results, model=self._model, watcher=self, on_image=self._count, **self._options)
+        segment_files(photos, results, model=self._model, watcher=self, on_image=self._count, **options)
 
     def _choose_folder(self) -> None:
         """Results of another command, or of photographs that have gone, stay; the run then takes a new folder."""

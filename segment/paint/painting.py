@@ -8,6 +8,7 @@ from werkzeug.serving import BaseWSGIServer
 
 from segment.paint.adviser import Adviser
 from segment.paint.check_step import CheckStep
+from segment.paint.measure_step import MeasureStep
 from segment.paint.project import Project
 from segment.paint.result_routes import ResultRoutes
 from segment.paint.routes import PaintRoutes
@@ -16,7 +17,7 @@ from segment.paint.steps import Step
 from segment.paint.studio import Studio
 from segment.run.inputs import find_inputs
 
-STEPS: tuple[type[Step], ...] = (PaintRoutes, CheckStep, ResultRoutes)
+STEPS: tuple[type[Step], ...] = (PaintRoutes, MeasureStep, CheckStep, ResultRoutes)
 
 
 @contextmanager

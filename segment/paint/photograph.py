@@ -38,7 +38,7 @@ from segment_kernels.classify import UNCOUNTED
 Shade = int | str | None  # what a view shows in grey: a class's probability, "doubt", or nothing
 
 MOST_PIXELS = 200_000_000  # an open image takes some 15 bytes for each
-_MOST_SHOWN = 1 << 23
+MOST_SHOWN = 1 << 23
 _DRAFT_POINTS, _SHARE_POINTS, _POINTS_AT_A_TIME = 250_000, 16_000, 4000
 _REQUEST = Request(reading=Reading(max_pixels=MOST_PIXELS))
 
@@ -138,7 +138,7 @@ class Photograph:
         fits = 0 <= x <= self.shape[1] - width and 0 <= y <= self.shape[0] - height
         if not (fits and 0 < columns <= width and 0 < rows <= height):
             raise InvalidValue("the window does not lie in the image")
-        return window.thinned(_MOST_SHOWN)
+        return window.thinned(MOST_SHOWN)
 
     def picture(self, window: ScreenWindow) -> tuple[bytes, str]:
         """A file and its type. Where single pixels can be told apart, they are exact."""

@@ -18,6 +18,8 @@ from segment.color.outlines import distinct_color
 from segment.io.atomic import naming_write_failures, replacing, write_text
 from segment.model.color_model import ColorModel
 from segment.model.model_document import readable_json
+from segment.paint.drawings import ROLES, Drawing, Role
+from segment.paint.named_classes import following
 from segment.reports.text import printable
 from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
 from segment.run.folder.ledger import Ledger
@@ -47,6 +49,7 @@ class Stored:
     removed: tuple[PaintClass, ...] = ()  # the latest last
     painted_on: dict[str, str] = field(default_factory=dict)  # each painted image's content, by its name
     options: dict[str, Any] = field(default_factory=dict)  # of ``segment_files``
+    drawings: tuple[Drawing, ...] = ()
     results: str = PAINT_FOLDERS[1]  # the folder of the page's runs
     results_mark: str = ""  # how the page's last run left that folder
     renumbering: bool = False  # the waiting label pictures belong to these classes
@@ -58,10 +61,11 @@ class Project:
     def __init__(self, photos: str, folder: str) -> None:
         self.photos, self.folder = photos, Path(folder)
         self.labels, _, self.cutouts = (self.folder / name for name in PAINT_FOLDERS)
-        self.model = self.folder / "model.json"
+        self.model, self.drawn = self.folder / "model.json", self.folder / "drawn"
         self.ledger = Ledger(absolute(folder), "paint")
         self.notices: list[str] = []  # what was done to the user's files since the server started
-        self._renumbered, self._lock = self.folder / ".renumbered", threading.RLock()
+        self._renumbered, self.lock = self.folder / ".renumbered", threading.RLock()
+        self._before_removal: dict[int, tuple[Stored, dict[str, Any]]] = {}  # with the options after it
         self.stored = self._earlier() or Stored(_numbered(_FIRST_NAMES))
 
     @property
@@ -71,6 +75,16 @@ class Project:
     @property
     def results(self) -> Path:
         return self.folder / self.stored.results
+
+    @property
+    def drawn_roles(self) -> list[Role]:
+        drawn = {each.role for each in self.stored.drawings if each.shapes}
+        return [role for role in ROLES if role in drawn and role not in self.stored.options]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Those of the run. The drawings' folders are not stored, so that the project can move."""
+        return self.stored.options | {role: str(self.drawn / role) for role in self.drawn_roles}
 
     def open(self) -> None:
         """Once the folder is held: finish what a kill interrupted, and save the file in today's format."""
@@ -82,7 +96,7 @@ class Project:
         photos = os.path.realpath(self.photos)
         with suppress(ValueError):  # on two Windows drives
             photos = os.path.relpath(photos, os.path.realpath(self.folder))
-        with self._lock:
+        with self.lock:
             stored = replace(self.stored, **changes)
             text = json.dumps({"format": _FORMAT, "photos": photos, **asdict(stored)}, indent=2)
             write_text(self.folder / PAINT_FILE, text + "\n", self.ledger.staging)
@@ -136,7 +150,7 @@ class Project:
     def write_own(self, path: Path, data: bytes | None) -> None:
         """Write a file, or with no data remove it. One that is not as this left it is first given another name."""
         name, mark = path.relative_to(self.folder).as_posix(), fingerprint_of_bytes(data or b"")
-        with self._lock, naming_write_failures(path):
+        with self.lock, naming_write_failures(path):
             own = self.ledger.read(name).files.get(name, "").split()
             if path.exists() and (found := fingerprint(path)) not in (mark, *own):
                 kept = path.rename(unused(path.with_stem(f"{path.stem}-kept")))
@@ -155,8 +169,19 @@ class Project:
             partial.write_bytes(data)
 
     def _save_classes(self, classes: Sequence[PaintClass], **changes: Any) -> None:
-        checked_names([each.name for each in classes])
-        self.save(classes=tuple(classes), **changes)
+        """The options follow. A class that returns gets its part in them back, unless they have changed since."""
+        names, labels = checked_names([each.name for each in classes]), _ids_by_key(classes)
+        with self.lock:
+            old, earlier = _ids_by_key(self.stored.classes), self.stored.options
+            new_ids = {label: labels[key] for key, label in old.items() if key in labels}
+            options = following(earlier, self.names, names, new_ids)
+            for key in old.keys() - labels.keys():
+                self._before_removal[key] = self.stored, options
+            for key in labels.keys() & self._before_removal.keys():
+                before, after = self._before_removal.pop(key)
+                if after == earlier and before.classes == tuple(classes):
+                    options = before.options
+            self.save(classes=tuple(classes), options=options, **changes)
 
     def _unused_color(self) -> str:
         used = [each.color for each in self.stored.classes]
@@ -222,6 +247,10 @@ def move(source: Path, target: Path) -> None:
         source.replace(target)
 
 
+def _ids_by_key(classes: Sequence[PaintClass]) -> dict[int, int]:
+    return {each.key: label for label, each in enumerate(classes)}
+
+
 def _numbered(names: Sequence[str]) -> tuple[PaintClass, ...]:
     return tuple(PaintClass(key, name, distinct_color(key)) for key, name in enumerate(checked_names(names)))
 
@@ -242,4 +271,7 @@ def _stored(document: dict[str, Any]) -> Stored:
         if not str.replace(name, "-", "").replace("_", "").isalnum():
             raise ValueError(f"{name!r} is not a plain name")
     options, mark = dict(document["options"]), document["results_mark"]
-    return Stored(classes, removed, painted_on, options, results, mark, bool(document["renumbering"]))
+    drawings = tuple(map(Drawing.checked, document.get("drawings", ())))
+    return Stored(
+        classes, removed, painted_on, options, drawings, results, mark, bool(document["renumbering"])
+    )

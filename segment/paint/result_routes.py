@@ -7,10 +7,12 @@ from urllib.parse import quote
 
 from flask import Blueprint, Response
 
+from segment.base.errors import InvalidValue
 from segment.base.workers import Workers
 from segment.paint.adviser import Adviser
 from segment.paint.fields import field
 from segment.paint.folder_run import FolderRun, checked_options, command_of
+from segment.paint.named_classes import NAMING, naming
 from segment.paint.page_files import file_below, result_file
 from segment.paint.project import id_of
 from segment.paint.steps import Step
@@ -71,11 +73,21 @@ class ResultRoutes(Step):
         }
 
     def options(self) -> dict[str, Any]:
-        """Change the options that are given. Null takes one out."""
-        with self.studio.lock:
-            both = self.project.stored.options | field("options", dict)
+        """Change the options that are given. Null takes one out. ``kinds`` has those that name classes, by key."""
+        project, given = self.project, field("kinds", dict, type(None)) or {}
+        with self.studio.lock, project.lock:
+            both = project.stored.options | field("options", dict)
             options = {name: value for name, value in both.items() if value is not None}
-            self.project.save(options=checked_options(options, self.studio.trained.required_model()))
+            try:
+                kinds = {
+                    option: [[id_of(key, project.stored.classes) for key in kind] for kind in given[option]]
+                    for option in NAMING
+                    if option in given
+                }
+            except TypeError:
+                raise InvalidValue("the request lacks proper kinds") from None
+            options = naming(options, kinds, project.names)
+            project.save(options=checked_options(options, self.studio.trained.required_model()))
         return self.state()
 
     def run(self) -> dict[str, Any]:

@@ -70,6 +70,13 @@ export class Easel {
     this.refresh();
   }
 
+  /** Another step shows other things, and may not have asked for the strokes. */
+  changeStep() {
+    Object.assign(this.#layers, { found: {}, strokes: {} });
+    this.viewer.redraw();
+    this.refresh();
+  }
+
   refresh(delay = 0) {
     const turn = ++this.#turn;
     clearTimeout(this.#timer);
@@ -89,7 +96,7 @@ export class Easel {
     try {
       const sight = this.page.sight();
       const view = await askView(`images/${place}/${action}`, { ...body, shade: sight.shade });
-      if (place === this.place) this.#show(view, sight);
+      if (place === this.place && !sight.route && !this.page.sight().route) this.#show(view, sight);
       return view.change;
     } finally {
       this.#changes--;
@@ -123,7 +130,9 @@ export class Easel {
   async #fetchDetail(turn) {
     const [window, sight] = [this.window, this.page.sight()];
     const fetchView = async (wanted, keepsPart) => {
-      const view = await askView(`images/${this.place}/view`, { window: wanted, shade: sight.shade });
+      const scale = keepsPart ? this.viewer.fittingScale : this.viewer.scale;
+      const body = { window: wanted, scale, shade: sight.shade, ...sight.body };
+      const view = await askView(`images/${this.place}/${sight.route ?? "view"}`, body);
       if (turn !== this.#turn) return;
       if (view) this.#show(view, sight, keepsPart);
       else this.refresh();
@@ -132,16 +141,16 @@ export class Easel {
     if (turn !== this.#turn) return;
     if (!this.#isWhole(window)) await fetchView(this.#windowOf([0, 0, ...this.viewer.size], this.viewer.fittingScale), true);
     if (turn !== this.#turn) return;
-    await this.prepare(false);
+    if (!sight.route) await this.prepare(false);
     performance.mark("detail");
   }
 
-  #show(view, { mode }, keepsPart = false) {
+  #show(view, { mode, picture = foundPicture }, keepsPart = false) {
     const { found, classes } = view;
     const scale = keepsPart ? this.viewer.fittingScale : this.viewer.scale;
     this.#version = Math.max(this.#version, view.version);
-    this.#put("strokes", view.window, strokesPicture(view, classes), keepsPart);
-    if (found) this.#put("found", found.window, foundPicture(found, mode, classes, scale), keepsPart);
+    if (view.strokes) this.#put("strokes", view.window, strokesPicture(view, classes), keepsPart);
+    if (found) this.#put("found", found.window, picture(found, mode, classes, scale, view.figures), keepsPart);
     else this.#layers.found = {};
     this.page.onView(view);
   }

@@ -4,6 +4,12 @@ const [TINT, FAINT_TINT] = [120, 30];
 const MOST_OUTLINED = 4e6; // points
 const DOUBT_COLOR = [255, 0, 200];
 
+const KIND_COLORS = ["#ffe600", "#ff5ce1", "#5cff7a", "#ff9d2e"];
+const LINE_COLORS = [null, "#000000", "#4f7dff", "#ffffff"]; // as in measured.py: clear, rim, rejected, marker; then the kinds
+const VEILS = { 254: [255, 0, 255, 170], 255: [0, 0, 0, 130] }; // over unsure pixels, and those that are not counted
+
+export const kindColor = (at) => KIND_COLORS[at % KIND_COLORS.length];
+
 const rgbOf = (color) => [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
 
 /** A pixel for each value of a byte; `entry` gives its red, green, blue and alpha, or nothing. */
@@ -67,4 +73,16 @@ export function foundPicture({ labels, shades, window }, mode, classes, scale) {
     return picture(shades, window, table((doubt) => [...DOUBT_COLOR.map((part) => (part * doubt) / 255), 130 + doubt / 2]));
   }
   return null;
+}
+
+/** The objects' outlines. The classes show below them if that is the view, or if nothing is counted. */
+export function measuredPicture(found, mode, classes, scale, { objects }) {
+  const { labels, shades, window } = found;
+  const lines = table((value) => value ? [...rgbOf(LINE_COLORS[value] ?? kindColor(value - LINE_COLORS.length)), 255] : null);
+  const below = objects && mode === "outlines" ? null : foundPicture(found, mode, classes, scale);
+  const canvas = picture(labels, window, table((label) => VEILS[label]));
+  for (const layer of [below, objects && picture(shades, window, lines)]) {
+    if (layer) canvas.getContext("2d").drawImage(layer, 0, 0, canvas.width, canvas.height);
+  }
+  return canvas;
 }

@@ -99,12 +99,13 @@ for (const type of ["keyup", "blur"]) addEventListener(type, () => (pen.isMoving
 export const paintStep = {
   id: "paint",
   title: "Paint",
+  views: ["classes", "probability", "doubt", "photo", "outlines"],
   hint: () => hintFor(state, chosen(), memory.mode, names.size),
   sight: () => ({ shade: { probability: memory.chosen, doubt: "doubt" }[memory.mode] ?? null }),
   draw: (context) => pen.draw(context),
   onPress: (event) => pen.press(event),
   onOpen: () => shares.clear(),
-  onView: ({ found, classes }) => (shares = new Map(found?.shares.map((share, label) => [classes[label].key, share]))),
+  onView: ({ found, classes }) => (shares = new Map(found?.shares?.map((share, label) => [classes[label].key, share]))),
   keys: {
     ...Object.fromEntries([..."123456789"].map((digit) => [digit, () => choose(state.classes[digit - 1])])),
     b: () => useTool("brush"),

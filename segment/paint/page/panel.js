@@ -54,8 +54,8 @@ export function hintFor(state, chosen, mode, images) {
   if (!state.hasModel) return `Now choose “${missing.name}” in the list of classes, and paint some of that. ${advice}`;
   if (mode === "probability") return `White is surely “${name}”, and black is surely not.`;
   if (mode === "doubt") return "The model is torn where it is pink. Strokes there teach it most.";
-  if (state.painted.length === 1 && images > 1) return "Paint over any mistakes. Then go to the least sure image, or run the folder.";
-  return "Paint over any mistakes. When new images look right as they are, run the folder.";
+  if (state.painted.length === 1 && images > 1) return "Paint over any mistakes. Then go to the least sure image, measure, or run the folder.";
+  return "Paint over any mistakes. When new images look right as they are, measure or run the folder.";
 }
 
 function accuracyText({ accuracy }, painted) {

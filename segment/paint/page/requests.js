@@ -24,7 +24,7 @@ export async function askView(address, body) {
   let at = bytes.indexOf(NEW_LINE) + 1;
   const view = JSON.parse(new TextDecoder().decode(bytes.subarray(0, at)));
   const plane = (window) => bytes.subarray(at, (at += window[4] * window[5]));
-  view.strokes = plane(view.window);
+  if (view.window) view.strokes = plane(view.window);
   if (view.found) Object.assign(view.found, { labels: plane(view.found.window), shades: plane(view.found.window) });
   return view;
 }

@@ -7,10 +7,9 @@ import { enable, plural, press, say } from "./panel.js";
 import { askJson } from "./requests.js";
 
 const POLLING = 500;
-const MODES = [...byId("views").children].map((button) => button.value);
 
 /** What this tab remembers over a reload, or a visit to the gallery. */
-export const memory = { mode: "classes", ...JSON.parse(sessionStorage.getItem(location.pathname)) };
+export const memory = { modes: {}, ...JSON.parse(sessionStorage.getItem(location.pathname)) };
 export let state = await askJson("state");
 /** The images' names, by place. */
 export let names = new Map();
@@ -62,6 +61,7 @@ export function update(latest = state) {
   byId("problems").hidden = !warnings.length;
   showSaving();
   press("views", memory.mode);
+  byId("tabs").querySelector("[value=measure]").disabled = !state.hasModel;
   byId("tabs").querySelector("[value=check]").disabled = !state.hasModel || !outbox.isEmpty;
   const at = byId("image").selectedIndex;
   enable({ previous: at > 0, next: at < names.size - 1 });
@@ -105,7 +105,7 @@ async function listImages() {
 }
 
 function useView(mode) {
-  memory.mode = mode;
+  memory.mode = memory.modes[step.id] = mode;
   easel.refresh();
   update();
 }
@@ -115,11 +115,13 @@ function useStep(wanted) {
   step?.leave?.();
   step = wanted;
   memory.step = step.id;
+  memory.mode = memory.modes[step.id] ?? step.views[0];
+  for (const button of byId("views").children) button.hidden = !step.views.includes(button.value);
+  byId("strokes").parentElement.hidden = step.sight?.().showsStrokes === false;
   for (const panel of document.querySelectorAll(".step")) panel.hidden = panel.id !== step.id;
   press("tabs", step.id);
   step.enter?.();
-  easel.viewer.redraw();
-  easel.refresh();
+  easel.changeStep();
   update();
 }
 
@@ -141,7 +143,7 @@ async function poll() {
 }
 
 const keys = {
-  v: () => useView(MODES[(MODES.indexOf(memory.mode) + 1) % MODES.length]),
+  v: () => useView(step.views[(step.views.indexOf(memory.mode) + 1) % step.views.length]),
   h: () => byId("strokes").click(),
   pageup: () => turn(-1),
   pagedown: () => turn(1),
@@ -166,8 +168,9 @@ function onKey(event) {
 }
 
 /**
- * A step has a `title`, the `id` of its panel in paint.html, and hint(). While its tab is open, it may give
+ * A step has a `title`, the `id` of its panel in paint.html, its `views`, and hint(). While its tab is open, it may give
  * `keys`, sight(), draw(context) and onPress(event); enter() and leave() tell it when.
+ * Its sight() may name another `route` for the view, with more of a `body`, and the `picture` to make of the answer.
  * Steps and `others` may have update(), onView(view), onOpen(), onPoll(timeAsked) and onLost(), which are always called.
  */
 export function start(steps, others) {
