@@ -85,3 +85,23 @@ def name_classes(page, names):
         page.keyboard.type(name)  # real keys: ``fill`` sends none, so it passes on a field that refuses them
         page.keyboard.press("Enter")
         page.get_by_label(f"Paint {name}", exact=True).wait_for()
+
+
+def drag(page, size, start, end):
+    """From one pixel of the fitted image to another, without waiting for what follows."""
+    page.mouse.move(*on_screen(page, size, start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, size, end))
+    page.mouse.up()
+
+
+def type_into(page, selector, text):
+    page.click(selector)
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.type(text)
+
+
+def measured(page):
+    """Wait until the Measure step's figures are those of the latest choices. Returns its hint."""
+    page.wait_for_selector("#measure[aria-busy=false]", state="attached", timeout=_LONGEST_WAIT)
+    return page.inner_text("#hint")

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+import measure_picture
 import recipe_pictures
 from browsing import chromium, draw, name_classes, painting, until, wait_for
 from segment import cut_out, find_regions, read_image, segment_files, segment_image

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image
 
 from benchmarks.measure import figure, photographs, resized
-from browsing import SCREEN, chromium, draw, painting, until, wait_for
+from browsing import SCREEN, chromium, drag, draw, measured, painting, until, wait_for
 
 PAINTED, STROKE_MILLISECONDS = 5, 400
 
@@ -41,6 +41,7 @@ def run(data, megapixels=12, files=2000, repeats=11):
                     300 * (turn % 5)
                 )  # so strokes meet all the work that follows an overlay
                 times.append(1000 * _stroke(page, size, turn % 3, 0.12 + 0.3 * (turn % 3) + 0.01 * turn))
+            _measure(page, size, megapixels)
         case = f"pen up to overlay, {megapixels} MP, strokes on {PAINTED} images"
         figure(f"{case}: median", statistics.median(times), "ms", "<= 200")
         figure(f"{case}: slowest of {repeats}", max(times), "ms")
@@ -52,6 +53,24 @@ def run(data, megapixels=12, files=2000, repeats=11):
                 wait_for(page, "photograph")
                 elapsed = time.perf_counter() - started
             figure(f"command to first image, {files:,} files, {case}", elapsed, "s", "<= 2")
+
+
+def _measure(page, size, megapixels):
+    def timed(change, action):
+        started = time.perf_counter()
+        action()
+        measured(page)
+        figure(f"Measure step, {megapixels} MP: {change} to figures", time.perf_counter() - started, "s")
+
+    timed("its tab", page.locator("#tabs [value=measure]").click)
+    timed("a class to count", page.locator("#kinds input").first.click)
+    timed("a condition", page.locator("#no-edge").click)
+    page.click("summary:has-text('Area')")
+    page.click("#mask-tools [value=circle]")
+    timed("a drawn area", lambda: drag(page, size, *((size[0] * at, size[1] / 2) for at in (0.2, 0.8))))
+    page.click("#mask-remove")
+    measured(page)
+    page.click("#tabs [value=paint]")
 
 
 def _stroke(page, size, label, height):

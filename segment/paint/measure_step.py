@@ -33,6 +33,7 @@ from segment.run.scheduling import reason
 from segment.run.sources.source import WholeImage
 from segment.run.task import Task
 
+_SIZES_SAMPLED = 30  # images read to warn that one pixel size may not suit all; each must be decoded
 _UNDRAWN = {
     "mask": "it has no area to count; draw one, or tick “This photograph has its own” to count all of it",
     "zones": "it has no zones; draw some, or tick “This photograph has its own” to make it one zone",
@@ -187,20 +188,24 @@ class MeasureStep(Step):
         """Write every image's files, so that the command that is shown works, and note those that the choices miss."""
         (_, drawings, has_pixel_size), roles = wanted, self.project.drawn_roles
         frames, undrawn = dict[str, Frame](), []
-        for place, image in self.studio.images.items() if roles or has_pixel_size else ():
+        images = list(self.studio.images.items()) if roles or has_pixel_size else []
+        for place, image in images if roles else images[:: 1 + len(images) // _SIZES_SAMPLED]:
             if self.adviser.closed.is_set() or wanted != self._to_survey():
                 return
             if frame := frame_of(image):
                 frames[image.name] = frame
             if None in write_files(self.project, image.name, frame).values() and frame:
                 undrawn.append(place)
-        contents = {"", *(frame.content for frame in frames.values())}
-        lost = [
-            each.drawn_on for each in drawings if each.content not in contents and each.drawn_on in frames
-        ]
+        own = {(each.role, each.content): each.drawn_on for each in drawings if each.content}
+        contents = {frame.content for frame in frames.values()}
+        changed = {
+            name
+            for (role, content), name in own.items()
+            if content not in contents and name in frames and (role, frames[name].content) not in own
+        }
         self._survey = {
             "undrawn": undrawn,
-            "changed": sorted(map(printable, set(lost))),
+            "changed": sorted(map(printable, changed)),
             "sizes": len({frame.size for frame in frames.values()}),
         }
 

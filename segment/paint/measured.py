@@ -24,6 +24,7 @@ from segment.run.writers import measurer_for
 
 # The values in a plane of outlines, which overlays.js colours. 0 is clear.
 _RIM, _REJECTED, _MARKER, _FIRST_KIND = 1, 2, 3, 4
+# The points that a click tries, within a square from -1 to 1, the nearest first.
 _REACH = np.array(sorted(np.ndindex(7, 7), key=lambda at: np.hypot(at[0] - 3, at[1] - 3))) / 3 - 1
 
 
@@ -45,9 +46,9 @@ class Measured:
             self.error = printable(reason(error))
 
     def figures(self) -> dict[str, Any]:
-        notices = list(map(printable, dict.fromkeys(self._summary.notices + self._notices)))
         if self.error:
             return {"error": self.error}
+        notices = list(map(printable, dict.fromkeys(self._summary.notices + self._notices)))
         return {"classes": self._summary.classes, "notices": notices, **self._summary.measures}
 
     def outlines(self, window: ScreenWindow) -> Bytes:
@@ -87,11 +88,12 @@ class Measured:
             for kind, runs in some.layers.items()
         ]
         nearest = min((int(np.argmax(ids >= 0)) for *_, ids in hits if (ids >= 0).any()), default=None)
-        return [
+        found = [
             self._described(some, kind, runs, int(ids[nearest]))
             for some, kind, runs, ids in hits
             if nearest is not None and ids[nearest] >= 0
         ]
+        return sorted(found, key=lambda each: dict(each["row"])["pixels"])  # a lesion before its leaf
 
     def _described(self, objects: Objects, kind: str, runs: Runs, label: int) -> dict[str, Any]:
         place = np.flatnonzero(objects.table["of"] == kind)[[label]]

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browsing import draw, name_classes, on_screen, painting, until, wait_for
+from browsing import drag, draw, name_classes, on_screen, painting, until, wait_for
 from scenes import BLUE, GREEN, RED, picture, save, stripes, table
 
 SIZE, LABELS = (300, 200), "segment-paint/labels/a.png.png"
@@ -36,14 +36,6 @@ def paint_three(page):
 def expect_classes(page, names):
     expect(page.locator("#classes li")).to_have_count(len(names))
     assert [field.input_value() for field in page.locator("#classes input").all()] == names
-
-
-def drag(page, points):
-    """A stroke, without waiting for its answer."""
-    page.mouse.move(*on_screen(page, SIZE, points[0]))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, SIZE, points[1]))
-    page.mouse.up()
 
 
 def many_images():
@@ -180,9 +172,9 @@ def test_another_tab_keeps_its_brush_and_colours_when_a_class_goes(opened):
 def test_a_stroke_that_fails_is_shown_as_unsaved_and_tried_again_in_order(opened):
     page = opened
     page.route("**/stroke", lambda route: route.abort())
-    drag(page, [(60, 30), (60, 170)])
+    drag(page, SIZE, (60, 30), (60, 170))
     page.keyboard.press("2")
-    drag(page, [(30, 100), (90, 100)])
+    drag(page, SIZE, (30, 100), (90, 100))
     expect(page.locator("#saved")).to_have_text("2 strokes not saved; trying again")
     page.unroute("**/stroke")
     expect(page.locator("#saved")).to_have_text("All saved", timeout=60_000)
@@ -190,7 +182,7 @@ def test_a_stroke_that_fails_is_shown_as_unsaved_and_tried_again_in_order(opened
     page.route(
         "**/stroke", lambda route: route.fulfill(status=400, json={"error": "no", "isFinal": True}), times=1
     )
-    drag(page, [(10, 30), (10, 170)])
+    drag(page, SIZE, (10, 30), (10, 170))
     expect(page.locator("#saved")).to_have_text("1 stroke not saved")
     draw(page, SIZE, None, [(200, 30), (200, 170)])
     assert page.inner_text("#saved") == "1 stroke not saved"

@@ -9,6 +9,7 @@ import { complain, easel, memory, names, open, outbox, state, step, update } fro
 import { COLORS, Sketch } from "./sketch.js";
 
 const ROLES = ["mask", "zones"];
+const RULER = { role: "ruler", kind: "line" };
 const NOTHING = { shapes: [], isOwn: false };
 const undoable = []; // of the open image: {role, shapes, isOwn}
 let saved = { mask: NOTHING, zones: NOTHING };
@@ -33,7 +34,9 @@ export const sketch = new Sketch(easel.viewer, {
     if (role !== "ruler") return save(role, { shapes, isOwn: saved[role].isOwn });
     memory.ruler = shapes[0] && { image: names.get(easel.place), points: shapes[0].points };
     chooseScale();
-    if (shapes[0]) byId("amount").focus();
+    if (!shapes[0]) return;
+    byId("amount").focus();
+    byId("amount").select();
   },
   onChoice: () => update(),
   onClick: (point) => step.onClick(point),
@@ -70,7 +73,8 @@ export function forgetDrawings() {
 async function fetchDrawings() {
   const wanted = (fetched = `${easel.place} ${state.choices}`);
   const found = await askJson(`images/${easel.place}/drawings`);
-  if (wanted !== fetched || !outbox.isEmpty) return;
+  if (wanted !== fetched) return;
+  if (!outbox.isEmpty) return void (fetched = "");
   [saved, isLoaded] = [found, true];
   if (wholeGrid()) saved.zones = NOTHING;
   for (const role of ROLES) sketch.shapes[role] = saved[role].shapes;
@@ -96,7 +100,8 @@ for (const role of ROLES) {
 byId("rows").oninput = byId("columns").oninput = byId("whole-grid").onchange = chooseGrid;
 byId("zone-name").oninput = ({ target }) => sketch.edit({ name: target.value });
 byId("undrawn").onclick = () => open(state.survey.undrawn.find((place) => place !== easel.place) ?? easel.place);
-listenToScale((isWanted) => useTool(isWanted ? { role: "ruler", kind: "line" } : null));
+byId("draw-ruler").onclick = () => useTool(RULER);
+listenToScale((isWanted) => sketch.use(isWanted ? RULER : null));
 
 export function drawAreas(context) {
   const [rows, columns] = wholeGrid() ?? [];
@@ -118,7 +123,7 @@ export function showAreas() {
   byId("zone-name").parentElement.hidden = byId("zones-remove").hidden;
   byId("undrawn").hidden = !undrawn.length;
   say("undrawn", `${plural(undrawn.length, "photograph")} would fail, for want of a drawing. Go to one`);
-  say("redraw", changed.length ? `${changed.join(", ")}: the file has changed, so its own drawing is no longer used.` : "");
+  say("redraw", changed.length ? `${plural(changed.length, "file")} changed after getting a drawing of its own, which is no longer used: ${changed.slice(0, 3).join(", ")}.` : "");
   easel.viewer.redraw();
   if (!outbox.isEmpty) return;
   if (easel.isOpen && fetched !== `${easel.place} ${state.choices}`) fetchDrawings().catch(complain);

@@ -11,7 +11,7 @@ import { complain, easel, outbox, state, step } from "./shell.js";
 
 const TAB = String(Math.random()); // the server drops the work for an image that this tab has left
 const REACH = 8; // on the screen: a click this near to an object finds it
-const FIRST_ROWS = ["id", "of", "zone", "area", "length", "width"];
+const FIRST_ROWS = ["id", "of", "zone", "area", "pixels", "length", "width", "circularity", "solidity"];
 const TOOL_HINTS = {
   line: "Drag along the ruler, from one mark to another that is far from it. Then type that length.",
   circle: "Drag across the circle, from one side to the opposite one.",

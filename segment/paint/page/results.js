@@ -10,7 +10,8 @@ let started = 0;
 let linked = "";
 
 function showProgress({ done, files, failed }) {
-  say("progress-text", `Running the folder: ${done.toLocaleString()} of ${files.toLocaleString()}${failed ? `, ${failed} failed` : ""}`);
+  const counted = `Running the folder: ${done.toLocaleString()} of ${files.toLocaleString()}${failed ? `, ${failed} failed` : ""}`;
+  say("progress-text", files ? counted : "Getting ready…");
   Object.assign(byId("progress"), { max: files || 1, value: done });
 }
 

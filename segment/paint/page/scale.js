@@ -24,7 +24,7 @@ const scaleOf = (options) => Object.keys(CLEARED).map((name) => options[name] ??
 
 export function chooseScale() {
   const [{ option }, isMarker] = [METHODS[method.value], method.value === "marker"];
-  const pixels = method.value === "ruler" ? memory.ruler && distance(...memory.ruler.points) : 1;
+  const pixels = method.value === "ruler" ? (memory.ruler ? distance(...memory.ruler.points) : NaN) : 1;
   const size = Number((amount.valueAsNumber / pixels).toPrecision(6));
   const text = option && size > 0 ? `${size}${unit.value}${isMarker ? 2 : ""}` : null;
   isWaiting = isMarker && !state.kinds.objects?.length;
@@ -69,7 +69,7 @@ export function showScale() {
   say("scale-warning", isWaiting ? "Tick a class to count: the marker is found among objects." : mixed);
 }
 
-/** `onRuler` is told when one is to be drawn. */
+/** `onRuler` is told whether one is to be drawn. */
 export function listenToScale(onRuler) {
   amount.oninput = unit.onchange = marker.onchange = chooseScale;
   method.onchange = () => {
@@ -78,5 +78,4 @@ export function listenToScale(onRuler) {
     onRuler(method.value === "ruler");
     chooseScale();
   };
-  byId("draw-ruler").onclick = () => onRuler(true);
 }

@@ -5,7 +5,7 @@ import { caption, distance, middleOf, pathOf, trace } from "./shapes.js";
 const [SLIP, GRIP] = [5, 12]; // on the screen: the movement within a click, and the reach of a handle
 export const COLORS = { mask: "#fff", zones: "#4df0ff", ruler: "#ff9d2e" };
 
-const handlesOf = (shape) => [...shape.points, middleOf(shape)];
+const handlesOf = (shape) => (shape.kind === "line" ? shape.points : [...shape.points, middleOf(shape)]);
 
 export class Sketch {
   shapes = { mask: [], zones: [], ruler: [] };
@@ -108,7 +108,9 @@ export class Sketch {
     this.page.onChoice();
     if (!this.chosen) return null;
     const [{ role, at, corner }, { points }] = [near, this.shape];
+    let latest = points;
     const show = (moved) => {
+      latest = moved;
       if (this.shapes[role][at]) this.shapes[role] = this.shapes[role].with(at, { ...this.shapes[role][at], points: moved });
       this.viewer.redraw();
     };
@@ -119,7 +121,7 @@ export class Sketch {
       },
       cancel: () => show(points),
       end: () => {
-        const moved = this.shape?.points;
+        const moved = latest;
         show(points);
         if (!this.#pressed) this.edit({ points: moved });
       },
