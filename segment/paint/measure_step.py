@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from flask import Blueprint, Response
 
@@ -19,7 +19,6 @@ from segment.paint.adviser import Adviser
 from segment.paint.drawings import ROLES, Drawing, Role, Shape, drawing_for, with_drawing
 from segment.paint.drawn_files import Frame, frame_of, write_files
 from segment.paint.fields import field, window_of
-from segment.paint.measured import Measured
 from segment.paint.named_classes import kinds_in
 from segment.paint.photograph import MOST_SHOWN, Photograph
 from segment.paint.steps import Step
@@ -32,6 +31,9 @@ from segment.run.runner import segment_source
 from segment.run.scheduling import reason
 from segment.run.sources.source import WholeImage
 from segment.run.task import Task
+
+if TYPE_CHECKING:
+    from segment.paint.measured import Measured
 
 _SIZES_SAMPLED = 30  # images read to warn that one pixel size may not suit all; each must be decoded
 _UNDRAWN = {
@@ -143,7 +145,9 @@ class MeasureStep(Step):
 
     def _measure(
         self, place: int, trained: TrainedState, choices: str, is_wanted: Callable[[], bool]
-    ) -> Measured:
+    ) -> "Measured":
+        from segment.paint.measured import Measured  # the page opens sooner without the code that measures
+
         def checkpoint() -> None:
             self.studio.require_current(trained)
             if choices != self._mark_of_choices() or not is_wanted():

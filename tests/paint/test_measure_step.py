@@ -84,12 +84,21 @@ def test_the_figures_and_a_clicked_row_are_the_runs(client):
     assert [row["area"] for row in shown["classes"]] == [float(row["area"]) for row in rows]
 
 
+def test_the_check_keeps_to_the_drawn_area(client):
+    draw(client, [HALF | {"points": [[0, 0], [30, 60]]}])
+    draw(client, [{"kind": "rectangle", "points": [[0, 0], [60, 120]]}], place=3)
+    while "progress" in client.json("check/begin", {}):
+        pass
+    places = [int(row["x"]) for row in table("segment-paint/points.csv") if row["file"] == "a.png"]
+    assert places and max(places) < 30
+
+
 def test_work_for_earlier_choices_is_dropped(client, monkeypatch):
     def overtaken(*arguments):
         client.json("options", {"options": {"min_size": 5}})
         return Measured(*arguments)
 
-    monkeypatch.setattr("segment.paint.measure_step.Measured", overtaken)
+    monkeypatch.setattr("segment.paint.measured.Measured", overtaken)
     client.json("options", {"options": {"objects": "object"}})
     assert ask_figures(client)[0] == 204
     assert figures(client)["objects"][0]["count"] == 1

@@ -49,6 +49,7 @@ function save(role, { shapes, isOwn }, isUndoing = false) {
   if (!isUndoing) undoable.push({ role, ...saved[role] });
   saved[role] = { shapes: shapes ?? [], isOwn };
   sketch.shapes[role] = saved[role].shapes;
+  if (role === sketch.hidden) sketch.hidden = null;
   outbox.add(async () => {
     fetched = ""; // whether or not it is taken
     update(await askJson(`images/${place}/draw`, { role, shapes, isOwn }));
@@ -73,10 +74,9 @@ export function forgetDrawings() {
 async function fetchDrawings() {
   const wanted = (fetched = `${easel.place} ${state.choices}`);
   const found = await askJson(`images/${easel.place}/drawings`);
+  if (!outbox.isEmpty) fetched = ""; // the answer may be behind
   if (wanted !== fetched) return;
-  if (!outbox.isEmpty) return void (fetched = "");
   [saved, isLoaded] = [found, true];
-  if (wholeGrid()) saved.zones = NOTHING;
   for (const role of ROLES) sketch.shapes[role] = saved[role].shapes;
   update();
 }
@@ -123,10 +123,13 @@ export function showAreas() {
   byId("zone-name").parentElement.hidden = byId("zones-remove").hidden;
   byId("undrawn").hidden = !undrawn.length;
   say("undrawn", `${plural(undrawn.length, "photograph")} would fail, for want of a drawing. Go to one`);
-  say("redraw", changed.length ? `${plural(changed.length, "file")} changed after getting a drawing of its own, which is no longer used: ${changed.slice(0, 3).join(", ")}.` : "");
+  const named = changed.slice(0, 3).join(", ") + (changed.length > 3 ? ` and ${changed.length - 3} more` : "");
+  say("redraw", named && `The drawing made for ${named} is no longer used, because the file has changed.`);
   easel.viewer.redraw();
   if (!outbox.isEmpty) return;
   if (easel.isOpen && fetched !== `${easel.place} ${state.choices}`) fetchDrawings().catch(complain);
+  sketch.hidden = wholeGrid() ? "zones" : null;
+  if (sketch.hidden && chosen?.role === sketch.hidden) sketch.chosen = null;
   const line = ruler()?.image === names.get(easel.place) && ruler();
   if (line?.points !== rulerShown) sketch.shapes.ruler = line ? [{ kind: "line", points: line.points }] : [];
   rulerShown = line?.points;

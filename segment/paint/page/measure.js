@@ -24,7 +24,8 @@ let choices = state.choices;
 let clicked = null; // {point, outline}
 
 const isCurrent = () => view?.choices === state.choices && view.version === state.version && outbox.isEmpty;
-const figure = (value) => (typeof value === "number" ? value.toLocaleString(undefined, value < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 }) : String(value ?? ""));
+const digitsOf = (value) => (value < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 });
+const figure = (value) => (typeof value === "number" ? value.toLocaleString(undefined, digitsOf(value)) : String(value ?? ""));
 const squared = (unit) => (unit === "px" ? unit : `${unit}²`);
 const countOf = ({ count, rejected }) => `${figure(count)}${rejected ? ` (${figure(rejected)} rejected)` : ""}`;
 
@@ -99,7 +100,7 @@ function hint() {
   if (!isCurrent()) return "Measuring…";
   const { error, objects, zones } = view.figures;
   if (error) return `This photograph would fail: ${error}.`;
-  if (objects) return `${objects.map((kind) => `${kind.of}: ${countOf(kind)}`).join("; ")}. Click an object to see its row.`;
+  if (objects) return `${objects.map((kind) => `${kind.of}: ${countOf(kind)}`).join("; ")}. Click an object to see its row. If outlines are off, paint closer to the edges.`;
   return zones ? "Click a zone to see its shares." : "Untick a class to leave it out of the shares, or tick one to count it. Then run the folder.";
 }
 

@@ -11,6 +11,7 @@ export class Sketch {
   shapes = { mask: [], zones: [], ruler: [] };
   tool = null; // {role, kind}, until its shape is finished
   chosen = null; // {role, at}
+  hidden = null; // a role
   #corners = [];
   #hover = null;
   #pressed = null;
@@ -36,6 +37,10 @@ export class Sketch {
 
   get shape() {
     return this.chosen && this.shapes[this.chosen.role][this.chosen.at];
+  }
+
+  get #shown() {
+    return Object.entries(this.shapes).filter(([role]) => role !== this.hidden);
   }
 
   use(tool) {
@@ -68,7 +73,7 @@ export class Sketch {
 
   draw(context) {
     const { scale } = this.viewer;
-    for (const [role, shapes] of Object.entries(this.shapes)) {
+    for (const [role, shapes] of this.#shown) {
       for (const shape of shapes) {
         trace(context, pathOf(shape), COLORS[role], scale, shape === this.shape ? 3 : 1.5);
         if (shape.name) caption(context, shape.name, middleOf(shape), scale);
@@ -100,7 +105,7 @@ export class Sketch {
 
   /** A handle moves its point, and the one in the middle the whole shape. */
   #grab(start) {
-    const handles = Object.entries(this.shapes).flatMap(([role, shapes]) =>
+    const handles = this.#shown.flatMap(([role, shapes]) =>
       shapes.flatMap((shape, at) => handlesOf(shape).map((point, corner) => ({ role, at, corner, point }))),
     );
     const [near] = handles.sort((a, b) => distance(a.point, start) - distance(b.point, start));
