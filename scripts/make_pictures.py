@@ -75,6 +75,7 @@ def paint_page():
                 page.click("#views [value=outlines]")
             page.wait_for_selector("#looked:not(:has-text('compared'))")
             page.screenshot(path=PICTURES / "paint.jpg", quality=85)
+    measure_picture.make(PICTURES / "measure.jpg")
 
 
 def first_steps():
