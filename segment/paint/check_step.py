@@ -7,6 +7,7 @@ from typing import Any
 
 from segment.paint.adviser import Adviser
 from segment.paint.check_routes import CheckRoutes
+from segment.paint.drawn_files import write_drawn
 from segment.paint.fields import field
 from segment.paint.folder_run import checked_options
 from segment.paint.project import move, unused
@@ -62,7 +63,8 @@ class CheckStep(CheckRoutes, Step):
         self.studio.rescan()
         folder, trained = self.project.folder, self.studio.trained
         model = trained.required_model()
-        options = checked_options(self.project.stored.options, model)
+        write_drawn(self.project, self.studio.images.values())
+        options = checked_options(self.project.options, model)
         subject = Subject.asked(self.project.photos, model, options, options.get("exclude_class", ()))
         subject = replace(subject, keys=[each.key for each in trained.classes])
         if is_afresh:
