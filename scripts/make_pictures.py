@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
+import check_pictures
 import measure_picture
 import recipe_pictures
 from browsing import chromium, draw, name_classes, painting, until, wait_for
@@ -122,12 +123,26 @@ def cutout():
     side_by_side("cutout.jpg", np.asarray(marked), (photo * alpha + 255 * (1 - alpha)).astype(np.uint8))
 
 
+def checking():
+    check_pictures.make()
+
+
 def recipes():
     recipe_pictures.make()
 
 
 if __name__ == "__main__":
-    makers = recipes, first_steps, gallery, learning, paint_page, sheets, smoothing_and_regions, cutout
+    makers = (
+        recipes,
+        first_steps,
+        gallery,
+        learning,
+        paint_page,
+        checking,
+        sheets,
+        smoothing_and_regions,
+        cutout,
+    )
     by_name = {make.__name__: make for make in makers}
     PICTURES.mkdir(exist_ok=True)
     for name in sys.argv[1:] or by_name:
