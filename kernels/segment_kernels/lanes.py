@@ -46,3 +46,5 @@ stack_floats = Intrinsic("stack_floats")
 stack_doubles = Intrinsic("stack_doubles")
 # (): REGISTERS lanes. Indexed by unrolled loops, they live in registers.
 registers = Intrinsic("registers")
+# (): a constant: how many lanes of sums fit in half of this processor's registers, 16 or 4.
+lanes_at_hand = Intrinsic("lanes_at_hand")

@@ -9,10 +9,24 @@ import numpy as np
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, In3, Out2, Out3, helper
 from segment_kernels.elementary import exp2
-from segment_kernels.lanes import WIDTH, load, registers, splat, sqrt, store, total, where
+from segment_kernels.lanes import (
+    WIDTH,
+    lanes_at_hand,
+    load,
+    registers,
+    splat,
+    sqrt,
+    stack_lanes,
+    store,
+    total,
+    where,
+)
+from segment_kernels.pyramids import blend_rows, weigh_taps
 
 ROWS = 4
 BLOCK = ROWS * WIDTH
+SQUARE = 4  # the side of the squares in ``forward_with_squares``
+_TAPS = (WIDTH - 2) // SQUARE + 3
 _LOG2_E = 1.4426950408889634
 _BETA_1, _BETA_2 = 0.9, 0.99
 _PLAIN_BONUS = 0.03  # the probability that a plain colour adds to its class
@@ -29,19 +43,20 @@ def _multiply(
     target: int,
 ) -> None:
     """``maximum(weights @ inputs, least)`` for the BLOCK of columns at ``source``, into that at ``target``."""
-    sums = registers()
-    for row in range(0, len(weights), ROWS):
-        for i in range(ROWS * ROWS):
-            sums[i] = splat(0.0)
-        for inner in range(weights.shape[1]):
+    sums, abreast = registers(), lanes_at_hand() // ROWS
+    for column in range(0, BLOCK, abreast * WIDTH):
+        for row in range(0, len(weights), ROWS):
+            for i in range(ROWS * abreast):
+                sums[i] = splat(0.0)
+            for inner in range(weights.shape[1]):
+                for i in range(ROWS):
+                    weight = splat(weights[np.uint64(row + i), np.uint64(inner)])
+                    for j in range(abreast):
+                        sums[i * abreast + j] += weight * load(inputs, (inner, source + column + j * WIDTH))
             for i in range(ROWS):
-                weight = splat(weights[np.uint64(row + i), np.uint64(inner)])
-                for j in range(ROWS):
-                    sums[i * ROWS + j] += weight * load(inputs, (inner, source + j * WIDTH))
-        for i in range(ROWS):
-            for j in range(ROWS):
-                value = sums[i * ROWS + j]
-                store(out, (row + i, target + j * WIDTH), where(value > least, value, least))
+                for j in range(abreast):
+                    value = sums[i * abreast + j]
+                    store(out, (row + i, target + column + j * WIDTH), where(value > least, value, least))
 
 
 @kernel
@@ -58,22 +73,75 @@ def forward(
         _multiply(second, hidden, 0, -np.inf, scores, column)
 
 
+@kernel
+def project(inputs: In2[np.float32], weights: In2[np.float32], sums: Out2[np.float32]) -> None:
+    """``sums = weights @ inputs``."""
+    for column in range(0, sums.shape[1], BLOCK):
+        _multiply(weights, inputs, column, -np.inf, sums, column)
+
+
+@kernel
+def forward_with_squares(
+    of_squares: In3[np.float32],
+    width: int,
+    start: int,
+    stop: int,
+    inputs: In2[np.float32],
+    first: In2[np.float32],
+    second: In2[np.float32],
+    lines: Out2[np.float32],
+    scores: Out2[np.float32],
+) -> None:
+    """Like ``forward`` for pixels ``start`` to ``stop``, in rows of ``width``, if some inputs belong to squares.
+
+    ``of_squares`` (units, h, w) is those inputs' part of the first layer, which is interpolated at each pixel.
+    ``inputs`` and ``scores`` need WIDTH columns to spare. ``lines`` (units, w + WIDTH + 3) is scratch space.
+    """
+    sums, weights, hidden = registers(), stack_lanes(_TAPS), stack_lanes(len(first))
+    lines[:] = 0
+    for y in range(start // width, (stop - 1) // width + 1):
+        blend_rows(of_squares, (y + 0.5) / SQUARE + 0.5, lines)
+        offset = y * width - start
+        for left in range(max(0, -offset), min(width, stop - y * width), WIDTH):
+            nearest = weigh_taps(left, 1 / SQUARE, _TAPS, weights)
+            for row in range(0, len(first), ROWS):
+                for i in range(ROWS):
+                    sums[i] = splat(0.0)
+                for tap in range(_TAPS):
+                    for i in range(ROWS):
+                        sums[i] += weights[tap] * lines[np.uint64(row + i), np.uint64(nearest + tap)]
+                for inner in range(first.shape[1]):
+                    value = load(inputs, (inner, offset + left))
+                    for i in range(ROWS):
+                        sums[i] += value * first[np.uint64(row + i), np.uint64(inner)]
+                for i in range(ROWS):
+                    hidden[row + i] = where(sums[i] > 0.0, sums[i], 0.0)
+            for row in range(0, len(second), ROWS):
+                for i in range(ROWS):
+                    sums[i] = splat(0.0)
+                for unit in range(len(first)):
+                    for i in range(ROWS):
+                        sums[i] += hidden[unit] * second[np.uint64(row + i), np.uint64(unit)]
+                for i in range(ROWS):
+                    store(scores, (row + i, offset + left), sums[i])
+
+
 @helper
 def _correlate(errors: In2[np.float32], inputs: In2[np.float32], out: Out2[np.float32]) -> None:
     """``out = errors @ inputs.T``, in as many rows as ``out`` has."""
-    sums = registers()
-    for row in range(0, len(out), ROWS):
-        for inner in range(0, len(inputs), ROWS):
-            for i in range(ROWS * ROWS):
+    sums, side = registers(), ROWS if lanes_at_hand() == ROWS * ROWS else 2
+    for row in range(0, len(out), side):
+        for inner in range(0, len(inputs), side):
+            for i in range(side * side):
                 sums[i] = splat(0.0)
             for column in range(0, inputs.shape[1], WIDTH):
-                for i in range(ROWS):
+                for i in range(side):
                     error = load(errors, (row + i, column))
-                    for j in range(ROWS):
-                        sums[i * ROWS + j] += error * load(inputs, (inner + j, column))
-            for i in range(ROWS):
-                for j in range(ROWS):
-                    out[np.uint64(row + i), np.uint64(inner + j)] = total(sums[i * ROWS + j])
+                    for j in range(side):
+                        sums[i * side + j] += error * load(inputs, (inner + j, column))
+            for i in range(side):
+                for j in range(side):
+                    out[np.uint64(row + i), np.uint64(inner + j)] = total(sums[i * side + j])
 
 
 @helper

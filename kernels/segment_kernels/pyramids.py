@@ -7,7 +7,7 @@ import numpy as np
 
 from segment_kernels.compiler import kernel
 from segment_kernels.declarations import In1, In2, In3, Out1, Out2, Out3, helper
-from segment_kernels.lanes import WIDTH, load, splat, stack_lanes, store, where
+from segment_kernels.lanes import WIDTH, Lanes, load, splat, stack_lanes, store, where
 
 _LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 _ONE, _TWO, _THREE = np.uint64(1), np.uint64(2), np.uint64(3)
@@ -82,6 +82,30 @@ def edge_strengths(framed: In2[np.float32], strengths: Out3[np.float32]) -> None
             sines[x] = (across + across) * down * inverse
 
 
+@helper
+def blend_rows(small: In3[np.float32], place: float, lines: Out2[np.float32]) -> None:
+    """Interpolate between rows, at ``place`` - 1, into ``lines`` with their ends repeated. NaN counts as 0."""
+    rows, columns, lower = small.shape[1], small.shape[2], np.float32(place - int(place))
+    for channel in range(len(small)):
+        above, below = small[channel, max(int(place) - 1, 0)], small[channel, min(int(place), rows - 1)]
+        line = lines[channel]
+        for x in range(np.uint64(columns)):
+            value = above[x] + (below[x] - above[x]) * lower
+            line[x + _ONE] = value if value == value else _ZERO
+        line[0], line[columns + 1] = line[1], line[columns]
+
+
+@helper
+def weigh_taps(left: int, step: float, taps: int, weights: Lanes) -> int:
+    """The weights of so many values of a line, for the vector of pixels at ``left``. Returns the first one's place."""
+    place = (left + 0.5) * step + 0.5
+    along = load(_LANE_NUMBERS, 0) * step + (place - int(place))
+    for tap in range(taps):
+        near = where(along > tap, (tap + 1) - along, along - (tap - 1))
+        weights[tap] = where(near > 0.0, near, 0.0)
+    return int(place)
+
+
 @kernel
 def enlarge_span(
     small: In3[np.float32],
@@ -97,28 +121,15 @@ def enlarge_span(
     ``factor`` is a power of two, and that grid has rows of ``width``. ``planes`` (D, N) needs WIDTH columns to
     spare. ``lines`` (D, w + WIDTH + 3) is scratch space. NaN counts as 0.
     """
-    rows, columns, taps = small.shape[1], small.shape[2], (WIDTH - 2) // factor + 3
+    taps = (WIDTH - 2) // factor + 3
     weights, step = stack_lanes(taps), 1 / factor
     lines[:] = 0
     for y in range(start // width, (stop - 1) // width + 1):
-        place = (y + 0.5) * step + 0.5
-        lower = np.float32(place - int(place))
-        for channel in range(len(small)):
-            above, below = small[channel, max(int(place) - 1, 0)], small[channel, min(int(place), rows - 1)]
-            line = lines[channel]
-            for x in range(np.uint64(columns)):
-                value = above[x] + (below[x] - above[x]) * lower
-                line[x + _ONE] = value if value == value else _ZERO
-            line[0], line[columns + 1] = line[1], line[columns]
+        blend_rows(small, (y + 0.5) * step + 0.5, lines)
         offset = y * width - start
         # A vector may run past the row's end; the next row overwrites that part.
         for left in range(max(0, -offset), min(width, stop - y * width), WIDTH):
-            place = (left + 0.5) * step + 0.5
-            first = int(place)
-            along = load(_LANE_NUMBERS, 0) * step + (place - first)
-            for tap in range(taps):
-                near = where(along > tap, (tap + 1) - along, along - (tap - 1))
-                weights[tap] = where(near > 0.0, near, 0.0)
+            first = weigh_taps(left, step, taps, weights)
             for channel in range(len(small)):
                 mixed = splat(0.0)
                 for tap in range(taps):

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from evaluation import jobs
@@ -26,12 +27,22 @@ def calibration_error(results, truths):
     return np.abs(gaps).sum() / pixels
 
 
+def spilt(strokes):
+    """As a brush that is 10 pixels wider leaves them."""
+    wide = strokes.copy()
+    for label in np.unique(strokes[strokes != 255]):
+        near = cv2.dilate(np.uint8(strokes == label), np.ones((11, 11), np.uint8))
+        wide[(near > 0) & (strokes == 255)] = label
+    return wide
+
+
 def evaluate(data_folder: Path, split: str = "val") -> None:
     figures = {}
     for job in jobs.JOBS:
         names, images, truths = jobs.load(data_folder, job, "test" if split == "val" else "train")
-        for kind in ("labels", "strokes"):
-            train = jobs.load(data_folder, job, "train", kind)
+        masks, strokes = (jobs.load(data_folder, job, "train", kind) for kind in ("labels", "strokes"))
+        wide = strokes._replace(labels=list(map(spilt, strokes.labels)))
+        for kind, train in ("masks", masks), ("strokes", strokes), ("spilt", wide):
             for way, fit in _WAYS.items():
                 try:
                     results = list(map(fit(train).segment, images))

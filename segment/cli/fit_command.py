@@ -58,9 +58,9 @@ def fit(
         else:
             terminal.print_model(model)
             if options["labels"] is not None:
-                from segment.cli.score_text import print_accuracy
+                from segment.cli.score_text import print_left_out
 
-                print_accuracy(model.accuracy)
+                print_left_out(model)
             terminal.say(f"Wrote {output}")
 
 

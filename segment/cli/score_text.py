@@ -3,6 +3,7 @@
 import math
 
 from segment.cli.terminal import print_table, say
+from segment.model.color_model import ColorModel
 from segment.model.scores import Score
 from segment.reports.text import percentage
 
@@ -29,11 +30,24 @@ def print_score(score: Score) -> None:
         say(f"  and {len(worst) - _MOST_IMAGES:,} with less")
 
 
-def print_accuracy(accuracy: Score | None) -> None:
+def print_left_out(model: ColorModel) -> None:
+    """What a learnt model's own labels say of it."""
     say("")
-    if accuracy is None:
-        say("Label a second image to see how accurate the model is.")
-        return
-    say("On the labelled pixels, with each image left out in turn:")
-    print_score(accuracy)
+    score, are_strokes = model.accuracy, model.settings["labels"] == "strokes"
+    if score is None:
+        say("Label a second image to see how well a model of one agrees with the labels of the other.")
+    elif are_strokes:
+        each = (
+            f"{name} {iou:.2f}"
+            for name, iou in zip(score.names, score.iou, strict=True)
+            if not math.isnan(iou)
+        )
+        say("Agreement with the strokes, with each image left out in turn:")
+        say(f"Mean IoU {score.mean_iou:.2f} ({', '.join(each)}).")
+    else:
+        say("On the labelled pixels, with each image left out in turn:")
+        print_score(score)
+    if are_strokes:
+        say("Strokes miss the borders and the faint parts, so they cannot tell how right whole images are.")
+        say("Measure that with `segment check`, or with `segment score` and full masks.")
     say("")

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from segment.model.color_model import ColorModel
 
 KIND = "colorseg model"
-FORMAT = 2  # the newest; a model that needs nothing of it is written as format 1
+# The newest. A model is written in the oldest that holds it: 2 added blends and learning, and 3 fine features.
+FORMAT = 3
 # What reading a damaged record raises.
 DAMAGE = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 _as_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -47,7 +48,7 @@ def model_document(model: "ColorModel") -> dict[str, Any]:
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
     document: dict[str, Any] = {
         "kind": KIND,
-        "format": FORMAT if mixture.blends or model.label_keys else 1,
+        "format": 2 if mixture.blends or model.label_keys else 1,
         "space": model.space,
         "classes": classes,
         "settings": model.settings,

@@ -5,6 +5,7 @@ from skimage.draw import disk
 
 import segment
 from evaluation.drawn_cards import with_card
+from scenes import ROOT
 from segment.base.settings import KINDS, METHODS
 from segment_kernels.compiler import KERNELS
 from segment_kernels.declarations import Routine
@@ -42,6 +43,7 @@ def test_public_calls_run_every_kernel(coffee, tmp_path, monkeypatch):
     segment.segment_image(with_card(photo, 30), 3, card=True)
     learnt = segment.fit_model([photo] * 2, labels=[marks - np.uint8(1)] * 2).segment(photo)
     learnt.objects(1, split=True).table, learnt.zones("2x2").table
+    segment.load_model(ROOT / "tests" / "data" / "model-format-3-fine.json").segment(photo)
     discs = np.zeros((60, 360), np.uint8)
     for x in range(20, 260, 40):
         discs[disk((30, x), 15)] = 255

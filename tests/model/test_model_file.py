@@ -64,7 +64,7 @@ def edited(change):
         (lambda: b"\x80\x04\x95pickle", "UTF-8"),
         (lambda: b"[" * 100_000, "not a colorseg model"),
         (lambda: b'{"classes": []}', "not a colorseg model"),
-        (lambda: edited(lambda file, *_: file.update(format=3)), "upgrade"),
+        (lambda: edited(lambda file, *_: file.update(format=4)), "upgrade"),
         (lambda: edited(lambda file, *_: file.update(space="hsv")), "space"),
         (lambda: edited(lambda file, *_: file.update(fit=3)), "damaged"),
         (lambda: edited(lambda _, entry, __: entry.update(name=7)), "name"),

@@ -311,6 +311,15 @@ def _registers(typing: Any) -> Any:
     return types.CPointer(FLOATS)(), emit
 
 
+@intrinsic
+def lanes_at_hand(typing: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        features = context.codegen().magic_tuple()[2]
+        return context.get_constant(types.intp, 16 if "+avx512f" in features else 4)
+
+    return types.intp(), emit
+
+
 lanes_in = _within(FLOATS)
 floats_in = _within(types.float32)
 doubles_in = _within(types.float64)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segment.base.planes import Planes
-from segment.model.learning.pyramid import BLACK_OFFSET, CONTRASTS, DIRECTIONS, LEVELS, feature_kinds
+from segment.model.learning.pyramid import BLACK_OFFSET, CONTRASTS, DIRECTIONS, LEVELS, sample_kinds
 
 _FARTHEST = 64.0  # pixels from the border; each doubling of the distance is as likely
 _BLUR = 0.37  # a level shows a border as a logistic curve, whose scale is this share of its square
@@ -42,7 +42,7 @@ def augment_borders(own: Planes, other: Planes, channels: int, random: np.random
 
 def augment_light(samples: Planes, channels: int, space: str, random: np.random.Generator) -> Planes:
     """(rows, N) samples, each as another camera might have shown it."""
-    kinds = np.array(["color"] * channels + feature_kinds(channels))[: len(samples)]
+    kinds = np.array(sample_kinds(channels))[: len(samples)]
     # Some samples hardly change, so that classes which differ only in shade stay apart in the usual light.
     strengths = random.random(samples.shape[1], np.float32) * 3**0.5
 

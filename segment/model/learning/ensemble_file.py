@@ -11,10 +11,10 @@ from segment.model.learning.ensemble import Ensemble, input_rows
 from segment.model.learning.network import Network
 from segment.model.learning.plain_colors import PlainColors
 from segment.model.learning.pyramid import FEATURES
-from segment.model.model_document import DAMAGE, FORMAT
+from segment.model.model_document import DAMAGE
 from segment_kernels.networks import ROWS
 
-_NETWORKS = ("squares", "pixels")
+_NETWORKS = ("squares", "pixels", "fine")
 _MOST_UNITS = 1024
 _LARGEST_WEIGHT = 1e20
 
@@ -25,7 +25,7 @@ def _as_lists(weights: Planes) -> Any:
 
 
 def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
-    networks = dict(zip(_NETWORKS, (ensemble.of_squares, ensemble.of_pixels), strict=True))
+    networks = dict(zip(_NETWORKS, ensemble.networks, strict=False))
     for output, owner in enumerate(ensemble.owners):
         weights = {name: _as_lists(network.second[output]) for name, network in networks.items()}
         if ensemble.plain:
@@ -35,7 +35,7 @@ def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
     document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
     if ensemble.plain:
         document["texture"]["plain"] = ensemble.plain.level
-    document["format"] = FORMAT
+    document["format"] = 3 if ensemble.fine else 2
 
 
 def read_ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
@@ -55,7 +55,8 @@ def _ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
         raise SegmentError("its texture is of a kind that this release does not know; upgrade colorseg")
     outputs = [[output for entry in entries for output in entry["outputs"]] for entries in classes]
     networks = []
-    for name, rows in zip(_NETWORKS, input_rows(channels), strict=True):
+    has_fine = any("fine" in entry for entry in (record, *(one for some in outputs for one in some)))
+    for name, rows in zip(_NETWORKS[: 2 + has_fine], input_rows(channels), strict=False):
         first = _weights(record[name], len(rows) + 1)
         if len(first) % ROWS or not all(outputs):
             raise ValueError
@@ -63,7 +64,7 @@ def _ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
     least, most = map(int, record["sides"])
     owners = np.repeat(np.arange(len(classes)), list(map(len, outputs)))
     plain = _plain(float(record["plain"]), classes) if "plain" in record else None
-    return Ensemble(networks[0], networks[1], owners, (least, most), plain)
+    return Ensemble(networks[0], networks[1], owners, (least, most), plain, *networks[2:])
 
 
 def _plain(level: float, classes: list[list[Any]]) -> PlainColors:

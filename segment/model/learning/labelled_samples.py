@@ -13,6 +13,7 @@ from segment.color.ranges import recorded_range
 from segment.color.spaces import convert
 from segment.io.annotations.label_pictures import LabelPicture, Numbers, Value
 from segment.model.learning.pyramid import FeaturePyramid
+from segment.model.learning.spills import at_edges
 
 _FOR_EACH_VALUE = 1500  # samples for every label value, so that a small class has enough
 _BY_AREA = 8000  # further samples, shared by area, so that a large class's rare colours are among them
@@ -32,11 +33,17 @@ class Samples(NamedTuple):
     channels: int  # of the colour
     stored_means: Doubles  # (values, stored channels)
     value_range: ValueRange | None
+    counted: int  # pixels
+    places: Numbers  # of the samples, in row order
+    at_edge: NDArray[np.bool_]  # of a stroke; meaningless if the labels turn out to be masks
 
     def thinned(self, share: float) -> "Samples":
         counts = np.ceil(self.counts * share).astype(np.int64)
         ranks = np.arange(self.rows.shape[1]) - np.repeat(self.counts.cumsum() - self.counts, self.counts)
-        return self._replace(counts=counts, rows=self.rows[:, ranks < np.repeat(counts, self.counts)])
+        kept = ranks < np.repeat(counts, self.counts)
+        return self._replace(
+            counts=counts, rows=self.rows[:, kept], places=self.places[kept], at_edge=self.at_edge[kept]
+        )
 
 
 def sample_labels(
@@ -44,9 +51,10 @@ def sample_labels(
 ) -> Samples:
     """The cost follows the number of runs in the labels. Without ``texture``, only colours are taken."""
     pyramid = FeaturePyramid.of(pixels, space, workers) if texture else None
-    lengths, codes = labels.lengths, labels.codes
+    lengths, codes, counted = labels.lengths, labels.codes, pixels.size
     if pixels.has_uncounted:
-        lengths, codes = _counted_runs(labels, pixels.counted().reshape(-1))
+        is_counted = pixels.counted().reshape(-1)
+        (lengths, codes), counted = _counted_runs(labels, is_counted), int(np.count_nonzero(is_counted))
     ends = lengths.cumsum()
     areas = np.bincount(codes + 1, lengths, len(labels.values) + 1)[1:].astype(np.int64)
     present = np.flatnonzero(areas)
@@ -76,6 +84,9 @@ def sample_labels(
         len(colors),
         means,
         recorded_range(pixels.levels),
+        counted,
+        np.concatenate(places),
+        at_edges(labels, pixels.shape, ys, xs),
     )
 
 

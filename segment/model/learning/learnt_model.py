@@ -8,7 +8,7 @@ from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.model.color_model import ColorModel
 from segment.model.color_posterior import ColorTable
-from segment.model.learning.ensemble import NEARBY, Ensemble
+from segment.model.learning.ensemble import Ensemble
 from segment.model.learning.ensemble_file import add_ensemble
 from segment.model.learning.pyramid import ALIGNMENT, REACH, FeaturePyramid
 from segment.model.posterior import PosteriorMap, SpatialPosterior
@@ -51,15 +51,16 @@ class LearntModel(ColorModel):
 class _LearntPosterior(SpatialPosterior):
     def __init__(self, pixels: Pixels, model: LearntModel, workers: Workers) -> None:
         super().__init__(pixels, model.mixture, model.space)
-        self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
-        pyramid = FeaturePyramid.of(pixels, model.space, workers)
-        self._ensemble, self._nearby = model.ensemble, pyramid.levels[NEARBY][: pyramid.channels]
-        self._square_scores = model.ensemble.square_scores(pyramid, workers)
+        self._ensemble, is_fine = model.ensemble, model.ensemble.fine is not None
+        if not is_fine:  # the fine network shares its work on squares among a span's rows, so it wants many
+            self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
+        self._pyramid = FeaturePyramid.of(pixels, model.space, workers, is_fine)
+        self._square_scores = model.ensemble.square_scores(self._pyramid, workers)
 
     def weigh(self, span: slice) -> tuple[Planes, Bytes]:
         colors = self.colors(span)
         prediction = self._ensemble.prediction(self.mixture, colors, span.stop - span.start)
         probabilities = self._ensemble.probabilities(
-            colors, span, self.pixels.shape[1], self._nearby, self._square_scores, prediction.soft
+            colors, span, self.pixels.shape[1], self._pyramid, self._square_scores, prediction.soft
         )
         return probabilities, prediction.unfamiliar

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.planes import Planes, padded
+from segment.model.learning.resampling import lines_for
 from segment_kernels.lanes import WIDTH
-from segment_kernels.networks import BLOCK, ROWS, forward, train
+from segment_kernels.networks import BLOCK, ROWS, forward, forward_with_squares, project, train
 
 BATCH = 4 * BLOCK
 _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP_STEPS = 0.02, 0.3, 20
@@ -78,6 +79,23 @@ class Network(NamedTuple):
         second = _padded_rows(self.second)
         scores = np.empty((len(second), inputs.shape[1]), np.float32)
         forward(inputs, self.first, second, np.empty((len(self.first), BLOCK), np.float32), scores)
+        return scores[: len(self.second)]
+
+    def scores_with_squares(
+        self, inputs: Planes, of_squares: Planes, shape: tuple[int, int], width: int, span: slice
+    ) -> Planes:
+        """(outputs, N) for a span of pixels in rows of ``width``, whose last features belong to squares.
+
+        Both are filled ``blank_inputs``, the second of a grid of that ``shape``. The first layer is linear, so
+        the squares' part of it is worked out once for each square, and then enlarged.
+        """
+        own, second = len(inputs) - 1, _padded_rows(self.second)
+        sums = np.empty((len(self.first), of_squares.shape[1]), np.float32)
+        project(of_squares, self.first[:, own:].copy(), sums)
+        grid = np.ascontiguousarray(sums[:, : shape[0] * shape[1]]).reshape(-1, *shape)
+        scores = np.empty((len(second), inputs.shape[1]), np.float32)
+        layers = self.first[:, :own].copy(), second
+        forward_with_squares(grid, width, span.start, span.stop, inputs, *layers, lines_for(grid), scores)
         return scores[: len(self.second)]
 
     def scores_of(self, features: Planes) -> Planes:

@@ -4,22 +4,23 @@ Level n of the pyramid has one value for each square of 2 ** n pixels. Model fil
 these features, so a change here needs a new ``FEATURES``.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.planes import Planes
-from segment.base.workers import Workers, spans
+from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert
-from segment_kernels.lanes import WIDTH
-from segment_kernels.pyramids import edge_strengths, enlarge_at, enlarge_span, halve
+from segment.model.learning import fine_features
+from segment.model.learning.resampling import bands, enlarge, halved
+from segment_kernels.networks import SQUARE
+from segment_kernels.pyramids import edge_strengths, enlarge_at, halve
 
 FEATURES = 1
 LEVELS = range(2, 8)
-SQUARE = 1 << LEVELS[0]
 # A part of an image has the same features as the whole if it starts at a multiple of ALIGNMENT, except within
 # REACH pixels of its cut sides.
 ALIGNMENT = 1 << LEVELS[-1]
@@ -31,7 +32,7 @@ CONTRASTS = {2: (0, 1), 3: (0, 2), 4: (1, 3), 5: (2,), 6: (3,), 7: ()}
 DIRECTIONS = {2: (), 3: (1,), 4: (2,), 5: (3,), 6: (), 7: ()}
 _EDGE_PLANES = (1, 4, 4, 4)  # of each level: the finest has no directions, which are mostly noise there
 _FLAT_OF_LIGHTNESS, _FLAT_OF_WHITE = 1e-3, 1e-4  # contrast below their sum means nothing
-_BAND_VALUES = 1 << 16
+_CONTRAST_TO_DEVIATION = 2  # for the detail that is finer than a square
 
 
 def feature_kinds(channels: int) -> list[str]:
@@ -45,10 +46,16 @@ def feature_kinds(channels: int) -> list[str]:
     ]
 
 
+def sample_kinds(channels: int) -> list[str]:
+    """What each row of a sample is: its colour, then the features of ``FeaturePyramid.at``."""
+    fine = fine_features.OF_SQUARES + fine_features.OF_PIXELS
+    return ["color"] * channels + feature_kinds(channels) + ["fine"] * fine
+
+
 class FeaturePyramid:
     """``levels`` holds each level's features (F, h, w). They depend on no model and no label."""
 
-    def __init__(self, pixels: Pixels, space: str, workers: Workers) -> None:
+    def __init__(self, pixels: Pixels, space: str, workers: Workers, fine: bool = True) -> None:
         self.space = space
         self.channels = 2 if space == "chroma" else pixels.channels
         self.levels: dict[int, Planes] = {}
@@ -64,28 +71,46 @@ class FeaturePyramid:
             edges = _EDGE_PLANES[level - 1] if level <= len(_EDGE_PLANES) else 0
             stack = self._halved(partial(_rows, stack), stack.shape, edges, workers)
             self.levels[level] = self._features(stack, level, pixels.white)
+        self.fine = None
+        self._layers = list(self.levels.items())
+        if fine:
+            self.fine = fine_features.FineFeatures(
+                lambda rows: self._lightness(rows_of_image(rows)),
+                pixels.shape,
+                self._standard(workers),
+                workers,
+            )
+            self._layers += self.fine.of_squares
 
     @classmethod
-    def of(cls, pixels: Pixels, space: str, workers: Workers) -> "FeaturePyramid":
-        return pixels.kept_features or cls(pixels, space, workers)
+    def of(cls, pixels: Pixels, space: str, workers: Workers, fine: bool = True) -> "FeaturePyramid":
+        return pixels.kept_features or cls(pixels, space, workers, fine)
 
     def at(self, ys: NDArray[np.int64], xs: NDArray[np.int64]) -> Planes:
-        """(features, N) at those pixels."""
-        planes = np.empty((len(feature_kinds(self.channels)), len(ys)), np.float32)
-        for level, rows in self._rows_of_levels():
-            enlarge_at(self.levels[level], 1 << level, ys, xs, planes[rows])
-        return planes
+        """(features, N) at those pixels: the surroundings, then the fine features of squares and of pixels."""
+        parts = [np.empty((len(features), len(ys)), np.float32) for _, features in self._layers]
+        for (level, features), part in zip(self._layers, parts, strict=True):
+            enlarge_at(features, 1 << level, ys, xs, part)
+        return np.concatenate([*parts, self.fine.at(ys, xs)] if self.fine else parts)
 
     def fill(self, span: slice, planes: Planes) -> None:
-        """Write the features of a span of the finest level's squares."""
-        width = self.levels[LEVELS[0]].shape[2]
-        for level, rows in self._rows_of_levels():
-            enlarge(self.levels[level], (1 << level) // SQUARE, width, span, planes[rows])
+        """Write the features of a span of the finest level's squares, as many as there are planes."""
+        width, row = self.levels[LEVELS[0]].shape[2], 0
+        for level, features in self._layers:
+            if row < len(planes):
+                enlarge(features, (1 << level) // SQUARE, width, span, planes[row : row + len(features)])
+            row += len(features)
 
-    def _rows_of_levels(self) -> Iterator[tuple[int, slice]]:
-        start = 0
-        for level, features in self.levels.items():
-            yield level, slice(start, start := start + len(features))
+    def _standard(self, workers: Workers) -> Planes:
+        """The lightness's local mean, and the inverse of its deviation."""
+        squares = self.levels[LEVELS[0]]
+        lightness = self._lightness(squares)
+        moments = np.stack([lightness, lightness * lightness, np.exp(squares[self.channels :]).sum(axis=0)])
+        for _ in range(LEVELS[0], fine_features.STANDARD_LEVEL):
+            moments = halved(moments, workers)
+        mean, square, contrast = moments
+        deviation = np.sqrt(np.maximum(square - mean * mean, 0)) + _CONTRAST_TO_DEVIATION * contrast
+        return np.stack([mean, 1 / deviation])
 
     def _lightness(self, stack: Planes) -> Planes:
         if self.space == "lab":
@@ -97,14 +122,14 @@ class FeaturePyramid:
     ) -> Planes:
         """The next level: the planes of this one, and then its own ``edges``."""
         planes, height, width = shape
-        halved = np.empty((planes + edges, -(-height // 2), -(-width // 2)), np.float32)
+        small = np.empty((planes + edges, -(-height // 2), -(-width // 2)), np.float32)
 
         def fill(rows: slice) -> None:
             wanted = np.arange(2 * rows.start - 2, 2 * rows.stop + 2).clip(0, height - 1)
             given = read(slice(int(wanted[0]), int(wanted[-1]) + 1))
             wanted -= wanted[0]
             line = np.empty(width + 3, np.float32)
-            halve(given.take(wanted[1:-1], axis=1), rows.start, 0, line, halved)
+            halve(given.take(wanted[1:-1], axis=1), rows.start, 0, line, small)
             if edges:
                 framed = np.empty((len(wanted), width + 2), np.float32)
                 framed[:, 1:-1] = self._lightness(given)[wanted]
@@ -114,10 +139,10 @@ class FeaturePyramid:
                 last = height - 2 * rows.start  # like the other planes, they repeat beyond the image
                 strengths[:, last + 1 :] = strengths[:, last : last + 1]
                 strengths[:, 0] = strengths[:, int(rows.start == 0)]
-                halve(strengths, rows.start, planes, line, halved)
+                halve(strengths, rows.start, planes, line, small)
 
-        workers.map(fill, spans(halved.shape[1], max(8, _BAND_VALUES // width)))
-        return halved
+        workers.map(fill, bands(small.shape[1], width))
+        return small
 
     def _features(self, stack: Planes, level: int, white: float) -> Planes:
         starts = self.channels + np.cumsum([0, *_EDGE_PLANES])
@@ -131,12 +156,3 @@ class FeaturePyramid:
 
 def _rows(stack: Planes, rows: slice) -> Planes:
     return stack[:, rows]
-
-
-def enlarge(small: Planes, factor: int, width: int, span: slice, planes: Planes) -> None:
-    """Write (D, h, w) values, interpolated at a span of a finer grid, to planes with WIDTH columns to spare."""
-    if factor == 1:
-        planes[:, : span.stop - span.start] = small.reshape(len(small), -1)[:, span]
-        return
-    lines = np.empty((len(small), small.shape[2] + WIDTH + 3), np.float32)
-    enlarge_span(small, factor, width, span.start, span.stop, lines, planes)

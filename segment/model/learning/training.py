@@ -4,7 +4,6 @@ The samples are shown under changed light, and their surroundings blurred by noi
 surroundings would otherwise tell the images apart instead of the classes.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from segment.base.workers import Workers
 from segment.model.learning.augmentation import augment_borders, augment_light
 from segment.model.learning.ensemble import Ensemble, input_rows
 from segment.model.learning.network import BATCH, Network
-from segment.model.learning.pyramid import feature_kinds
+from segment.model.learning.pyramid import sample_kinds
 
 DRAWS = 64 * BATCH
 _FINEST_NOISE = 0.05  # in a network's finest colour; like all noise, in standard deviations of the feature
@@ -31,35 +30,51 @@ class _Hyperparameters(NamedTuple):
 
 _SQUARES = _Hyperparameters(2, 48, 700, {"color": 0.37, "contrast": 0.85, "direction": 0.85})
 _PIXELS = _Hyperparameters(1, 32, 600, {"color": 1.5})
+# More units gain under 0.005 of IoU, and are most of the time of labelling. Strokes are few, and need more noise.
+_FINE_OF_STROKES = _Hyperparameters(
+    1, 32, 900, {"color": 0.37, "contrast": 0.85, "direction": 0.85, "fine": 0.4}
+)
+_FINE_OF_MASKS = _Hyperparameters(
+    1, 32, 2000, {"color": 0.5, "contrast": 0.5, "direction": 0.5, "fine": 0.05}
+)
 # With strokes and with full masks: the share of the samples that are moved to a made-up border,
 # and the pixel's own part of the scores.
 _NEAR_BORDERS, _PIXEL_WEIGHTS = (0.35, 0.15), (0.35, 0.2)
 _GREATER_WEIGHTS, _GAIN_FOR_MORE_WEIGHT = (0.5, 0.7, 0.9), 0.005
+_TRIAL_STEPS = 200  # more judge no better
+STROKE_COVERAGE = 0.5  # labels that cover less of their images count as strokes
+
+
+class Draws(NamedTuple):
+    """Samples in random order, in whole BATCHes."""
+
+    samples: Planes  # (rows, N)
+    labels: NDArray[np.int64]
+    channels: int
+    areas: Doubles  # each class's labelled pixels
+    coverage: float  # the share of the images that is labelled
+    sides: tuple[int, int]
 
 
 def train_ensemble(
-    samples: Planes,
-    targets: Planes,
-    channels: int,
-    areas: Doubles,
-    shapes: list[tuple[int, int]],
-    fitting: Fitting,
-    workers: Workers,
+    draws: Draws, fine_weight: float, fitting: Fitting, workers: Workers, is_trial: bool = False
 ) -> Ensemble:
-    """From (rows, DRAWS) shuffled samples and their (classes, DRAWS) targets.
-
-    ``areas`` are the classes' labelled pixels in images of those ``shapes``.
-    """
-    kinds = np.array(["color"] * channels + feature_kinds(channels))
-    all_settings, inputs = (_SQUARES, _PIXELS), input_rows(channels)
-    coverage, sides = areas.sum() / sum(map(math.prod, shapes)), sorted(map(max, shapes))
-    random = np.random.default_rng([fitting.seed, len(all_settings)])
-    near = np.flatnonzero(random.random(DRAWS) < np.interp(coverage, (0, 1), _NEAR_BORDERS))
-    samples = samples.copy()
-    samples[:, near] = augment_borders(
-        samples.take(near, axis=1), samples.take(near - 1, axis=1), channels, random
+    """``fine_weight`` is the fine network's part of the scores. A trial's networks are trained briefly."""
+    samples, labels, channels, areas, coverage, sides = draws
+    kinds, inputs = np.array(sample_kinds(channels)), input_rows(channels)
+    all_settings = [_SQUARES, _PIXELS]
+    if fine_weight:
+        all_settings.append(_FINE_OF_STROKES if coverage < STROKE_COVERAGE else _FINE_OF_MASKS)
+    if is_trial:
+        all_settings = [settings._replace(networks=1, steps=_TRIAL_STEPS) for settings in all_settings]
+    targets = (labels == np.arange(len(areas))[:, None]).astype(np.float32)
+    random = np.random.default_rng([fitting.seed, 2])
+    near = np.flatnonzero(random.random(len(labels)) < np.interp(coverage, (0, 1), _NEAR_BORDERS))
+    bordered = samples[: inputs[0][-1] + 1].copy()
+    bordered[:, near] = augment_borders(
+        bordered.take(near, axis=1), bordered.take(near - 1, axis=1), channels, random
     )
-    changed = augment_light(samples, channels, fitting.space, random)
+    changed = augment_light(bordered, channels, fitting.space, random)
 
     def train_one(job: tuple[int, int]) -> Network:
         settings, rows, random = (
@@ -67,7 +82,11 @@ def train_ensemble(
             inputs[job[0]],
             np.random.default_rng([fitting.seed, *job]),
         )
-        features, change = _standardised(changed[rows], np.flatnonzero(kinds[rows] == "color"), channels)
+        # No border can be made up in the fine features.
+        shown = (
+            augment_light(samples, channels, fitting.space, random) if "fine" in settings.noise else changed
+        )
+        features, change = _standardised(shown[rows], np.flatnonzero(kinds[rows] == "color"), channels)
         noise = np.array(
             [_FINEST_NOISE] * channels + [settings.noise[kind] for kind in kinds[rows][channels:]], np.float32
         )
@@ -75,18 +94,26 @@ def train_ensemble(
         return Network.trained(features, targets, settings.units, settings.steps, random).after(change)
 
     jobs = [(which, copy) for which, settings in enumerate(all_settings) for copy in range(settings.networks)]
-    networks = workers.map(train_one, jobs)
-    both = [Network.mean_of(networks[: _SQUARES.networks]), Network.mean_of(networks[_SQUARES.networks :])]
+    jobs.sort(key=lambda job: -len(inputs[job[0]]))  # the longest first
+    trained = dict(zip(jobs, workers.map(train_one, jobs), strict=True))
+    of_squares, of_pixels, *fine = (
+        Network.mean_of([trained[which, copy] for copy in range(settings.networks)])
+        for which, settings in enumerate(all_settings)
+    )
     usual = float(np.interp(coverage, (0, 1), _PIXEL_WEIGHTS))
-    scores = [network.scores_of(samples[rows]) for network, rows in zip(both, inputs, strict=True)]
-    weight = _pixel_weight(usual, scores[0], scores[1], targets.argmax(axis=0), areas)
+    scores = of_squares.scores_of(bordered[inputs[0]]), of_pixels.scores_of(bordered[inputs[1]])
+    weight, rest = _pixel_weight(usual, *scores, labels, areas), 1 - fine_weight
     return Ensemble(
-        both[0].times(1 - weight), both[1].times(weight), np.arange(len(targets)), (sides[0], sides[-1])
+        of_squares.times((1 - weight) * rest),
+        of_pixels.times(weight * rest),
+        np.arange(len(areas)),
+        sides,
+        fine=fine[0].times(fine_weight) if fine else None,
     )
 
 
 def _pixel_weight(
-    usual: float, of_squares: Planes, of_pixels: Planes, labels: NDArray[np.intp], areas: Doubles
+    usual: float, of_squares: Planes, of_pixels: Planes, labels: NDArray[np.int64], areas: Doubles
 ) -> float:
     """More than the ``usual`` if that labels the samples better, as it does for things thinner than a square.
 

@@ -20,19 +20,20 @@ from segment.mixture.methods import fit_rows
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
 from segment.model.fitting import shown_colors
+from segment.model.learning import spills
 from segment.model.learning.augmentation import augment_light
-from segment.model.learning.ensemble import Ensemble
+from segment.model.learning.fine_trial import TRIAL_DRAWS, fine_weight
 from segment.model.learning.labelled_samples import Samples
 from segment.model.learning.learnt_model import LearntModel
 from segment.model.learning.plain_colors import PlainColors
-from segment.model.learning.training import DRAWS, train_ensemble
+from segment.model.learning.training import DRAWS, STROKE_COVERAGE, Draws, train_ensemble
 from segment.model.scores import Counts, Score
 
 _MOST_SAMPLES = 400_000  # of all images together
 _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
+_FINE_FOR_THIN_STROKES = 0.6  # more finds fainter lines, but trusts a few strokes too far
 _COMPONENTS = 4  # of each class
 _DRAWS_PER_MIXTURE = 2048
-_SHADES, _LEAST_COLOR_GAP = np.array([0, 50, -50, 100, -100]), 20  # in levels of RGB
 _NEVER = 1e-30  # the weight of a class that nothing is labelled as
 
 
@@ -42,12 +43,17 @@ class _Pool(NamedTuple):
     rows: Planes
     labels: NDArray[np.int64]
     weights: Doubles  # the pixels that each stands for
+    at_edge: NDArray[np.bool_]  # of a stroke
+    patches: NDArray[np.int64]  # numbered from the top of each image
 
     @classmethod
     def of(cls, samples: Samples, legend: Legend) -> "_Pool":
         labels = np.repeat(np.array(legend.table(samples.values), np.int64), samples.counts)
         weights, kept = np.repeat(samples.areas / samples.counts, samples.counts), labels >= 0
-        return cls(samples.rows.compress(kept, axis=1), labels[kept], weights[kept])
+        are_strokes = weights[kept].sum() < STROKE_COVERAGE * samples.counted
+        patches = spills.patches_of(samples.places, samples.shape[1], labels + 1)
+        parts = samples.rows, labels, weights, samples.at_edge & are_strokes, patches
+        return cls(*(part.compress(kept, axis=-1) for part in parts))
 
 
 def bounded(each: Iterable[Samples]) -> list[Samples]:
@@ -97,36 +103,74 @@ class TrainingSet:
             if not area
         ]
         self._has_texture = len(self._all.rows) > self._channels
+        self._fine_weight: float | None = None  # until the first model has chosen it
 
     def model(self, workers: Workers) -> ColorModel:
         """The model of all the images, as yet without its accuracy."""
-        return self._fit(self._all.weights, self._images, workers)
+        return self._fit(np.ones(len(self._images), bool), workers)
 
     def accuracy(self, workers: Workers) -> Score | None:
-        """Leave-one-out cross-validation: each image's samples, as a model of the other images labels them."""
+        """Leave-one-out cross-validation: each image's samples, as a model of the other images labels them.
+
+        Only the fine features' weight is chosen once, from all the images.
+        """
         if len(self._images) < 2:
             return None
+        if self._has_texture and self._fine_weight is None:
+            self.model(workers)
         tables = np.array(workers.map(self._left_out, range(len(self._images))))
         images = tuple(samples.image for samples in self._images)
         return Score(self._names, images, tables, tuple(range(len(self._names))))
 
-    def _fit(self, weights: Doubles, images: list[Samples], workers: Workers) -> ColorModel:
-        """The model of the samples that have a weight, which are those of ``images``."""
+    def _fit(self, used: NDArray[np.bool_], workers: Workers) -> ColorModel:
+        """The model of the images that are ``used``."""
+        weights, has_thin_strokes = self._trusted(used)
+        pixels = self._all.weights[used[self._sources]].sum()
+        are_strokes = self._coverage(used) < STROKE_COVERAGE
         fitting, mixture = self._fitting, self._mixture(weights, workers)
         settings = {"method": "labels", "k": len(self._names), "seed": fitting.seed}
-        settings |= range_setting([self._range]) | {"images": len(images), "pixels": round(weights.sum())}
-        settings |= {"white": images[0].white} if fitting.space == "bands" else {}
+        settings |= range_setting([self._range]) | {"images": int(used.sum()), "pixels": round(pixels)}
+        settings |= {"labels": "strokes" if are_strokes else "masks"}
+        settings |= {"white": self._images[0].white} if fitting.space == "bands" else {}
         notices, keys = tuple(self._notices), self._legend.keys
         model = ColorModel(mixture, fitting.space, self._names, self._colors, settings, notices, None, keys)
         if not self._has_texture:
             return model
-        return LearntModel(**vars(model), ensemble=self._ensemble(weights, mixture, images, workers))
+        if self._fine_weight is None:
+            of_strokes = _FINE_FOR_THIN_STROKES * has_thin_strokes
+            self._fine_weight = of_strokes if are_strokes else self._try_fine_features(weights, workers)
+        draws = self._draws(weights, DRAWS, used)
+        ensemble = train_ensemble(draws, self._fine_weight, fitting, workers)
+        plain = PlainColors.of(mixture, fitting.space, draws.samples[: self._channels], draws.labels)
+        return LearntModel(**vars(model), ensemble=ensemble._replace(plain=plain))
+
+    def _trusted(self, used: NDArray[np.bool_]) -> tuple[Doubles, bool]:
+        """The samples' weights in those images, less any spills; and whether a thin class has strokes."""
+        pool, thin = self._all, None
+        weights = pool.weights * used[self._sources] * np.where(pool.at_edge, spills.DOUBTED, 1)
+        if self._has_texture and self._coverage(used) < STROKE_COVERAGE:
+            draws = self._draws(weights, TRIAL_DRAWS, used)
+            thin = spills.thin_class(draws.samples, draws.labels)
+        if thin is not None:
+            patches = pool.patches + self._sources * (pool.patches.max() + 1)
+            ignored = pool.at_edge | ~used[self._sources]
+            weights[spills.crossed(thin, pool.rows, pool.labels, patches, ignored)] *= spills.DOUBTED
+        return weights, thin is not None
+
+    def _try_fine_features(self, weights: Doubles, workers: Workers) -> float:
+        """Each class is cut in two: its first images and its last, or the top and the bottom of its only one."""
+        labels, every = self._all.labels, np.ones(len(self._images), bool)
+        order, counts = np.lexsort((self._all.patches, self._sources, labels)), np.bincount(labels)
+        is_first = order.argsort() < (counts.cumsum() - counts / 2)[labels]
+        if is_first.all():
+            return 0.0
+        halves = [self._draws(weights * half, TRIAL_DRAWS, every) for half in (is_first, ~is_first)]
+        return fine_weight(halves, len(self._images), self._fitting, workers)
 
     def _left_out(self, image: int) -> Counts:
         """The image's confusion matrix under a model that has seen none of its samples."""
         pool, classes = self._pools[image], len(self._names)
-        others = self._images[:image] + self._images[image + 1 :]
-        model = self._fit(self._all.weights * (self._sources != image), others, ONE_THREAD)
+        model = self._fit(np.arange(len(self._images)) != image, ONE_THREAD)
         found = model.sample_probabilities(pool.rows).argmax(axis=0)
         table = np.bincount(pool.labels * (classes + 1) + found, pool.weights, classes * (classes + 1))
         # Rounding the running sums keeps each class's pixels exact.
@@ -146,17 +190,18 @@ class TrainingSet:
         drawn = np.searchsorted(running, (np.arange(count) + 0.5) * (running[-1] / count))
         return random.permutation(drawn)
 
-    def _ensemble(
-        self, weights: Doubles, mixture: Mixture, images: list[Samples], workers: Workers
-    ) -> Ensemble:
-        labels, fitting, random = self._all.labels, self._fitting, np.random.default_rng(self._fitting.seed)
-        chances = weights * (self._priors(weights) / np.maximum(self._areas(weights), 1))[labels]
-        drawn = self._draw(chances, DRAWS, random)
-        rows = self._all.rows.take(drawn, axis=1)
-        targets = (labels[drawn] == np.arange(len(self._names))[:, None]).astype(np.float32)
-        shapes, areas = [samples.shape for samples in images], self._areas(weights)
-        ensemble = train_ensemble(rows, targets, self._channels, areas, shapes, fitting, workers)
-        return ensemble._replace(plain=PlainColors.of(mixture, fitting.space, int(np.count_nonzero(areas))))
+    def _draws(self, weights: Doubles, count: int, used: NDArray[np.bool_]) -> Draws:
+        labels, areas = self._all.labels, self._areas(weights)
+        chances = weights * (self._priors(weights) / np.maximum(areas, 1e-9))[labels]
+        drawn = self._draw(chances, count, np.random.default_rng(self._fitting.seed))
+        longer = np.array([max(samples.shape) for samples in self._images])[used]
+        rows, sides = self._all.rows.take(drawn, axis=1), (int(longer.min()), int(longer.max()))
+        return Draws(rows, labels[drawn], self._channels, areas, self._coverage(used), sides)
+
+    def _coverage(self, used: NDArray[np.bool_]) -> float:
+        """The share of those images' counted pixels that is labelled."""
+        counted = np.array([samples.counted for samples in self._images])
+        return float(self._all.weights[used[self._sources]].sum() / counted[used].sum())
 
     def _mixture(self, weights: Doubles, workers: Workers) -> Mixture:
         """A mixture of each class's colours. Without texture it does the labelling, so its light is augmented."""
@@ -180,18 +225,9 @@ class TrainingSet:
 
     @cached_property
     def _colors(self) -> tuple[str, ...]:
-        """Each class's mean colour, unless an earlier class has taken it."""
+        """Each class's mean colour."""
         sums = np.zeros((len(self._names) + 1, self._images[0].stored_means.shape[1]))
         for samples in self._images:
             np.add.at(sums, self._legend.table(samples.values), samples.stored_means * samples.areas[:, None])
         means = sums[:-1] / np.maximum(self._areas(self._all.weights), 1)[:, None]
-        return tuple(map(hex_color, _distinct_shades(shown_colors(means, self._images[0].white))))
-
-
-def _distinct_shades(colors: Doubles) -> Doubles:
-    """Classes that differ only in texture get lighter or darker shades, or their pictures would show nothing."""
-    for label in range(1, len(colors)):
-        shades = (colors[label] + _SHADES[:, None]).clip(0, 255)
-        gaps = np.abs(shades[:, None] - colors[:label]).max(axis=2).min(axis=1)
-        colors[label] = shades[np.minimum(gaps, _LEAST_COLOR_GAP).argmax()]
-    return colors
+        return tuple(map(hex_color, shown_colors(means, self._images[0].white)))

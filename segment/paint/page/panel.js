@@ -59,9 +59,9 @@ export function hintFor(state, chosen, mode, images) {
 }
 
 function accuracyText({ accuracy }, painted) {
-  if (!accuracy) return painted < 2 ? "Strokes on a second image give an accuracy." : "Working out the accuracy…";
+  if (!accuracy) return painted < 2 ? "Paint a second image to compare the model with strokes that it has not seen." : "Comparing with the strokes…";
   const each = accuracy.names.flatMap((name, label) => (accuracy.iou[label] === null ? [] : `${name} ${accuracy.iou[label].toFixed(2)}`));
-  return `Accuracy on the strokes of each image when it is left out: mean IoU ${accuracy.mean_iou.toFixed(2)} (${each.join(", ")}).`;
+  return `Agreement with each image's strokes when it is left out: mean IoU ${accuracy.mean_iou.toFixed(2)} (${each.join(", ")}). Strokes miss the borders, so whole images may be far less right: measure that with “segment check”.`;
 }
 
 export function showAdvice(state, images) {

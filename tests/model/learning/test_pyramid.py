@@ -6,7 +6,8 @@ from segment.base.journal import Journal
 from segment.base.settings import Reading
 from segment.base.workers import Workers
 from segment.model.learning.network import blank_inputs
-from segment.model.learning.pyramid import ALIGNMENT, REACH, SQUARE, FeaturePyramid, enlarge, feature_kinds
+from segment.model.learning.pyramid import ALIGNMENT, REACH, SQUARE, FeaturePyramid, feature_kinds
+from segment.model.learning.resampling import enlarge
 from segment.run.sources.loading import load_pixels
 
 

@@ -24,8 +24,14 @@ def test_texture_parts_classes_of_one_colour(model):
     assert model.score(NEW, TRUTHS).mean_iou > 0.85
     assert plain.score(NEW, TRUTHS).iou[0] > 0.9 and plain.score(NEW, TRUTHS).mean_iou < 0.7
     assert plain.accuracy.mean_iou < 0.7
-    assert np.abs(np.subtract(*map(rgb_of, model.colors[1:]))).max() >= 20
     assert (plain.segment(NEW[0][::2, ::-1]).labels == plain.segment(NEW[0]).labels[::2, ::-1]).all()
+
+
+def test_a_class_has_the_mean_colour_of_its_pixels(model):
+    for label, color in enumerate(model.colors):
+        assert rgb_of(color) == pytest.approx(
+            np.array(IMAGES)[np.array(LABELS) == label].mean(axis=0), abs=1.5
+        )
 
 
 @pytest.mark.parametrize("darker", [35, 80])
@@ -41,6 +47,19 @@ def test_lines_one_pixel_wide_are_found(darker):
 def test_strokes_are_enough():
     strokes = [np.where(np.arange(320) % 60 < 2, labels, np.uint8(255)) for labels in LABELS]
     assert fit_model(iter(IMAGES), labels=iter(strokes)).score(NEW, TRUTHS).mean_iou > 0.8
+
+
+def test_full_labels_within_a_small_mask_are_no_strokes():
+    mask = np.indices((240, 320))[1] < 100
+    assert fit_model(IMAGES[0], labels=LABELS[0], mask=mask, texture=False).settings["labels"] == "masks"
+
+
+def test_a_grey_image_is_not_labelled_by_its_shades_alone():
+    assert fit_model(IMAGES[0][..., 1], labels=LABELS[0]).ensemble.plain is None
+    flat, truth = stripes([(60,) * 3, (180,) * 3], [150, 50], 60), np.repeat(np.uint8([0, 1]), [150, 50])
+    strokes = np.full((60, 200), 255, np.uint8)
+    strokes[10:50, [70, 180]] = 0, 1
+    assert (fit_model(flat, labels=strokes).segment(flat).labels == truth).all()
 
 
 @pytest.mark.parametrize("space", ["lab", "rgb", "chroma", "bands"])
