@@ -1,4 +1,4 @@
-"""Make the pictures of the measuring recipes, from generated scenes."""
+"""Make the pictures of the recipes. images/README.md credits the photographs."""
 
 import json
 import tempfile
@@ -7,13 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
+import skimage.data
+from PIL import Image, ImageOps
 
-from evaluation.trays import ellipse, photographed, tray
-from segment import segment_files
+from segment import fit_model, read_image, segment_files
 
 PICTURES = Path(__file__).resolve().parent.parent / "docs" / "pictures"
 SHAPE = 300, 800
+STROKE_COLORS = np.uint8([(40, 110, 255), (255, 220, 0), (255, 50, 50)])
 
 
 def _blotches(seed, size):
@@ -28,28 +29,63 @@ def _painted(labels, colors):
     return image.clip(0, 255).astype(np.uint8)
 
 
-def seeds():
-    mask = np.pad(tray((SHAPE[0], SHAPE[1] - 130), 75, 34, 18, seed=3), ((0, 0), (130, 0)))
-    mask[40:160, 30:110] = True
-    options = {"objects": "seed", "split": True, "min_size": 8, "reference_area": "6cm2"}
-    return photographed(mask), {"classes": {"card": "#c4cad0", "seed": "#6e4628"}, **options}
+def _taught(photo, strokes):
+    """The model of some strokes, each a line through x, y, x, y and so on; and the photograph with them on it."""
+    labels = np.full(photo.shape[:2], 255, np.uint8)
+    for label, lines in enumerate(strokes.values()):
+        cv2.polylines(labels, [np.int32(line).reshape(-1, 2) for line in lines], False, label, 5)
+    shown = photo.copy()
+    shown[labels != 255] = STROKE_COLORS[labels[labels != 255]]
+    return fit_model([photo], labels=[labels], names=[*strokes]), shown
 
 
-def leaves():
-    labels, spots = np.zeros(SHAPE, int), _blotches(1, 4)
-    for place, (angle, threshold) in enumerate([(1.2, 2.2), (1.7, 1.5), (1.4, 0.9), (2.0, 0.3)]):
-        rows, columns = np.nonzero(ellipse(260, 130, angle))
-        leaf = rows + 17, columns + 190 * place - 20
-        labels[leaf] = 1 + (spots[leaf] > threshold)
-    colors = {"paper": (245, 245, 240), "healthy": (70, 120, 50), "lesion": (150, 100, 40)}
-    return _painted(labels, [*colors.values()]), {
-        "classes": colors,
-        "objects": "healthy+lesion",
-        "min_size": 500,
+def _saved(kind, photo, **options):
+    Image.fromarray(photo).save("a.png")
+    segment_files("a.png", "out", save=kind, **options)
+    return read_image(f"out/{kind}/a.png.jpg")
+
+
+def coins():
+    photo = np.dstack([skimage.data.coins()] * 3)
+    strokes = {
+        "cloth": [
+            (8, 8, 200, 12),
+            (10, 90, 375, 92),
+            (74, 30, 74, 145),
+            (20, 230, 370, 228),
+            (208, 230, 208, 290),
+        ],
+        "coin": [
+            (27, 54, 62, 54),
+            (335, 20, 335, 68),
+            (190, 124, 221, 124),
+            (90, 266, 130, 266),
+            (358, 250, 358, 285),
+        ],
     }
+    model, shown = _taught(photo, strokes)
+    return [shown, _saved("objects", photo, model=model, objects="coin", split=True, min_size=300)]
+
+
+def stain():
+    photo = skimage.data.immunohistochemistry()
+    strokes = {
+        "glass": [(8, 305, 36, 345, 28, 385), (445, 415, 445, 465), (345, 135, 372, 183)],
+        "tissue": [(110, 255, 200, 295, 285, 240), (180, 350, 215, 480), (490, 30, 485, 280, 405, 370)],
+        "stain": [
+            (30, 100, 215, 235),
+            (290, 160, 400, 275),
+            (410, 60, 445, 180),
+            (70, 300, 140, 470),
+            (270, 380, 350, 470),
+        ],
+    }
+    model, shown = _taught(photo, strokes)
+    return [shown, model.segment(photo).overlay()]
 
 
 def plots():
+    """A drawing, for want of an openly licensed photograph of a trial."""
     y, x = np.indices(SHAPE)
     vigour = np.random.default_rng(2).uniform(-0.8, 1.2, (2, 5))[y // 150, x // 160]
     in_a_plot = (abs(x % 160 - 80) < 66) & (abs(y % 150 - 75) < 60)
@@ -68,13 +104,12 @@ def plots():
     ]
     Path("plots.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     colors = {"soil": (120, 95, 75), "plant": (70, 140, 55)}
-    return _painted(plants.astype(int), [*colors.values()]), {"classes": colors, "zones": "plots.geojson"}
+    photo = _painted(plants.astype(int), [*colors.values()])
+    return [_saved("zones", photo, classes=colors, zones="plots.geojson")]
 
 
 def make():
-    for scene, folder in (seeds, "objects"), (leaves, "objects"), (plots, "zones"):
+    for scene in coins, stain, plots:
         with tempfile.TemporaryDirectory() as place, chdir(place):
-            photo, options = scene()
-            Image.fromarray(photo).save("a.png")
-            segment_files("a.png", "out", save=folder, **options)
-            Image.open(f"out/{folder}/a.png.jpg").save(PICTURES / f"{scene.__name__}.jpg", quality=80)
+            pictures = [ImageOps.contain(Image.fromarray(picture), (800, 420)) for picture in scene()]
+            Image.fromarray(np.hstack(pictures)).save(PICTURES / f"{scene.__name__}.jpg", quality=80)
