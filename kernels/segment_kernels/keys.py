@@ -1,7 +1,7 @@
 """8-bit pixels as keys: packing, exact counting and painting.
 
-A key holds the top five bits of red, green and blue, then the low three of each. Similar colours lie
-close together in a table indexed by key, so the part that a photograph touches stays in the cache.
+A key holds the top five bits of red, green and blue, then the low three of each. So each run of 512 keys is a
+*block*: a cube of 8 levels a side. A photograph touches a few thousand of them, which stay in the cache.
 """
 
 from typing import Any
@@ -23,8 +23,10 @@ from segment_kernels.lanes import (
 )
 
 UNCOUNTED_KEY = 1 << 24  # It has a place in every table, so that no loop needs a branch for it.
-TABLE_SIZE = UNCOUNTED_KEY + 64
+_BLOCK_BITS = 9
+BLOCK, BLOCKS = 1 << _BLOCK_BITS, UNCOUNTED_KEY >> _BLOCK_BITS
 SPILL = 255  # Each overflow of a one-byte counter stands for this many pixels.
+_GOLDEN_STEP = 40503  # Its multiples spread evenly over 16 bits.
 _STREAM_LENGTH = 4000  # ``count`` takes keys in turn from two places this far apart.
 
 
@@ -126,60 +128,108 @@ def to_rgb(keys: In1[np.uint32], picture: Out1[np.uint8]) -> None:
 
 
 @kernel
-def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]) -> int:
-    """Count (N,) keys in ``table`` (TABLE_SIZE,), whose one-byte counters keep it in the cache.
+def count(
+    keys: In1[np.uint32], starts: Out1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]
+) -> int:
+    """Count (N,) keys in one-byte counters. Only the blocks that occur get any, which keeps them in the cache.
 
-    A full counter starts again and adds its key to ``spilled`` (N // SPILL,). Returns how many did.
+    ``starts`` (BLOCKS + 1,) comes as zeros, and gets each block's place in ``table`` (BLOCK * (BLOCKS + 2),), where
+    the first block is left empty. A full counter starts again and adds its key to ``spilled`` (N // SPILL,).
+    Returns how many did.
     """
-    spills = 0
+    spills, end = 0, _new_block(table, 0)
     # Neighbours often share a counter; alternating between two places hides the wait for it.
     for start in range(0, len(keys), 2 * _STREAM_LENGTH):
-        block = keys[start : start + 2 * _STREAM_LENGTH]
-        half = len(block) // 2
-        first, second = block[:half], block[half:]
+        some = keys[start : start + 2 * _STREAM_LENGTH]
+        half = len(some) // 2
+        first, second = some[:half], some[half:]
         for i in range(half):
-            spills = _increment(second[i], table, spilled, _increment(first[i], table, spilled, spills))
+            spills, end = _increment(first[i], starts, table, spilled, spills, end)
+            spills, end = _increment(second[i], starts, table, spilled, spills, end)
         if len(second) > half:
-            spills = _increment(second[half], table, spilled, spills)
+            spills, end = _increment(second[half], starts, table, spilled, spills, end)
     return spills
 
 
 @helper
-def _increment(key: Any, table: Any, spilled: Any, spills: int) -> int:
-    table[key] += 1
-    if table[key] != 0:
-        return spills
-    table[key], spilled[spills] = 1, key
-    return spills + 1
+def _new_block(table: Any, start: int) -> int:
+    for i in range(np.uint64(start), np.uint64(start + BLOCK)):
+        table[i] = 0
+    return start + BLOCK
+
+
+@helper
+def _increment(key: Any, starts: Any, table: Any, spilled: Any, spills: int, end: int) -> tuple[int, int]:
+    start = starts[np.uint64(key >> _BLOCK_BITS)]
+    if start == 0:
+        start = starts[np.uint64(key >> _BLOCK_BITS)] = np.uint32(end)
+        end = _new_block(table, end)
+    at = np.uint64(start + (key & (BLOCK - 1)))
+    table[at] += 1
+    if table[at] != 0:
+        return spills, end
+    table[at], spilled[spills] = 1, key
+    return spills + 1, end
 
 
 @kernel
-def measurer(tables: In2[np.uint8], start: int, present: Out1[np.int64]) -> None:
-    """Overwrite ``present`` (words,) with a bit for each key from ``start`` on, set if it was counted.
+def mark_present(
+    blocks: In1[np.int64], starts: In2[np.uint32], tables: In2[np.uint8], present: Out2[np.int64]
+) -> None:
+    """Overwrite ``present`` (B, BLOCK // 64) with a bit for each key of the (B,) blocks, set if it was counted.
 
-    ``tables`` (threads, TABLE_SIZE) are those of ``count``.
+    ``starts`` and ``tables`` have a row for each call of ``count``.
     """
-    for word in range(len(present)):
-        bits = 0
-        for part in range(len(tables)):
-            bits |= nonzero_bytes(tables, (part, start + 64 * word))
-        present[word] = bits
+    for row in range(len(blocks)):
+        for word in range(BLOCK // 64):
+            bits = 0
+            for part in range(len(tables)):
+                bits |= nonzero_bytes(tables, (part, starts[part, blocks[row]] + 64 * word))
+            present[row, word] = bits
 
 
 @kernel
 def collect(
-    tables: In2[np.uint8], start: int, present: In1[np.int64], keys: Out1[np.uint32], counts: Out1[np.int64]
+    blocks: In1[np.int64],
+    starts: In2[np.uint32],
+    tables: In2[np.uint8],
+    present: In2[np.int64],
+    keys: Out1[np.uint32],
+    counts: Out1[np.int64],
 ) -> None:
     """Write to ``keys`` (N,) those that are ``present``, rising, and to ``counts`` (N,) their sums over ``tables``."""
     found = np.uint64(0)
-    for word in range(len(present)):
-        bits = present[word]
-        while bits:
-            key, pixels = np.uint64(start + 64 * word + trailing_zeros(bits)), 0
-            for part in range(len(tables)):
-                pixels += tables[part, key]
-            keys[found], counts[found] = key, pixels
-            found, bits = found + np.uint64(1), bits & (bits - 1)
+    for row in range(len(blocks)):
+        block = np.uint64(blocks[row])
+        for word in range(BLOCK // 64):
+            bits = present[row, word]
+            while bits:
+                place, pixels = 64 * word + trailing_zeros(bits), 0
+                for part in range(len(tables)):
+                    pixels += tables[part, np.uint64(starts[part, block] + place)]
+                keys[found], counts[found] = blocks[row] * BLOCK + place, pixels
+                found, bits = found + np.uint64(1), bits & (bits - 1)
+
+
+@kernel
+def thin(
+    keys: In1[np.uint32], counts: In1[np.int64], step: int, kept: Out1[np.uint32], weights: Out1[np.int64]
+) -> int:
+    """A stratified sample of (N,) rising keys; returns its size. ``kept`` and ``weights`` get it.
+
+    A stratum is a run of keys that ends with its block, or once it has ``step`` pixels. One of its pixels stands for all.
+    """
+    found, start, size = 0, np.uint64(0), np.uint64(len(counts))
+    while start < size:
+        stop, pixels = start, 0
+        while stop < size and pixels < step and keys[stop] ^ keys[start] < BLOCK:
+            pixels, stop = pixels + counts[stop], stop + np.uint64(1)
+        remaining = ((found * _GOLDEN_STEP) & 0xFFFF) * pixels >> 16
+        while remaining >= counts[start]:
+            remaining, start = remaining - counts[start], start + np.uint64(1)
+        kept[found], weights[found] = keys[start], pixels
+        found, start = found + 1, stop
+    return found
 
 
 @kernel
@@ -205,6 +255,28 @@ def sum_colors(
         sums[labels[i], 0] += counts[i]
         for channel, value in enumerate(channels_of(np.int64(keys[i]))):
             sums[labels[i], np.uint64(channel + 1)] += counts[i] * value
+
+
+@kernel
+def lay_out(
+    keys: In1[np.uint32], values: In1[np.uint8], starts: Out1[np.uint32], table: Out1[np.uint8]
+) -> None:
+    """Put (N,) values in ``table``, at the places of their rising keys. It and ``starts`` are as in ``count``."""
+    block, start = -1, 0
+    for i in range(len(values)):
+        start += BLOCK * (keys[i] >> _BLOCK_BITS != block)
+        block = keys[i] >> _BLOCK_BITS
+        starts[np.uint64(block)] = start
+        table[np.uint64(start + (keys[i] & (BLOCK - 1)))] = values[i]
+
+
+@kernel
+def look_up(
+    keys: In1[np.uint32], starts: In1[np.uint32], table: In1[np.uint8], values: Out1[np.uint8]
+) -> None:
+    """Overwrite ``values`` (N,) with those that ``lay_out`` gave the keys."""
+    for i in range(len(values)):
+        values[i] = table[np.uint64(starts[np.uint64(keys[i] >> _BLOCK_BITS)] + (keys[i] & (BLOCK - 1)))]
 
 
 @kernel

@@ -32,7 +32,18 @@ FIRST_RUN: list[Variant] = [
     *((f"segment_kernels.cell_moments.{name}", (3,)) for name in ("add_points", "add_cells", "describe")),
     *(
         (f"segment_kernels.keys.{name}", ())
-        for name in ("count_runs", "unpack", "sum_colors", "paint", "to_rgb")
+        for name in (
+            "count",
+            "mark_present",
+            "collect",
+            "thin",
+            "count_runs",
+            "unpack",
+            "sum_colors",
+            "lay_out",
+            "look_up",
+            "to_rgb",
+        )
     ),
     ("segment_kernels.keys.paint_rgb", (np.dtype(np.uint8),)),
     ("segment_kernels.classify.count_labels", ()),

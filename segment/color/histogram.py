@@ -1,6 +1,6 @@
 """Colour histograms. They add, so one image, a folder and a tiled slide are all fitted the same way."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -15,12 +15,14 @@ from segment.base.workers import ONE_THREAD, Workers, spans
 from segment.color.ranges import agreed_range
 from segment.color.spaces import convert, convert_cells
 from segment.mixture.cells import CellGrid, cell_points, finest_step
+from segment.mixture.mixture import Mixture, Prediction
 from segment_kernels import keys as key_kernels
 
-# Each counting thread has a table of its own, of 16 MB, and needs this many pixels to repay adding it in.
+# Each counting thread has a table of its own, of up to 16 MB, and needs this many pixels to repay adding it in.
 _MOST_TABLES = 8
 _PIXELS_PER_EXTRA_TABLE = 2_000_000
-_MOST_PIXELS_TO_SORT = 750_000  # beyond this, clearing and scanning a table is quicker
+_MOST_PIXELS_TO_SORT = 60_000  # beyond this, a table is quicker
+_BLOCKS_PER_TASK = 1024
 _CELL_TABLE_BYTES = 5 << 20
 
 
@@ -49,33 +51,36 @@ def _count_in_tables(
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     parts = min(workers.threads, _MOST_TABLES, len(keys) // _PIXELS_PER_EXTRA_TABLE + 1)
     pieces = spans(len(keys), -(-len(keys) // parts))
-    tables = np.empty((parts, key_kernels.TABLE_SIZE), np.uint8)
+    starts = np.zeros((parts, key_kernels.BLOCKS + 1), np.uint32)
+    tables = np.empty((parts, key_kernels.BLOCK * (key_kernels.BLOCKS + 2)), np.uint8)
 
     def count(part: int) -> NDArray[np.uint32]:
-        tables[part] = 0
         spilled = np.empty(len(keys[pieces[part]]) // key_kernels.SPILL, np.uint32)
-        return spilled[: key_kernels.count(keys[pieces[part]], tables[part], spilled)]
+        return spilled[: key_kernels.count(keys[pieces[part]], starts[part], tables[part], spilled)]
 
     common, spills = _count_by_sorting(np.concatenate(workers.map(count, range(parts))))
-    distinct, counts = _collect(tables, workers)
+    distinct, counts = _collect(starts, tables, workers)
     counts[np.searchsorted(distinct[: len(counts)], common[: len(spills)])] += spills * key_kernels.SPILL
     return distinct, counts
 
 
-def _collect(tables: Bytes, workers: Workers) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """The keys in the tables and their counts. Each thread takes ranges of keys, once it knows where they go."""
-    ranges = 1 if workers.threads == 1 else 4 * workers.threads
-    present = np.empty(key_kernels.UNCOUNTED_KEY // 64, np.int64)
-    pieces = spans(len(present), -(-len(present) // ranges))
+def _collect(
+    starts: NDArray[np.uint32], tables: Bytes, workers: Workers
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The keys in the tables and their counts. Each thread takes some blocks, once it knows where their keys go."""
+    blocks = np.flatnonzero(starts[:, :-1].any(axis=0)).astype(np.int64, copy=False)
+    present = np.empty((len(blocks), key_kernels.BLOCK // 64), np.int64)
+    pieces = spans(len(blocks), _BLOCKS_PER_TASK)
 
-    def count_present(words: slice) -> int:
-        key_kernels.measurer(tables, 64 * words.start, present[words])
-        return int(np.bitwise_count(present[words].view(np.uint64)).sum(dtype=np.uint32))
+    def count_present(some: slice) -> int:
+        key_kernels.mark_present(blocks[some], starts, tables, present[some])
+        return int(np.bitwise_count(present[some].view(np.uint64)).sum(dtype=np.uint32))
 
     def collect(piece: int) -> None:
-        words, at = pieces[piece], offsets[piece]
-        key_kernels.collect(tables, 64 * words.start, present[words], distinct[at:], counts[at:])
+        some, at = pieces[piece], offsets[piece]
+        key_kernels.collect(blocks[some], starts, tables, present[some], distinct[at:], counts[at:])
 
+    workers = workers if len(tables) > 1 else ONE_THREAD
     offsets = [0, *accumulate(workers.map(count_present, pieces))]
     distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.empty(offsets[-1], np.int64)
     workers.map(collect, range(len(pieces)))
@@ -91,6 +96,8 @@ class ExactHistogram:
     channels: int = 3  # 1 for a single band, which is packed as a grey
     white: float = 255.0
     value_range: ValueRange | None = None  # of the samples, if they had no white of their own
+    # The latest of ``predicted``: a fit needs it for the classes' colours, and then labelling does.
+    _latest: dict[Any, Prediction] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def of_keys(cls, keys: NDArray[np.uint32], channels: int, workers: Workers) -> "ExactHistogram":
@@ -121,6 +128,32 @@ class ExactHistogram:
 
         converted = workers.map(fill, spans(len(self.keys), 3 * CHUNK) or [slice(0, 0)])[0]
         return Points(converted[: self.channels], weights, NO_COLUMNS, len(self), self.pixels)
+
+    def predicted(
+        self, mixture: Mixture, space: str, workers: Workers, min_confidence: float = 0.0
+    ) -> Prediction:
+        """Each colour's label, and whether it is unfamiliar."""
+        if (known := self._latest.get((mixture, min_confidence))) is not None:
+            return known
+        labels, unfamiliar = np.empty((2, len(self)), np.uint8)
+
+        def predict(span: slice) -> None:
+            planes, size = convert(self.stored_planes(span), space), span.stop - span.start
+            labels[span], unfamiliar[span], _ = mixture.classify(planes, size, min_confidence=min_confidence)
+
+        workers.map(predict, mixture.spans(len(self)))
+        self._latest.clear()
+        return self._latest.setdefault((mixture, min_confidence), Prediction(labels, unfamiliar, NO_COLUMNS))
+
+    def thinned(self, size: int) -> "ExactHistogram":
+        """About that many colours that stand for all, and one more for each block, so that no rare colour is lost."""
+        keys, counts = (
+            np.empty(padded(size + key_kernels.BLOCKS), np.uint32),
+            np.empty(size + key_kernels.BLOCKS, np.int64),
+        )
+        kept = key_kernels.thin(self.keys, self.counts, -(-self.pixels // size), keys, counts)
+        keys[kept : padded(kept)] = 0
+        return replace(self, keys=keys[: padded(kept)], counts=counts[:kept], _latest={})
 
     def sums(self, labels: Bytes) -> Doubles:
         """(256, 1 + channels): the pixels with each label, given for each colour, and their stored sums."""

@@ -20,7 +20,7 @@ from segment.base.workers import Workers
 from segment.mixture.ascent import Ascent, EmState, cluster_moments
 from segment.mixture.blending import MOST_BLENDED, NO_PAIRS, Pairs, distant_pairs, lie_between, with_blends
 from segment.mixture.gmm import ranked_clusterings
-from segment.mixture.kmeans import Clustering
+from segment.mixture.kmeans import Clustering, default_restarts
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import Problem
 from segment.mixture.rare import set_rare_aside
@@ -35,6 +35,8 @@ _USUAL_K = 6  # Both were tuned at this k. The jobs at their own k show what few
 _FLOOR_PER_ERROR, _BLUR_PER_ERROR = 0.25, 0.35
 # Each start gets these before the best is chosen. Fewer save time, and lose IoU on the jobs at k = 6.
 _SEARCH_ITERATIONS = 30
+# The starts are most of a small image's time, and little of a large one's. On BSDS500 four do as well as eight.
+_RESTARTS, _PIXELS_FOR_RESTARTS = (4, 8), (500_000, 1_000_000)
 
 # These two are the least gap between K-means centres, in errors.
 # Beyond this the colours are distinct. Less gives blends to the blood job, which loses IoU; more denies them to specks.
@@ -53,6 +55,9 @@ _LEAST_IMPROVEMENT = 0.7  # Round classes that are still impure must leave at mo
 # These trade the area error of the specks against the time that each blend adds to the fit and to labelling.
 _BLEND_GAP = 1.5  # see ``distant_pairs``
 _FIRST_BLEND_SHARE, _LEAST_BLEND_SHARE = 0.2, 0.001  # of the smaller class: to start with, and to be kept
+_MOST_BLEND_RATIO = (
+    20  # to the smaller class. The specks reach 3, and dim nuclei beside a burnt-out fibre over 100.
+)
 _TRIAL_ITERATIONS = 3
 _MOST_EDGE_CLUSTERS = 3  # These are set aside, one after another, to find a start without any.
 
@@ -94,6 +99,8 @@ class _Candidate(NamedTuple):
 
 
 def fit_robustly(problem: Problem, k: int, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
+    usual = round(np.interp(problem.points.mass, _PIXELS_FOR_RESTARTS, _RESTARTS))
+    fitting = replace(fitting, restarts=fitting.restarts or default_restarts(problem, k, usual))
     with journal.timed("kmeans"):
         clusterings = ranked_clusterings(problem, k, fitting)
         best = clusterings[0]
@@ -104,20 +111,31 @@ def fit_robustly(problem: Problem, k: int, fitting: Fitting, workers: Workers, j
     variance = _PENALTY_VARIANCE * problem.unit**2
     objective = _Objective(fitting.covariance, max(problem.noise, _FLOOR_PER_ERROR * error), variance)
     with journal.timed("em"):
-        if gap > _DISTINCT_GAP * error:
-            found = _Candidate(
-                objective, *_search_distinct(problem, starts[0], objective, fitting), problem.noise
+        for has_blends in (True, False) if gap > _DISTINCT_GAP * error else (False,):
+            if has_blends:
+                found = _Candidate(
+                    objective, *_search_distinct(problem, starts[0], objective, fitting), problem.noise
+                )
+            else:
+                overlapping = replace(_scaled_to(k, objective), rare=rare)
+                found = _search_overlapping(
+                    problem, starts, error, overlapping, fitting, problem.workers_for(k, workers)
+                )
+            state, settled = found.objective.ascent(found.pairs).converge(
+                problem, found.state, fitting, workers
             )
-        else:
-            objective = replace(_scaled_to(k, objective), rare=rare)
-            found = _search_overlapping(
-                problem, starts, error, objective, fitting, problem.workers_for(k, workers)
-            )
-        state, settled = found.objective.ascent(found.pairs).converge(problem, found.state, fitting, workers)
+            if _are_edges(found.pairs, state.moments):
+                break
         mixture = found.mixture(problem, state.moments)
     iterations = {"kmeans": len(best.errors), "em": len(state.history)}
     details = {"objective": "mean penalised log-likelihood", "iterations": iterations}
     return replace(mixture, history=tuple(state.history), converged=settled, details=details)
+
+
+def _are_edges(pairs: Pairs, moments: Doubles) -> bool:
+    """Blends that far outweigh one of their classes are that class's own shades, and it is only their brightest."""
+    blended = moments[len(moments) - STEPS * len(pairs) :, 0].reshape(-1, STEPS).sum(axis=1)
+    return bool((blended <= _MOST_BLEND_RATIO * moments[pairs, 0].min(axis=1)).all())
 
 
 def _scaled_to(k: int, objective: _Objective) -> _Objective:

@@ -16,11 +16,11 @@ from segment.color.spaces import convert
 from segment.mixture.mixture import Mixture, Prediction
 from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels, label_spans
 from segment_kernels import memoization
-from segment_kernels.classify import UNCOUNTED, interleave
-from segment_kernels.keys import UNCOUNTED_KEY, paint, paint_rows
+from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
+from segment_kernels.keys import BLOCK, BLOCKS, UNCOUNTED_KEY, lay_out, look_up, paint_rows
 from segment_kernels.lanes import WIDTH
 
-_LEAST_PIXELS_FOR_TABLE = 1 << 18  # below this, classifying every pixel is quicker than setting up a table
+_LEAST_PIXELS_FOR_TABLE = 1 << 16  # below this, classifying every pixel is quicker than setting up a table
 _PAINT_SPAN = 1 << 19
 _LEAST_WORK_TO_MEMOIZE = 18_000_000  # pixels times components: from here on, looking colours up is quicker
 _LEAST_REPEATS, _MOST_TABLE_VALUES = 8, 1 << 24  # for a table of each colour's probabilities
@@ -28,27 +28,39 @@ _MOST_CACHES = 8  # of 16 MB each
 
 
 class ColorTable(NamedTuple):
-    """The labels of a histogram's colours, indexed by key, and the number of its unfamiliar pixels."""
+    """A byte for each of a histogram's colours, laid out to be looked up by key; and its unfamiliar pixels."""
 
-    labels: Bytes
-    unfamiliar: int
+    starts: NDArray[np.uint32]
+    values: Bytes
+    unfamiliar: int = 0
 
     @classmethod
     def of(
         cls, histogram: ExactHistogram, mixture: Mixture, space: str, labelling: Labelling, workers: Workers
     ) -> "ColorTable":
-        table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
-        table[UNCOUNTED_KEY] = UNCOUNTED
+        """Of the labels."""
+        labels, unfamiliar, _ = histogram.predicted(mixture, space, workers, labelling.min_confidence)
+        places = np.flatnonzero(unfamiliar.view(np.bool_))
+        if labelling.reject_unfamiliar:
+            labels = labels.copy()
+            labels[places] = UNSURE
+        return cls.holding(histogram, labels, UNCOUNTED)._replace(
+            unfamiliar=int(histogram.counts[places].sum())
+        )
 
-        def predict(span: slice, min_confidence: float) -> Prediction:
-            planes = convert(histogram.stored_planes(span), space)
-            return mixture.classify(planes, span.stop - span.start, min_confidence=min_confidence)
+    @classmethod
+    def holding(cls, histogram: ExactHistogram, values: Bytes, uncounted: int) -> "ColorTable":
+        starts = np.zeros(BLOCKS + 1, np.uint32)
+        table = np.empty(BLOCK * (min(len(histogram), BLOCKS) + 1), np.uint8)
+        table[:BLOCK] = uncounted
+        lay_out(histogram.keys, values, starts, table)
+        return cls(starts, table)
 
-        def keep(span: slice, labels: Bytes) -> None:
-            table[histogram.keys[span].astype(np.intp)] = labels
-
-        pieces = mixture.spans(len(histogram))
-        return cls(table, label_spans(predict, keep, pieces, labelling, workers, histogram.counts))
+    def painted(self, pixels: BytePixels, workers: Workers) -> Bytes:
+        """(H, W): each pixel's byte."""
+        painted, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, _PAINT_SPAN)
+        workers.map(lambda span: look_up(pixels.keys[span], self.starts, self.values, painted[span]), pieces)
+        return painted.reshape(pixels.shape)
 
 
 class ColorPosterior(PosteriorMap):
@@ -78,7 +90,7 @@ class ColorPosterior(PosteriorMap):
         if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_memoize):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):
-            return _paint_table(pixels, table.labels, workers), table.unfamiliar
+            return table.painted(pixels, workers), table.unfamiliar
         if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_MEMOIZE:
             return super().label(labelling, workers)
         labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
@@ -142,12 +154,9 @@ class ColorPosterior(PosteriorMap):
             return grey_levels(soft[list(class_ids), : span.stop - span.start])
 
         levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
-        keys = histogram.keys[: len(histogram)].astype(np.intp)
 
         def painted(row: Bytes) -> Bytes:  # Painted on demand, so that one map is held at a time.
-            table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
-            table[keys], table[UNCOUNTED_KEY] = row, 0
-            return _paint_table(pixels, table, ONE_THREAD)
+            return ColorTable.holding(histogram, row, 0).painted(pixels, ONE_THREAD)
 
         return [partial(painted, row) for row in levels]
 
@@ -157,10 +166,3 @@ class ColorPosterior(PosteriorMap):
 
 def _suits_table(pixels: Pixels) -> TypeGuard[BytePixels]:
     return isinstance(pixels, BytePixels) and pixels.size >= _LEAST_PIXELS_FOR_TABLE
-
-
-def _paint_table(pixels: BytePixels, table: Bytes, workers: Workers) -> Bytes:
-    """(H, W): each pixel's entry in a table indexed by key."""
-    painted = np.empty(pixels.size, np.uint8)
-    workers.map(lambda span: paint(pixels.keys[span], table, painted[span]), spans(pixels.size, _PAINT_SPAN))
-    return painted.reshape(pixels.shape)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
@@ -45,6 +46,7 @@ _COLLAPSED_SHARE, _COLLAPSED_RATIO = 0.0005, 0.02
 # More cells make the search more exact, and slower.
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
+_SAMPLES_PER_CLASS = 512  # More is slower, and comes closer to the fit of all the colours.
 
 
 def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, journal: Journal) -> Problem:
@@ -95,55 +97,84 @@ def _first_step(histogram: Histogram, space: str) -> float | None:
     return 0.25 if len(histogram) < 8 * CELLS else 1.0
 
 
+def _sample_of(histogram: Histogram, problem: Problem, fitting: Fitting) -> Histogram:
+    """The colours on which the default fit finishes. The other methods promise the optimum of all the pixels."""
+    size = _SAMPLES_PER_CLASS * max(most_components(fitting), 8)
+    if (
+        isinstance(histogram, ExactHistogram)
+        and fits_robustly(problem, fitting)
+        and len(histogram) > 3 * size
+    ):
+        return histogram.thinned(size)
+    return histogram
+
+
 def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, journal: Journal) -> ColorModel:
     problem = pose_histogram(histogram, fitting, workers, journal)
+    with journal.timed("histogram"):
+        if (fitted := _sample_of(histogram, problem, fitting)) is not histogram:
+            problem = replace(
+                problem, points=fitted.points(fitting.space, workers), merged_colors=len(histogram)
+            )
+
+    def class_sums(mixture: Mixture, counted: Histogram = fitted) -> Doubles:
+        """(classes, 1 + channels): the number of each class's unblended pixels, and their stored values' sums."""
+        with journal.timed("labelling"):
+            apart, points = mixture.with_blends_apart(), problem.points
+            if isinstance(counted, ExactHistogram) and counted is not fitted:
+                labels = counted.predicted(apart, fitting.space, workers).labels
+            else:
+                labels = apart.label_planes(points.planes, points.size, workers)
+            return counted.sums(labels)[: mixture.class_count]
+
     mixture = fit_problem(problem, fitting, workers, journal)
-    sums = _class_sums(mixture, problem, histogram, workers, journal)
+    sums = class_sums(mixture)
     if (
         fits_robustly(problem, fitting)
         and (smallest := sums[:, 0].min()) < _COLLAPSED_SHARE * histogram.pixels
     ):
         # EM can leave a class that is nowhere the likeliest. K-means cannot, so it is the fallback.
         clusters = fit_kmeans(problem, mixture.class_count, fitting, workers, journal)
-        cluster_sums = _class_sums(clusters, problem, histogram, workers, journal)
+        cluster_sums = class_sums(clusters)
         if smallest < _COLLAPSED_RATIO * cluster_sums[:, 0].min():
             mixture, sums = _in_place_of(mixture, clusters, problem), cluster_sums
-    with journal.timed("labelling"):
-        present = np.flatnonzero(sums[:, 0])
-        colors = shown_colors(sums[present, 1:] / sums[present, :1], shown_white(histogram))
-        order = np.lexsort(convert_rows(colors, "lab").T[::-1])
+    white, components = shown_white(histogram), mixture.class_count
+    order, colors = _by_lightness(sums, white)
+    mixture = mixture.with_classes(order)
+    if fitted is not histogram:  # The colours are those of the pixels, whose labels are needed next anyway.
+        order, colors = _by_lightness(class_sums(mixture, histogram), white)
+        mixture = mixture if order.tolist() == [*range(mixture.class_count)] else mixture.with_classes(order)
     notices = []
     has_few_colors = fitting.k != "auto" and len(histogram) < fitting.k
-    if has_few_colors or (not _finds_its_own_k(fitting) and len(present) < int(fitting.k)):
-        if problem.points.size > mixture.class_count:
+    if has_few_colors or (not _finds_its_own_k(fitting) and len(order) < int(fitting.k)):
+        if problem.points.size > components:
             reason = "the others won no pixel"
         elif CLIPPED in journal.notices:
             reason = "any other colours were clipped to these"
         else:
             reason = "there are no more colours"
-        notices.append(f"found {len(present)} of the {fitting.k} classes asked for: {reason}")
+        notices.append(f"found {len(order)} of the {fitting.k} classes asked for: {reason}")
     if not mixture.converged:
         notices.append(
             f"the fit had not settled; raise {'draws' if fitting.method == 'gibbs' else 'max_iter'}"
         )
     journal.notices.extend(notices)
     return ColorModel(
-        mixture.with_classes(present[order]),
+        mixture,
         fitting.space,
         tuple(f"class {label}" for label in range(len(order))),
-        tuple(hex_color(color) for color in colors[order]),
+        tuple(hex_color(color) for color in colors),
         settings_of(fitting, problem.noise, [histogram]),
         tuple(notices),
     )
 
 
-def _class_sums(
-    mixture: Mixture, problem: Problem, histogram: Histogram, workers: Workers, journal: Journal
-) -> Doubles:
-    """(classes, 1 + channels): the number of each class's unblended pixels, and the sums of their stored values."""
-    with journal.timed("labelling"):
-        labels = mixture.with_blends_apart().label_planes(problem.points.planes, problem.points.size, workers)
-        return histogram.sums(labels)[: mixture.class_count]
+def _by_lightness(sums: Doubles, white: float) -> tuple[NDArray[np.intp], Doubles]:
+    """The classes that have any pixels, darkest first, and their colours."""
+    present = np.flatnonzero(sums[:, 0])
+    colors = shown_colors(sums[present, 1:] / sums[present, :1], white)
+    order = np.lexsort(convert_rows(colors, "lab").T[::-1])
+    return present[order], colors[order]
 
 
 def _in_place_of(collapsed: Mixture, clusters: Mixture, problem: Problem) -> Mixture:

@@ -34,12 +34,8 @@ def label_spans(
     pieces: list[slice],
     labelling: Labelling,
     workers: Workers,
-    counts: NDArray[np.int64] | None = None,
 ) -> int:
-    """Label each piece, pass the labels to ``keep``, and return the number of unfamiliar pixels.
-
-    ``counts`` gives the pixels that each point stands for, if the points are the colours of a histogram.
-    """
+    """Label each piece, pass the labels to ``keep``, and return the number of unfamiliar pixels."""
 
     def label(span: slice) -> int:
         labels, unfamiliar, _ = predict(span, labelling.min_confidence)
@@ -47,7 +43,7 @@ def label_spans(
         if labelling.reject_unfamiliar:
             np.copyto(labels, UNSURE, where=is_unfamiliar)
         keep(span, labels)
-        return int(np.count_nonzero(unfamiliar) if counts is None else counts[span][is_unfamiliar].sum())
+        return int(np.count_nonzero(unfamiliar))
 
     return sum(workers.map(label, pieces))
 
