@@ -48,7 +48,8 @@ def model_document(model: "ColorModel") -> dict[str, Any]:
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
     document: dict[str, Any] = {
         "kind": KIND,
-        "format": 2 if mixture.blends or model.label_keys else 1,
+        # The least format that holds it. An older release must refuse a model rather than pass over its card or bands.
+        "format": 3 if model.reading else 2 if mixture.blends or model.label_keys else 1,
         "space": model.space,
         "classes": classes,
         "settings": model.settings,

@@ -156,3 +156,11 @@ def test_auto_counts_no_class_of_edges(draw, seed):
     mixture = fit_model(picture, "auto").mixture
     assert mixture.class_count == mixture.details["selection"]["chosen"] == len(colors)
     assert fit_model(picture, "auto", robust=False).mixture.class_count > len(colors)
+
+
+def test_dim_things_are_not_taken_for_the_edge_of_a_burnt_out_speck():
+    random = np.random.default_rng(0)
+    image = random.normal(8, 1, (300, 400))
+    image[:60] += random.exponential(20, (60, 400))
+    image[0] = 255
+    assert segment_image(np.uint8(image.clip(0, 255)), 2, space="bands").classes[1].share > 0.03

@@ -35,7 +35,7 @@ def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
     document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
     if ensemble.plain:
         document["texture"]["plain"] = ensemble.plain.level
-    document["format"] = 3 if ensemble.fine else 2
+    document["format"] = max(document["format"], 3 if ensemble.fine else 2)
 
 
 def read_ensemble(record: Any, classes: list[list[Any]], channels: int) -> Ensemble:
