@@ -217,7 +217,7 @@ def thin(
 ) -> int:
     """A stratified sample of (N,) rising keys; returns its size. ``kept`` and ``weights`` get it.
 
-    A stratum is a run of keys that ends with its block, or once it has ``step`` pixels. One of its pixels stands for all.
+    A stratum is a run of keys that ends with its block, or once it has ``step`` pixels. One pixel stands for it.
     """
     found, start, size = 0, np.uint64(0), np.uint64(len(counts))
     while start < size:
@@ -277,13 +277,6 @@ def look_up(
     """Overwrite ``values`` (N,) with those that ``lay_out`` gave the keys."""
     for i in range(len(values)):
         values[i] = table[np.uint64(starts[np.uint64(keys[i] >> _BLOCK_BITS)] + (keys[i] & (BLOCK - 1)))]
-
-
-@kernel
-def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]) -> None:
-    """``painted[i] = table[indices[i]]`` for all of ``painted`` (N,)."""
-    for i in range(len(painted)):
-        painted[i] = table[indices[i]]
 
 
 @kernel
