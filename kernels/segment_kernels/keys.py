@@ -27,7 +27,7 @@ _BLOCK_BITS = 9
 BLOCK, BLOCKS = 1 << _BLOCK_BITS, UNCOUNTED_KEY >> _BLOCK_BITS
 SPILL = 255  # Each overflow of a one-byte counter stands for this many pixels.
 _GOLDEN_STEP = 40503  # Its multiples spread evenly over 16 bits.
-_STREAM_LENGTH = 4000  # ``count`` takes keys in turn from two places this far apart.
+_STREAM_LENGTH = 2000  # ``count`` takes keys in turn from places this far apart.
 
 
 @helper
@@ -128,87 +128,75 @@ def to_rgb(keys: In1[np.uint32], picture: Out1[np.uint8]) -> None:
 
 
 @kernel
-def count(
-    keys: In1[np.uint32], starts: Out1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]
-) -> int:
-    """Count (N,) keys in one-byte counters. Only the blocks that occur get any, which keeps them in the cache.
+def mark_blocks(keys: In1[np.uint32], is_used: Out1[np.uint8]) -> None:
+    """Set ``is_used`` (BLOCKS + 1,) to 1 for the block of each of the (N,) keys."""
+    for i in range(len(keys)):
+        is_used[np.uint64(keys[i] >> _BLOCK_BITS)] = 1
 
-    ``starts`` (BLOCKS + 1,) comes as zeros, and gets each block's place in ``table`` (BLOCK * (BLOCKS + 2),), where
-    the first block is left empty. A full counter starts again and adds its key to ``spilled`` (N // SPILL,).
-    Returns how many did.
+
+@kernel
+def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]) -> int:
+    """Count (N,) keys in ``table`` (UNCOUNTED_KEY + BLOCK,), whose one-byte counters keep it in the cache.
+
+    A full counter starts again and adds its key to ``spilled`` (N // SPILL,). Returns how many did.
     """
-    spills, end = 0, _new_block(table, 0)
-    # Neighbours often share a counter; alternating between two places hides the wait for it.
-    for start in range(0, len(keys), 2 * _STREAM_LENGTH):
-        some = keys[start : start + 2 * _STREAM_LENGTH]
-        half = len(some) // 2
-        first, second = some[:half], some[half:]
-        for i in range(half):
-            spills, end = _increment(first[i], starts, table, spilled, spills, end)
-            spills, end = _increment(second[i], starts, table, spilled, spills, end)
-        if len(second) > half:
-            spills, end = _increment(second[half], starts, table, spilled, spills, end)
+    spills = 0
+    # Neighbours often share a counter; taking turns among four places hides the wait for it.
+    for start in range(0, len(keys), 4 * _STREAM_LENGTH):
+        some = keys[start : start + 4 * _STREAM_LENGTH]
+        quarter = len(some) // 4
+        a, b, c, d = some[:quarter], some[quarter:], some[2 * quarter :], some[3 * quarter :]
+        for i in range(quarter):
+            first, second, third, fourth = a[i], b[i], c[i], d[i]
+            spills = _increment(second, table, spilled, _increment(first, table, spilled, spills))
+            spills = _increment(fourth, table, spilled, _increment(third, table, spilled, spills))
+        for i in range(quarter, len(d)):
+            spills = _increment(d[i], table, spilled, spills)
     return spills
 
 
 @helper
-def _new_block(table: Any, start: int) -> int:
-    for i in range(np.uint64(start), np.uint64(start + BLOCK)):
-        table[i] = 0
-    return start + BLOCK
-
-
-@helper
-def _increment(key: Any, starts: Any, table: Any, spilled: Any, spills: int, end: int) -> tuple[int, int]:
-    start = starts[np.uint64(key >> _BLOCK_BITS)]
-    if start == 0:
-        start = starts[np.uint64(key >> _BLOCK_BITS)] = np.uint32(end)
-        end = _new_block(table, end)
-    at = np.uint64(start + (key & (BLOCK - 1)))
-    table[at] += 1
-    if table[at] != 0:
-        return spills, end
-    table[at], spilled[spills] = 1, key
-    return spills + 1, end
+def _increment(key: Any, table: Any, spilled: Any, spills: int) -> int:
+    table[key] += 1
+    if table[key] != 0:
+        return spills
+    table[key], spilled[spills] = 1, key
+    return spills + 1
 
 
 @kernel
-def mark_present(
-    blocks: In1[np.int64], starts: In2[np.uint32], tables: In2[np.uint8], present: Out2[np.int64]
-) -> None:
+def mark_present(blocks: In1[np.int64], tables: In2[np.uint8], present: Out2[np.int64]) -> None:
     """Overwrite ``present`` (B, BLOCK // 64) with a bit for each key of the (B,) blocks, set if it was counted.
 
-    ``starts`` and ``tables`` have a row for each call of ``count``.
+    ``tables`` has a row for each call of ``count``.
     """
     for row in range(len(blocks)):
         for word in range(BLOCK // 64):
             bits = 0
             for part in range(len(tables)):
-                bits |= nonzero_bytes(tables, (part, starts[part, blocks[row]] + 64 * word))
+                bits |= nonzero_bytes(tables, (part, BLOCK * blocks[row] + 64 * word))
             present[row, word] = bits
 
 
 @kernel
 def collect(
     blocks: In1[np.int64],
-    starts: In2[np.uint32],
     tables: In2[np.uint8],
     present: In2[np.int64],
     keys: Out1[np.uint32],
     counts: Out1[np.int64],
 ) -> None:
-    """Write to ``keys`` (N,) those that are ``present``, rising, and to ``counts`` (N,) their sums over ``tables``."""
+    """Write to ``keys`` (N,) those that are ``present``, rising, and add their sums over ``tables`` to ``counts``."""
     found = np.uint64(0)
     for row in range(len(blocks)):
-        block = np.uint64(blocks[row])
         for word in range(BLOCK // 64):
             bits = present[row, word]
             while bits:
-                place, pixels = 64 * word + trailing_zeros(bits), 0
-                for part in range(len(tables)):
-                    pixels += tables[part, np.uint64(starts[part, block] + place)]
-                keys[found], counts[found] = blocks[row] * BLOCK + place, pixels
+                keys[found] = BLOCK * blocks[row] + 64 * word + trailing_zeros(bits)
                 found, bits = found + np.uint64(1), bits & (bits - 1)
+    for part in range(len(tables)):
+        for i in range(found):
+            counts[i] += tables[part, keys[i]]
 
 
 @kernel
@@ -251,32 +239,30 @@ def sum_colors(
     keys: In1[np.uint32], counts: In1[np.int64], labels: In1[np.uint8], sums: Out2[np.int64]
 ) -> None:
     """Add each of the (N,) counted colours to its label's row of ``sums`` (256, 4): count, red, green, blue."""
-    for i in range(len(counts)):
-        sums[labels[i], 0] += counts[i]
-        for channel, value in enumerate(channels_of(np.int64(keys[i]))):
-            sums[labels[i], np.uint64(channel + 1)] += counts[i] * value
+    label, n, r, g, b = np.uint8(0), 0, 0, 0, 0
+    for i in range(len(counts) + 1):
+        if i == len(counts) or labels[i] != label:  # Neighbours share a label, so the sums stay in registers.
+            for column, value in enumerate((n, r, g, b)):
+                sums[label, column] += value
+            if i == len(counts):
+                return
+            label, n, r, g, b = labels[i], 0, 0, 0, 0
+        red, green, blue = channels_of(np.int64(keys[i]))
+        n, r, g, b = n + counts[i], r + counts[i] * red, g + counts[i] * green, b + counts[i] * blue
 
 
 @kernel
-def lay_out(
-    keys: In1[np.uint32], values: In1[np.uint8], starts: Out1[np.uint32], table: Out1[np.uint8]
-) -> None:
-    """Put (N,) values in ``table``, at the places of their rising keys. It and ``starts`` are as in ``count``."""
-    block, start = -1, 0
+def lay_out(keys: In1[np.uint32], values: In1[np.uint8], table: Out1[np.uint8]) -> None:
+    """``table[keys[i]] = values[i]`` for all of ``values`` (N,)."""
     for i in range(len(values)):
-        start += BLOCK * (keys[i] >> _BLOCK_BITS != block)
-        block = keys[i] >> _BLOCK_BITS
-        starts[np.uint64(block)] = start
-        table[np.uint64(start + (keys[i] & (BLOCK - 1)))] = values[i]
+        table[keys[i]] = values[i]
 
 
 @kernel
-def look_up(
-    keys: In1[np.uint32], starts: In1[np.uint32], table: In1[np.uint8], values: Out1[np.uint8]
-) -> None:
-    """Overwrite ``values`` (N,) with those that ``lay_out`` gave the keys."""
-    for i in range(len(values)):
-        values[i] = table[np.uint64(starts[np.uint64(keys[i] >> _BLOCK_BITS)] + (keys[i] & (BLOCK - 1)))]
+def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]) -> None:
+    """``painted[i] = table[indices[i]]`` for all of ``painted`` (N,)."""
+    for i in range(len(painted)):
+        painted[i] = table[indices[i]]
 
 
 @kernel

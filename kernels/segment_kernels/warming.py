@@ -33,6 +33,7 @@ FIRST_RUN: list[Variant] = [
     *(
         (f"segment_kernels.keys.{name}", ())
         for name in (
+            "mark_blocks",
             "count",
             "mark_present",
             "collect",
@@ -41,7 +42,7 @@ FIRST_RUN: list[Variant] = [
             "unpack",
             "sum_colors",
             "lay_out",
-            "look_up",
+            "paint",
             "to_rgb",
         )
     ),

@@ -18,11 +18,14 @@ from segment.mixture.cells import CellGrid, cell_points, finest_step
 from segment.mixture.mixture import Mixture, Prediction
 from segment_kernels import keys as key_kernels
 
-# Each counting thread has a table of its own, of up to 16 MB, and needs this many pixels to repay adding it in.
+# Each counting thread has a table of its own, of 16 MB, and needs this many pixels to repay adding it in.
 _MOST_TABLES = 8
 _PIXELS_PER_EXTRA_TABLE = 2_000_000
 _MOST_PIXELS_TO_SORT = 60_000  # beyond this, a table is quicker
-_BLOCKS_PER_TASK = 1024
+_MOST_PIXELS_TO_MARK = (
+    2_000_000  # beyond this, clearing and scanning all of it is quicker than finding its used blocks
+)
+_BLOCKS_PER_TASK = 8192
 _CELL_TABLE_BYTES = 5 << 20
 
 
@@ -51,38 +54,40 @@ def _count_in_tables(
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     parts = min(workers.threads, _MOST_TABLES, len(keys) // _PIXELS_PER_EXTRA_TABLE + 1)
     pieces = spans(len(keys), -(-len(keys) // parts))
-    starts = np.zeros((parts, key_kernels.BLOCKS + 1), np.uint32)
-    tables = np.empty((parts, key_kernels.BLOCK * (key_kernels.BLOCKS + 2)), np.uint8)
+    tables = np.empty((parts, key_kernels.BLOCKS + 1, key_kernels.BLOCK), np.uint8)
+    is_used = np.full(key_kernels.BLOCKS + 1, is_whole := len(keys) > _MOST_PIXELS_TO_MARK)
+    if not is_whole:
+        key_kernels.mark_blocks(keys, is_used.view(np.uint8))
 
     def count(part: int) -> NDArray[np.uint32]:
+        tables[part, slice(None) if is_whole else np.flatnonzero(is_used)] = 0
         spilled = np.empty(len(keys[pieces[part]]) // key_kernels.SPILL, np.uint32)
-        return spilled[: key_kernels.count(keys[pieces[part]], starts[part], tables[part], spilled)]
+        return spilled[: key_kernels.count(keys[pieces[part]], tables[part].ravel(), spilled)]
 
     common, spills = _count_by_sorting(np.concatenate(workers.map(count, range(parts))))
-    distinct, counts = _collect(starts, tables, workers)
+    blocks = np.flatnonzero(is_used[:-1]).astype(np.int64, copy=False)
+    distinct, counts = _collect(blocks, tables.reshape(parts, -1), workers)
     counts[np.searchsorted(distinct[: len(counts)], common[: len(spills)])] += spills * key_kernels.SPILL
     return distinct, counts
 
 
 def _collect(
-    starts: NDArray[np.uint32], tables: Bytes, workers: Workers
+    blocks: NDArray[np.int64], tables: Bytes, workers: Workers
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """The keys in the tables and their counts. Each thread takes some blocks, once it knows where their keys go."""
-    blocks = np.flatnonzero(starts[:, :-1].any(axis=0)).astype(np.int64, copy=False)
     present = np.empty((len(blocks), key_kernels.BLOCK // 64), np.int64)
     pieces = spans(len(blocks), _BLOCKS_PER_TASK)
 
     def count_present(some: slice) -> int:
-        key_kernels.mark_present(blocks[some], starts, tables, present[some])
+        key_kernels.mark_present(blocks[some], tables, present[some])
         return int(np.bitwise_count(present[some].view(np.uint64)).sum(dtype=np.uint32))
 
     def collect(piece: int) -> None:
         some, at = pieces[piece], offsets[piece]
-        key_kernels.collect(blocks[some], starts, tables, present[some], distinct[at:], counts[at:])
+        key_kernels.collect(blocks[some], tables, present[some], distinct[at:], counts[at:])
 
-    workers = workers if len(tables) > 1 else ONE_THREAD
     offsets = [0, *accumulate(workers.map(count_present, pieces))]
-    distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.empty(offsets[-1], np.int64)
+    distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.zeros(offsets[-1], np.int64)
     workers.map(collect, range(len(pieces)))
     return distinct, counts
 

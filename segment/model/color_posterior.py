@@ -17,7 +17,7 @@ from segment.mixture.mixture import Mixture, Prediction
 from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels, label_spans
 from segment_kernels import memoization
 from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
-from segment_kernels.keys import BLOCK, BLOCKS, UNCOUNTED_KEY, lay_out, look_up, paint_rows
+from segment_kernels.keys import UNCOUNTED_KEY, lay_out, paint, paint_rows
 from segment_kernels.lanes import WIDTH
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 16  # below this, classifying every pixel is quicker than setting up a table
@@ -28,9 +28,8 @@ _MOST_CACHES = 8  # of 16 MB each
 
 
 class ColorTable(NamedTuple):
-    """A byte for each of a histogram's colours, laid out to be looked up by key; and its unfamiliar pixels."""
+    """A byte for each of a histogram's colours, indexed by key; and its unfamiliar pixels."""
 
-    starts: NDArray[np.uint32]
     values: Bytes
     unfamiliar: int = 0
 
@@ -50,16 +49,15 @@ class ColorTable(NamedTuple):
 
     @classmethod
     def holding(cls, histogram: ExactHistogram, values: Bytes, uncounted: int) -> "ColorTable":
-        starts = np.zeros(BLOCKS + 1, np.uint32)
-        table = np.empty(BLOCK * (min(len(histogram), BLOCKS) + 1), np.uint8)
-        table[:BLOCK] = uncounted
-        lay_out(histogram.keys, values, starts, table)
-        return cls(starts, table)
+        table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+        table[UNCOUNTED_KEY] = uncounted
+        lay_out(histogram.keys, values, table)
+        return cls(table)
 
     def painted(self, pixels: BytePixels, workers: Workers) -> Bytes:
         """(H, W): each pixel's byte."""
         painted, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, _PAINT_SPAN)
-        workers.map(lambda span: look_up(pixels.keys[span], self.starts, self.values, painted[span]), pieces)
+        workers.map(lambda span: paint(pixels.keys[span], self.values, painted[span]), pieces)
         return painted.reshape(pixels.shape)
 
 
