@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
-from segment.base.planes import Doubles, Planes
+from segment.base.planes import Doubles, Planes, planes_of
 from segment.base.settings import Fitting
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.ranges import agreed_range, range_setting
@@ -32,6 +32,8 @@ from segment.model.scores import Counts, Score
 _MOST_SAMPLES = 400_000  # of all images together
 _PRIOR_POWER = 0.75  # below 1, because the next image's shares differ, and small classes count as much
 _FINE_FOR_THIN_STROKES = 0.6  # more finds fainter lines, but trusts a few strokes too far
+# If colour alone gets this much of every class's strokes right, fine features could only move the unpainted borders.
+_SETTLED_BY_COLOR = 0.995
 _COMPONENTS = 4  # of each class
 _DRAWS_PER_MIXTURE = 2048
 _NEVER = 1e-30  # the weight of a class that nothing is labelled as
@@ -67,6 +69,12 @@ def bounded(each: Iterable[Samples]) -> list[Samples]:
             kept, share = [earlier.thinned(0.5) for earlier in kept], share / 2
             total = sum(earlier.rows.shape[1] for earlier in kept)
     return kept
+
+
+def _color_suffices(mixture: Mixture, draws: Draws) -> bool:
+    found = mixture.classify(planes_of(draws.samples[: draws.channels].T), len(draws.labels)).labels
+    right, all_drawn = np.bincount(draws.labels, found == draws.labels), np.bincount(draws.labels)
+    return bool((right >= _SETTLED_BY_COLOR * all_drawn).all())
 
 
 class TrainingSet:
@@ -136,10 +144,10 @@ class TrainingSet:
         model = ColorModel(mixture, fitting.space, self._names, self._colors, settings, notices, None, keys)
         if not self._has_texture:
             return model
-        if self._fine_weight is None:
-            of_strokes = _FINE_FOR_THIN_STROKES * has_thin_strokes
-            self._fine_weight = of_strokes if are_strokes else self._try_fine_features(weights, workers)
         draws = self._draws(weights, DRAWS, used)
+        if self._fine_weight is None:
+            of_strokes = _FINE_FOR_THIN_STROKES * (has_thin_strokes and not _color_suffices(mixture, draws))
+            self._fine_weight = of_strokes if are_strokes else self._try_fine_features(weights, workers)
         ensemble = train_ensemble(draws, self._fine_weight, fitting, workers)
         plain = PlainColors.of(mixture, fitting.space, draws.samples[: self._channels], draws.labels)
         return LearntModel(**vars(model), ensemble=ensemble._replace(plain=plain))

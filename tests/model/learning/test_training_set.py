@@ -3,7 +3,9 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy.ndimage import distance_transform_edt
 
+from evaluation.trays import photographed, tray
 from fields import NAMES, field
 from scenes import BLUE, GREEN, RED, ROOT, stripes, under_light
 from segment import SegmentError, fit_model, load_model
@@ -244,3 +246,13 @@ def test_training_shows_the_samples_under_other_light():
     plain = fit_model(image, labels=truth, texture=False)
     for stops in (-1.2, 1.2):
         assert np.mean(plain.segment(under_light(image, stops)).labels == truth) > 0.95
+
+
+def test_dabs_on_seeds_of_a_plain_colour_do_not_swell_them():
+    seeds = tray((240, 240), 60, 12, 6)
+    image, depth = photographed(seeds), distance_transform_edt(seeds)
+    strokes = np.where(depth > 1.9, 1, 255).astype(np.uint8)
+    strokes[(distance_transform_edt(~seeds) > 9) & (np.arange(240) % 40 < 6)] = 0
+    model = fit_model(image, labels=strokes)
+    assert model.ensemble.fine is None
+    assert (model.segment(image).labels == 1).sum() == pytest.approx(seeds.sum(), rel=0.15)
