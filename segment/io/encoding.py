@@ -1,5 +1,6 @@
 """Arrays as the bytes of picture files, by whichever library is quickest for each kind."""
 
+import io
 import struct
 from collections.abc import Iterable
 from typing import Any
@@ -33,19 +34,27 @@ def _png(array: NDArray[Any], color_type: int, tables: Iterable[tuple[bytes, byt
     """No PNG library uses ISA-L's deflate, which is four times as quick as theirs for a tenth more bytes."""
     from isal import isal_zlib
 
-    header = struct.pack(">IIBBxxx", array.shape[1], len(array), 8 * array.itemsize, color_type)
-    chunks, deflate = [(b"IHDR", header), *tables], isal_zlib.compressobj(1)
+    file, deflate = io.BytesIO(), isal_zlib.compressobj(1)
+
+    def write(kind: bytes, data: bytes) -> None:
+        file.writelines(
+            [len(data).to_bytes(4), kind, data, isal_zlib.crc32(data, isal_zlib.crc32(kind)).to_bytes(4)]
+        )
+
+    file.write(b"\x89PNG\r\n\x1a\n")
+    write(b"IHDR", struct.pack(">IIBBxxx", array.shape[1], len(array), 8 * array.itemsize, color_type))
+    for table in tables:
+        write(*table)
     bands = row_spans((len(array), array[0].nbytes), _BAND_BYTES)
     lines = np.zeros((bands[0].stop, 1 + array[0].nbytes), np.uint8)  # each starts with 0, for "not filtered"
     for rows in bands:
         count = rows.stop - rows.start
         lines[:count, 1:] = np.ascontiguousarray(array[rows]).view(np.uint8).reshape(count, -1)
         if data := deflate.compress(lines[:count].data):
-            chunks.append((b"IDAT", data))
-    parts = [b"\x89PNG\r\n\x1a\n"]
-    for kind, data in (*chunks, (b"IDAT", deflate.flush()), (b"IEND", b"")):
-        parts += len(data).to_bytes(4), kind, data, isal_zlib.crc32(data, isal_zlib.crc32(kind)).to_bytes(4)
-    return b"".join(parts)
+            write(b"IDAT", data)
+    write(b"IDAT", deflate.flush())
+    write(b"IEND", b"")
+    return file.getvalue()
 
 
 def jpeg(array: Bytes, quality: int = 90, has_lines: bool = True) -> bytes:
