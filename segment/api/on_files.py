@@ -32,11 +32,11 @@ from segment.io.image_types import ImageSource
 from segment.model.color_model import ColorModel
 from segment.reports.summary import Summary
 from segment.run.batch import BatchResult, run_command
-from segment.run.checking import checked_request, known_model, unused_in_files
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.inputs import find_inputs
 from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule, Watcher
+from segment.run.validation import checked_request, known_model, unused_in_files
 
 
 @public

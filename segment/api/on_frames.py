@@ -25,10 +25,10 @@ from segment.base.settings import (
 from segment.io.image_types import ImageSource, unused_on
 from segment.io.images import is_picture
 from segment.model.color_model import ColorModel
-from segment.run.checking import given_model, known_model
 from segment.run.runner import model_for
 from segment.run.sources.frames import ClipFrames, Frames
 from segment.run.task import Task
+from segment.run.validation import given_model, known_model
 from segment.video.clips import open_clip
 from segment.video.tracking import Frame
 

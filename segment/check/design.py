@@ -11,7 +11,8 @@ from segment.check.candidates import Candidates, Indices
 
 # This share of the points ignores the model's doubt. More guards against a model that is sure and wrong;
 # less serves a good model better. ``scripts/evaluate.py DATA checks`` shows both.
-_EVEN_SHARE = 0.4
+_EVEN_SHARE = 0.3
+_DOUBT_POWER = 0.7  # 1 is best for a model whose probabilities are right, but most are too sure
 _EXCLUDED_WEIGHT = 0.2  # of a pixel that is surely of an excluded class, in that even part
 _GOLDEN_STEP = (5**0.5 - 1) / 2  # Any number of such steps round a circle leaves nearly equal gaps.
 
@@ -74,9 +75,9 @@ def draw_points(
 
 
 def _chances(pool: Candidates, weight: Doubles, excluded: Collection[int]) -> Doubles:
-    """In proportion to the answer's expected deviation (Neyman allocation), with more for classes that have few."""
+    """Rising with the answer's expected deviation (Neyman allocation), with more for classes that have few."""
     variance = (pool.predicted * (1 - pool.predicted)).clip(0)
-    doubt = np.sqrt(variance @ (1 / np.sqrt(weight @ variance + 1e-6))) + 1e-6
+    doubt = (np.sqrt(variance @ (1 / np.sqrt(weight @ variance + 1e-6))) + 1e-6) ** _DOUBT_POWER
     even = 1 - (1 - _EXCLUDED_WEIGHT) * pool.predicted[:, list(excluded)].sum(axis=1)
     return np.asarray((1 - _EVEN_SHARE) * doubt / (weight @ doubt) + _EVEN_SHARE * even / (weight @ even))
 

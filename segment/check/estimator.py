@@ -17,7 +17,7 @@ _LEAST_ANSWERS = 10  # fewer say too little about their own spread
 _MISS = 0.05  # the share of intervals that may miss the truth
 # A rare kind of error may not have turned up yet. The interval allows for this share of one such point, as the
 # Agresti-Coull interval does for a proportion. More holds the truth more often where the model has a blind spot.
-_UNSEEN_ERROR = 0.4
+_UNSEEN_ERROR = 0.5
 _NORMAL = NormalDist()
 
 Flags = NDArray[np.bool_]

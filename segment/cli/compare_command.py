@@ -56,8 +56,8 @@ def compare(
     with session() as schedule:
         from segment.cli import terminal
         from segment.run.batch import summaries_of
-        from segment.run.checking import checked_request
         from segment.run.commands.compare import CompareJob
+        from segment.run.validation import checked_request
 
         job = CompareJob.asked(checked_request(options), method, k)
         (summary,) = summaries_of(job, [photo], output, schedule, force=True)

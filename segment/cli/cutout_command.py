@@ -30,8 +30,8 @@ def cutout(photo: str, output: str, force: bool, as_json: bool, **options: Any) 
     with session() as schedule:
         from segment.cli import terminal
         from segment.run.batch import summaries_of
-        from segment.run.checking import checked_request, unused_in_files
         from segment.run.commands.cutout import CutoutJob
+        from segment.run.validation import checked_request, unused_in_files
 
         request = checked_request(options)
         (summary,) = summaries_of(

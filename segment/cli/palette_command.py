@@ -51,8 +51,8 @@ def palette(
         from segment.cli import terminal
         from segment.reports import palettes
         from segment.run.batch import summaries_of
-        from segment.run.checking import checked_request
         from segment.run.commands.segmenting import SegmentJob
+        from segment.run.validation import checked_request
 
         with blaming_usage():
             job = SegmentJob.asked(checked_request({**options, "model": model}), model, stream_pixels)

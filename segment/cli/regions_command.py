@@ -24,8 +24,8 @@ def regions(
     with session(jobs) as schedule:
         from segment.cli import terminal
         from segment.run.batch import summaries_of
-        from segment.run.checking import checked_request, unused_in_files
         from segment.run.commands.regions import RegionsJob
+        from segment.run.validation import checked_request, unused_in_files
 
         request = checked_request(options)
         summaries = summaries_of(

@@ -103,8 +103,8 @@ def run(
                 **options,
             )
         else:
-            from segment.run.checking import checked_request
             from segment.run.commands.one_file import PictureJob
+            from segment.run.validation import checked_request
 
             request, kinds = checked_request({**options, "model": model}), ",".join(save) or "segmented"
             with blaming_usage():

@@ -59,8 +59,8 @@ def score(
     with session(jobs, scheduler) as schedule:
         from segment.cli import count_text, score_text, terminal
         from segment.model.model_file import load_model
-        from segment.run.checking import checked_request
         from segment.run.commands.score import score_counts, score_folder
+        from segment.run.validation import checked_request
 
         loaded = load_model(model)
         request = checked_request(options | {"model": loaded})

@@ -17,7 +17,6 @@ from segment.paint.project import Project, unused
 from segment.paint.studio import Studio
 from segment.reports.summary import Summary, digest
 from segment.reports.text import printable
-from segment.run.checking import checked_request
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.folder.cards import change_in_source
 from segment.run.folder.ledger import Ledger
@@ -25,6 +24,7 @@ from segment.run.folder.records import Record
 from segment.run.inputs import PAINT_FOLDERS
 from segment.run.scheduling import Watcher, reason
 from segment.run.task import Interrupted
+from segment.run.validation import checked_request
 
 _OPTIONS = {*options_of(Reading, Labelling, Measuring), "exclude_class", "mask", "save"} - {
     "channel_order",

@@ -25,12 +25,12 @@ from segment.paint.steps import Step
 from segment.paint.studio import CancellableWorkers, Outdated, Studio, TrainedState
 from segment.reports.summary import digest
 from segment.reports.text import printable
-from segment.run.checking import checked_request
 from segment.run.folder.fingerprints import fingerprint
 from segment.run.runner import segment_source
 from segment.run.scheduling import reason
 from segment.run.sources.source import WholeImage
 from segment.run.task import Task
+from segment.run.validation import checked_request
 
 if TYPE_CHECKING:
     from segment.paint.measured import Measured

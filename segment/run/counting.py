@@ -15,13 +15,13 @@ from segment.model.color_model import ColorModel
 from segment.model.object_scoring import Matches, match_objects, true_objects
 from segment.model.scores import CountScore, Score
 from segment.model.segmentation import Segmentation
-from segment.run.checking import checked_measuring
 from segment.run.inputs import Input
 from segment.run.labelled import label_picture
 from segment.run.runner import segment_source
 from segment.run.scheduling import Schedule
 from segment.run.sources.source import WholeImage
 from segment.run.task import Task, over_images
+from segment.run.validation import checked_measuring
 from segment_kernels.classify import UNCOUNTED
 
 

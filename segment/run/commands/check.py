@@ -24,12 +24,12 @@ from segment.reports import check_files
 from segment.reports.summary import digest, model_id
 from segment.reports.tables import table_bytes
 from segment.run.check_points import draw_check, excluded_by, relabelled, survey_images
-from segment.run.checking import checked_request
 from segment.run.folder.fingerprints import fingerprint
 from segment.run.folder.gallery_check import show_in_gallery
 from segment.run.inputs import Input, find_inputs
 from segment.run.jobs import describe, described
 from segment.run.scheduling import Schedule
+from segment.run.validation import checked_request
 
 CHECK_FILES = DESIGN, ANSWERS, TABLE, PLOT = "points.json", "points.csv", "checked.csv", "checked.svg"
 UNKNOWN = "cannot tell"

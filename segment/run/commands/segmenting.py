@@ -20,14 +20,6 @@ from segment.model.color_model import ColorModel
 from segment.reports.outputs import Output, chosen_kinds, outputs_of
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, excluded_ids, model_id
-from segment.run.checking import (
-    DEFINE_CLASSES,
-    check_colors,
-    checked_measuring,
-    given_model,
-    known_model,
-    unused_in_files,
-)
 from segment.run.commands.shared_model import shared_model
 from segment.run.folder.folder_tables import FolderTables
 from segment.run.folder.ledger import Ledger
@@ -39,6 +31,14 @@ from segment.run.saving import SAVERS
 from segment.run.scheduling import Schedule
 from segment.run.sources.opening import open_source
 from segment.run.task import Task
+from segment.run.validation import (
+    DEFINE_CLASSES,
+    check_colors,
+    checked_measuring,
+    given_model,
+    known_model,
+    unused_in_files,
+)
 from segment.run.writers import Destination
 from segment.video.clips import is_clip
 

@@ -13,7 +13,6 @@ from segment.io.sidecars import changes_pixels, sidecars_of
 from segment.model.color_model import ColorModel
 from segment.model.model_file import load_model
 from segment.reports.summary import digest, model_id
-from segment.run.checking import known_model
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
@@ -21,6 +20,7 @@ from segment.run.inputs import Input
 from segment.run.jobs import described
 from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule
+from segment.run.validation import known_model
 
 SHARED_MODEL = "model.json"
 # Record format 1 always digests these. Any other option enters only when it is set, so that a folder keeps its
