@@ -43,7 +43,7 @@ def figures(client, place=0):
 def counted(client):
     """Each image's pixels in a run, or None if it fails."""
     found = {}
-    for row in table(shlex.split(client.run()["command"])[6] + "/classes.csv"):
+    for row in table(shlex.split(client.run()["command"].replace("\\", "/"))[6] + "/classes.csv"):
         found[row["file"]] = found.get(row["file"], 0) + int(row["pixels"]) if row["pixels"] else None
     return list(found.values())
 
@@ -111,7 +111,7 @@ def test_a_project_keeps_its_drawings_when_it_is_moved(cli, client):
     shutil.copytree("segment-paint", "moved")
     with painting("in", "moved") as (_, address):
         again = Client(address)
-        assert shlex.split(again.resumed()["command"])[-1] == str(Path("moved/drawn/zones"))
+        assert shlex.split(again.resumed()["command"].replace("\\", "/"))[-1] == "moved/drawn/zones"
         assert figures(again)["zones"]["count"] == 6
     cli("run", ".", "-k", 2, "--save", "none")
     assert {row["file"].partition("/")[0] for row in table()} == {"in"}
