@@ -1,6 +1,7 @@
 """How users refer to a class."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -20,6 +21,18 @@ def id_of(wanted: Any, names: Sequence[str], purpose: str) -> int:
     if isinstance(wanted, str) and wanted in (known := ids_by_name(names)):
         return known[wanted]
     raise InvalidValue(f"there is no class {wanted!r} {purpose}; the classes are {list(names)}")
+
+
+def as_texts(classes: str | int | Iterable[str | int]) -> tuple[str, ...]:
+    """One class or several, by name or id, as the command line would give them."""
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        return (str(classes),)
+    return tuple(map(str, classes))
+
+
+def is_numbered(name: str) -> bool:
+    """Whether this is the name that a class gets when nobody has named it."""
+    return bool(re.fullmatch(r"class \d+", name))
 
 
 def checked_names(names: Sequence[Any]) -> tuple[str, ...]:

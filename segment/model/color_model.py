@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from segment.base.class_names import as_texts
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes, Planes, planes_of
 from segment.base.public import public
@@ -258,12 +259,7 @@ class ColorModel:
         request = Request.of(locals()).for_model(self)
         from segment.run.check_points import POINTS, check_given
 
-        exclude = (
-            exclude_class
-            if np.iterable(exclude_class) and not isinstance(exclude_class, str)
-            else [exclude_class]
-        )
-        check = check_given(self, images, POINTS.checked("points", points), exclude, request)
+        check = check_given(self, images, POINTS.checked("points", points), as_texts(exclude_class), request)
         return replace(check, notices=(*request.unused_option_notices(**unused_on(images)), *check.notices))
 
     def save(self, path: PathLike) -> None:

@@ -1,13 +1,12 @@
 """Scoring a model of any kind against label pictures."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from segment.base.class_names import checked_names
+from segment.base.class_names import checked_names, is_numbered
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.base.workers import spans
@@ -17,8 +16,6 @@ from segment.io.annotations.legend import Legend, Meaning, legend_of
 from segment.model.color_model import ColorModel
 from segment.model.scores import Counts, Score
 from segment_kernels.classify import UNSURE
-
-_UNNAMED = re.compile(r"class \d+")
 
 
 def confusion_of(labels: Bytes, truth: LabelPicture) -> Counts:
@@ -59,7 +56,7 @@ def _remembered(model: ColorModel) -> Meaning:
 def expected_names(model: ColorModel, names: Sequence[str] | None) -> Sequence[str] | None:
     """Those of the true classes: the given ones, or else the model's, unless it found its classes itself."""
     is_defined = model.settings.get("method") in ("labels", "examples")
-    has_ids = bool(model.label_keys) or (is_defined and not all(map(_UNNAMED.fullmatch, model.names)))
+    has_ids = bool(model.label_keys) or (is_defined and not all(map(is_numbered, model.names)))
     return names or (model.names if has_ids else None)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from flask import Blueprint, Response
 
+from segment.base.class_names import is_numbered
 from segment.base.errors import InvalidValue, SegmentError
 from segment.paint.close_ups import CloseUp, CloseUps
 from segment.paint.fields import field
@@ -15,7 +16,7 @@ from segment.reports.check_files import methods_sentence, share_in_words
 from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
 from segment.run.check_points import POINTS
-from segment.run.commands.check import CHECK_FILES, UNKNOWN, UNNAMED, CheckFolder
+from segment.run.commands.check import CHECK_FILES, UNKNOWN, CheckFolder
 
 
 class CheckRoutes:
@@ -54,7 +55,7 @@ class CheckRoutes:
         return {
             # A class's colour would sway the answer, but a numbered class is known by nothing else.
             "classes": [
-                {"name": printable(name), "color": color if UNNAMED.fullmatch(name) else None}
+                {"name": printable(name), "color": color if is_numbered(name) else None}
                 for name, color in zip(model.names, model.colors, strict=True)
             ],
             "answers": [choices.index(answer) if answer else None for answer in answers],

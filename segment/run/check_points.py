@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from segment.base.class_names import as_texts
 from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
 from segment.base.request import Request
@@ -71,7 +72,7 @@ def survey_images(
 
 
 def excluded_by(model: ColorModel, exclude: Iterable[str | int]) -> tuple[int, ...]:
-    if len(excluded := excluded_ids(model, [*map(str, exclude)])) == len(model.names):
+    if len(excluded := excluded_ids(model, as_texts(exclude))) == len(model.names):
         raise InvalidValue("every class is excluded, so there is no share to estimate")
     return tuple(sorted(excluded))
 

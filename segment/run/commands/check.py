@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from segment.base.class_names import is_numbered
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.request import Request
 from segment.base.settings import Reading
@@ -35,7 +35,6 @@ CHECK_FILES = DESIGN, ANSWERS, TABLE, PLOT = "points.json", "points.csv", "check
 UNKNOWN = "cannot tell"
 _FORMAT = 1
 _LEAST_DRAWN = 1000  # so that more points can be asked later, from the same design
-UNNAMED = re.compile(r"class \d+")
 
 
 class OtherSample(SegmentError):
@@ -62,7 +61,7 @@ class Subject:
     def class_keys(self) -> list[Any]:
         """The numbered classes of a fit mean nothing in another model."""
         names, own = self.model.names, model_id(self.model)
-        return [*self.keys] or [f"{name} of {own}" if UNNAMED.fullmatch(name) else name for name in names]
+        return [*self.keys] or [f"{name} of {own}" if is_numbered(name) else name for name in names]
 
     def population(self) -> dict[str, Any]:
         """Whatever decides which pixels the points were drawn from, under the words for it in a message."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from segment.base.class_names import as_texts
 from segment.base.request import UNUSED_BESIDE_A_MODEL, UNUSED_ON_ITS_OWN_FIT, Request
 from segment.base.settings import (
     STREAM_PIXELS,
@@ -65,8 +66,6 @@ class SegmentJob(Job):
         startup_seconds: float = 0.0,
     ) -> Self:
         """The job for a command's arguments, with its model if that is known beforehand."""
-        if not isinstance(exclude_class, Iterable):
-            exclude_class = [exclude_class]
         if model is None:
             model = known_model(request)
             notices = unused_in_files(request, **({} if model or shared else UNUSED_ON_ITS_OWN_FIT))
@@ -74,7 +73,7 @@ class SegmentJob(Job):
         else:
             model = given_model(request, model, shared)
             notices = unused_in_files(request.for_model(model), **UNUSED_BESIDE_A_MODEL)
-        exclude = (exclude_class,) if isinstance(exclude_class, str) else tuple(map(str, exclude_class))
+        exclude = as_texts(exclude_class)
         job = cls(
             checked_measuring(request, model),
             tuple(notices),

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from segment.reports.gallery import new_gallery
+from segment.reports.gallery import GALLERY, new_gallery
 from segment.reports.outputs import TABLES
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
@@ -43,7 +43,7 @@ class FolderTables:
         self.has_gallery = (
             len(images) > 1
             or "gallery" in kinds
-            or "index.html" in record.files
+            or GALLERY in record.files
             or ledger.has_others_than(images[0])
         )
         self._asked = [table for table, kind in _JOINED.items() if kind in kinds]
@@ -51,7 +51,7 @@ class FolderTables:
         self._parts: dict[str, list[Path]] = {table: [] for table in (*self._asked, *earlier)}
         self._outputs = ImageFiles(own, record, earlier, force)
         self._tables = ["classes.csv", "summary.csv", *["timings.csv"] * self.has_gallery]
-        self._outputs.claim([*self._tables, *self._parts, *["index.html"] * self.has_gallery])
+        self._outputs.claim([*self._tables, *self._parts, *[GALLERY] * self.has_gallery])
 
     def write(self, progress: Progress, model: str) -> None:
         """One record is in memory at a time. ``model`` is the id of the one that the images share, or empty."""
@@ -76,7 +76,7 @@ class FolderTables:
                     gallery.add(cards.of(record, summary))
             joined = [table for table, parts in self._parts.items() if parts or table in self._asked]
             if gallery:
-                with self._text("index.html") as page:
+                with self._text(GALLERY) as page:
                     gallery.write(
                         page, progress, len(self._images), self._tables + joined, stored_section(self._ledger)
                     )
