@@ -23,7 +23,7 @@ from segment.reports.summary import excluded_ids
 from segment.run.inputs import Input, given_images, names_of
 from segment.run.scheduling import NoticeList, OneByOne, Schedule
 from segment.run.sources.opening import open_source
-from segment.run.sources.source import Outcome, Part
+from segment.run.sources.source import LabelledPart, Outcome
 from segment.run.sources.streaming import StreamedImage
 from segment.run.task import Task, over_images
 from segment_kernels.classify import UNCOUNTED
@@ -100,7 +100,7 @@ def relabelled(
 
 
 def _survey(model: ColorModel, count: int, task: Task) -> Survey:
-    def candidates(part: Part, size: int) -> Candidates:
+    def candidates(part: LabelledPart, size: int) -> Candidates:
         origin, random = part.window[:2], np.random.default_rng([task.request.fitting.seed, 0, *part.window])
         return Candidates.of(part.result, origin, -(-count * part.result.labels.size // size), random)
 
@@ -115,7 +115,7 @@ def _labels_at(
     y, x = where[task.image.name]
     labels = np.zeros(len(y), np.intp)
 
-    def look_up(part: Part, size: int) -> None:
+    def look_up(part: LabelledPart, size: int) -> None:
         top, left, height, width = part.window
         is_inside = (y >= top) & (y < top + height) & (x >= left) & (x < left + width)
         labels[is_inside] = part.result.labels[y[is_inside] - top, x[is_inside] - left]
@@ -124,7 +124,7 @@ def _labels_at(
 
 
 def _label(
-    model: ColorModel, task: Task, take: Callable[[Part, int], Outcome]
+    model: ColorModel, task: Task, take: Callable[[LabelledPart, int], Outcome]
 ) -> tuple[Doubles, list[Outcome]]:
     """The classes' shares, and what ``take`` makes of each labelled part and the size of the whole."""
     with open_source(task, STREAM_PIXELS) as source:

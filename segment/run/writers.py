@@ -17,7 +17,7 @@ from segment.reports.map_layers import Layer, layer_groups
 from segment.reports.outputs import FileContent, Finished, Output, TableOutput
 from segment.reports.summary import Summary, class_entries, excluded_ids
 from segment.reports.tables import csv_chunks
-from segment.run.sources.source import Part
+from segment.run.sources.source import LabelledPart
 from segment.run.task import Task
 from segment_kernels.classify import UNCOUNTED
 
@@ -40,7 +40,7 @@ class Destination(Protocol):
 
 
 class Writer(Protocol):
-    def prepare(self, part: Part) -> Any:
+    def prepare(self, part: LabelledPart) -> Any:
         """The heavy work for a part, on any thread."""
 
     def add(self, prepared: Any, /) -> None:
@@ -92,7 +92,7 @@ class TiledMaps:
             file = TiledWriter(path, tiled, palette=palette, nodata=layer.nodata, masked=is_masked)
             self._files.append(stack.enter_context(file))
 
-    def prepare(self, part: Part) -> tuple[Window, list[list[bytes]], list[bytes]]:
+    def prepare(self, part: LabelledPart) -> tuple[Window, list[list[bytes]], list[bytes]]:
         from segment.io.tiled_maps import encode_tiles
 
         result, tiled = part.result, self._tiled
@@ -124,10 +124,10 @@ class FrameFiles:
         self._videos: list[tuple[Callable[[Finished[Any]], Bytes], Callable[[Bytes, float], None]]] = []
         self._tables: list[tuple[TableOutput, IO[bytes]]] = []
 
-    def prepare(self, part: Part) -> Part:
+    def prepare(self, part: LabelledPart) -> LabelledPart:
         return part
 
-    def add(self, part: Part) -> None:
+    def add(self, part: LabelledPart) -> None:
         task, frame = self._task, cast("Frame", part.result)
         if not frame.index:
             self._open(frame.labels.shape)
@@ -159,7 +159,7 @@ class FrameFiles:
                 append = enter(writing_clip(path, self._rate, shape, self._task.workers.threads))
                 self._videos.append((output.picture, append))
 
-    def _measures(self, part: Part) -> "Measures | None":
+    def _measures(self, part: LabelledPart) -> "Measures | None":
         task, frame = self._task, part.result
         pixels = frame.posterior.pixels
         if not frame.counts[:UNCOUNTED].any():
@@ -181,7 +181,7 @@ class Measurements:
     def __init__(self, measurer: "Measurer") -> None:
         self._measurer, self.add = measurer, measurer.add
 
-    def prepare(self, part: Part) -> Any:
+    def prepare(self, part: LabelledPart) -> Any:
         with part.result.journal.timed("measuring"):
             return self._measurer.measure_window(*part.window[:2], part.result.labels, part.workers)
 

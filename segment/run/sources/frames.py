@@ -20,7 +20,7 @@ from segment.model.color_model import ColorModel
 from segment.model.fitting import fit_histogram
 from segment.reports.summary import Summary
 from segment.run.sources.loading import load_pixels
-from segment.run.sources.source import Outcome, Part, Source, WholeImage
+from segment.run.sources.source import LabelledPart, Outcome, Source, WholeImage
 from segment.run.task import Task
 from segment.video.losses import FramesLost
 from segment.video.probes import probes_of
@@ -68,7 +68,7 @@ class Frames(Source):
     def light_samples(self) -> list[Planes]:
         return [sample for still in self._stills() for sample in still.light_samples()]
 
-    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+    def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
         workers, first = self.task.workers, self._first(may_be_blank=True)
         tracker = Tracker(model, self.is_own_fit, first, self.request.labelling, workers)
         frames, self._read_ahead = chain(self._read_ahead, self._frames), []
@@ -77,7 +77,7 @@ class Frames(Source):
             if loaded.pixels:
                 frame.posterior.pixels.standing_for(loaded.pixels)
             frame.index, frame.seconds = index, loaded.seconds
-            yield take(Part(frame, (0, 0, *frame.posterior.pixels.shape), workers))
+            yield take(LabelledPart(frame, (0, 0, *frame.posterior.pixels.shape), workers))
 
     def _first(self, may_be_blank: bool) -> Pixels:
         """Read ahead to the first usable frame. Those before it count as missing."""
@@ -158,7 +158,7 @@ class VideoFile(ClipFrames):
         self._counts, self._unfamiliar, self._done = np.zeros(256, np.int64), 0, 0
         self._error: str | None = None
 
-    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+    def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
         journal, has_counted = self.task.journal, False
         try:
             for part in super().parts(model, lambda part: part):

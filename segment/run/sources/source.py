@@ -28,8 +28,8 @@ from segment.run.task import Task
 Outcome = TypeVar("Outcome")
 
 
-class Part(NamedTuple):
-    """A labelled piece of a source: all of an image, one window of a streamed one, or one frame."""
+class LabelledPart(NamedTuple):
+    """All of an image, one window of a streamed one, or one frame of a video."""
 
     result: Segmentation
     window: Window
@@ -60,7 +60,7 @@ class Source(ABC):
         """The pixels by which the light is measured: a sample for the image, or for each of a few frames."""
 
     @abstractmethod
-    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+    def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
         """Label each part, and yield in order what ``take`` makes of it. ``take`` may run on any thread."""
 
     def totals(self) -> tuple[NDArray[np.int64], int]:
@@ -112,9 +112,9 @@ class WholeImage(Source):
     def light_samples(self) -> list[Planes]:
         return [sample_of(self._pixels)]
 
-    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+    def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
         self.result = require_counted(self._label(model))
-        yield take(Part(self.result, (0, 0, *self.shape), self.task.workers))
+        yield take(LabelledPart(self.result, (0, 0, *self.shape), self.task.workers))
 
     def _label(self, model: ColorModel) -> Segmentation:
         pixels, labelling, meter = self._pixels, self.request.labelling, None

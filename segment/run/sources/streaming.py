@@ -30,7 +30,7 @@ from segment.model.posterior import PosteriorMap, grey_levels
 from segment.model.segmentation import Segmentation
 from segment.run.sources.loading import load_pixels
 from segment.run.sources.margins import Margins, Piece, part_of
-from segment.run.sources.source import Outcome, Part, Source
+from segment.run.sources.source import LabelledPart, Outcome, Source
 from segment.run.sources.window_masks import window_masks
 from segment.run.task import Task
 from segment_kernels.classify import UNCOUNTED
@@ -121,7 +121,7 @@ class StreamedImage(Source):
             self._histogram = pool.total()
         return self._histogram
 
-    def parts(self, model: ColorModel, take: Callable[[Part], Outcome]) -> Generator[Outcome]:
+    def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
         task, labelling, table = self.task, self.request.labelling, None
         self._passes += self.request.measuring.objects is not None
         has_light = not (self.is_own_fit or self.request.reading.as_stored)
@@ -148,7 +148,7 @@ class StreamedImage(Source):
             is_new = self.request.measuring.objects is not None and seen.shown_white not in self._whites
             if is_new and seen.rgb(ONE_THREAD).any():  # a black tile has no white
                 self._whites.add(seen.shown_white)
-            taken = take(Part(result, window, ONE_THREAD))
+            taken = take(LabelledPart(result, window, ONE_THREAD))
             return taken, window[0], _Patch.of(tile, result, step), counts, result.unfamiliar_pixels
 
         margins = Margins(self.tiled, model.margin(labelling), model.alignment)
