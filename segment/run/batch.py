@@ -33,7 +33,7 @@ class BatchResult:
     stages: dict[str, float] = field(default_factory=dict)  # seconds on the clock, which sum to the run's
 
     def add(self, summary: Summary) -> None:
-        self.objects.update({kind["of"]: kind["count"] for kind in summary.measures.get("objects", ())})
+        self.objects.update(summary.counts)
         if summary.error:
             self.failures[summary.file] = summary.error
         elif summary.skipped:
@@ -54,16 +54,14 @@ def run_command(
 ) -> BatchResult:
     """Do the job for each image. Without an ``output`` folder, nothing is written."""
     progress = Progress()
-    images, ledger = find_inputs(inputs, job.request.guides.mask, zones=job.request.measuring.zones), None
+    images = find_inputs(inputs, job.request.guides.mask, zones=job.request.measuring.zones)
+    ledger = None if output is None else Ledger(absolute(output), job.command)
     for notice in job.notices:
         schedule.watcher.notice(notice)
     with ExitStack() as stack:
-        if output is not None:
-            ledger = Ledger(absolute(output), job.command)
+        if ledger:
             stack.enter_context(ledger.held())
             ledger.follow_spellings([image.name for image in images])
-            if job.command == "run":  # only it writes the tables
-                ledger = ledger.with_tables_checked()
             job = stack.enter_context(job.over_folder(images, ledger, schedule, force, progress))
         result = BatchResult(ledger.folder if ledger else None, list(job.notices), job.model)
         for summary in stack.enter_context(closing(run_job(job, images, ledger, schedule, force))):

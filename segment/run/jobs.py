@@ -89,13 +89,8 @@ def run_job(
 ) -> Generator[Summary]:
     """Each image's summary, in order. A file's failure is in its summary, and does not stop the rest."""
     job = replace(job, request=for_workers(job.request, schedule.threads_for(len(images))))
-    settings = digest(
-        [
-            RESULTS_VERSION,
-            described(job.request, Fitting, Guides, Reading, Labelling, Merging, Measuring),
-            describe(job.settings()),
-        ]
-    )
+    options = described(job.request, Fitting, Guides, Reading, Labelling, Merging, Measuring)
+    settings = digest([RESULTS_VERSION, options, describe(job.settings())])
     schedule.watcher.begin(job.command, len(images))
     perform = partial(_perform, job, settings, ledger, force, schedule.local_watcher)
     with closing(schedule.run(perform, images)) as futures:
@@ -105,11 +100,7 @@ def run_job(
             except RunStopped:
                 raise
             except Exception as error:  # its worker was lost
-                summary = Summary(
-                    image.name, failure_text(image, error, job.request, ledger.folder if ledger else None)
-                )
-                if ledger is not None:
-                    _record_failure(ledger, image, summary)
+                summary = _failed(job, ledger, image, error)
             schedule.watcher.finished(image.name, summary.error, summary.notices)
             yield summary
 
@@ -140,9 +131,10 @@ def _perform(
                     ledger.write(record)
                 return replace(Summary(**earlier.summary), skipped=True)
         ledger.begin_work()
-        for file in () if is_current else earlier.files:
+        outdated = {} if is_current else dict(earlier.files)
+        for file in outdated:
             refuse_if_open(ledger.folder / file)
-        image_files = ImageFiles(ledger, record, {} if is_current else dict(earlier.files), force, needed)
+        image_files = ImageFiles(ledger, record, outdated, force, needed)
         summary = job.produce(task, image_files)
         record.kinds, record.summary = sorted({*record.kinds, *job.kinds}), vars(summary)
         record.error = summary.error  # of a video that was cut short, whose files stay
@@ -152,49 +144,39 @@ def _perform(
     except (Interrupted, RunStopped):
         raise
     except Exception as error:
-        summary = Summary(
-            image.name, failure_text(image, error, job.request, ledger.folder if ledger else None)
-        )
-        if ledger is not None:
-            _record_failure(ledger, image, summary, image_files)
+        return _failed(job, ledger, image, error, image_files)
     return summary
 
 
 def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Record:
     stamped = stamp(image.path)
     # Windows has no time of change, so another file may share a stamp.
-    is_same = (image.path, stamped) == (earlier.source, earlier.stamp) or mark_by_time(
-        stamped
-    ) == earlier.content
-    content = earlier.content if stamped and is_same else fingerprint(image.path)
-    if (
-        content
-        and earlier.summary
-        and earlier.source != image.path
-        and earlier.content != content
-        and not force
-    ):
+    is_untouched = (image.path, stamped) == (earlier.source, earlier.stamp)
+    is_same = stamped and (is_untouched or mark_by_time(stamped) == earlier.content)
+    content = earlier.content if is_same else fingerprint(image.path)
+    is_another = content and earlier.source != image.path and earlier.content != content
+    if is_another and earlier.summary and not force:
         raise SegmentError(
             "the folder has results by this name for another file; choose another folder, or use --force"
         )
     return Record(image.name, image.path, stamped, content, settings, is_damaged=earlier.is_damaged)
 
 
-def _record_failure(
-    ledger: Ledger, image: Input, summary: Summary, image_files: ImageFiles | None = None
-) -> None:
-    """Earlier results stay, unless the image has changed or some of them have been replaced already."""
-    with suppress(SegmentError):  # on a full disk, the caller still hears of the failure
+def _failed(
+    job: Job, ledger: Ledger | None, image: Input, error: Exception, image_files: ImageFiles | None = None
+) -> Summary:
+    """Record a failure. Earlier results stay, unless the image has changed or some have been replaced already."""
+    summary = Summary(image.name, failure_text(image, error, job.request, ledger.folder if ledger else None))
+    if ledger is None:
+        return summary
+    with suppress(SegmentError):  # On a full disk, the caller still hears of the failure.
         record = ledger.read(image.name)
         record.source = record.source or image.path
-        changed = (
-            image_files
-            and record.source == image.path
-            and image_files.record.content not in ("", record.content)
-        )
-        if image_files and (image_files.begun or changed):
-            image_files.discard()
-            record = Record(
-                image.name, image.path, files=image_files.record.files, is_damaged=record.is_damaged
-            )
+        if image_files:
+            new = image_files.record
+            has_changed = record.source == image.path and new.content not in ("", record.content)
+            if image_files.begun or has_changed:
+                image_files.discard()
+                record = Record(image.name, image.path, files=new.files, is_damaged=record.is_damaged)
         ledger.write(replace(record, error=summary.error))
+    return summary

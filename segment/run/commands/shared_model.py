@@ -51,7 +51,7 @@ def shared_model(
     guides = request.guides
     files = [fingerprint(guides.scribbles), [_stamps(image, guides.mask) for image in images]]
     settings = model_id(named) if named else digest([fitting, *files])
-    models, path = replace(ledger, command="model"), ledger.folder / SHARED_MODEL
+    models, path = Ledger(ledger.folder, "model"), ledger.folder / SHARED_MODEL
     models.open()
     earlier = models.read(SHARED_MODEL)
     if path.exists() and not force:

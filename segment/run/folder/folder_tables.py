@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,9 +36,10 @@ class FolderTables:
 
     def __init__(self, ledger: Ledger, images: list[str], force: bool, kinds: Collection[str]) -> None:
         self._ledger, self._images = ledger, images
-        own = replace(ledger, command=TABLES_RECORD)
+        own = Ledger(ledger.folder, TABLES_RECORD)
         own.open()
         record = own.read(TABLES_RECORD)
+        ledger.check_tables(record.files)
         self.has_gallery = (
             len(images) > 1
             or "gallery" in kinds

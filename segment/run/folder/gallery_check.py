@@ -1,6 +1,5 @@
 """Putting the result of a check into an output folder's gallery, without running the folder again."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from segment.base.paths import absolute
@@ -19,12 +18,10 @@ def stored_section(ledger: Ledger) -> str:
 
 def show_in_gallery(folder: Path, section: str) -> None:
     """The section is kept for later runs. A folder without a gallery gets one that has nothing else."""
-    ledger, path = Ledger(absolute(folder), "run"), folder / GALLERY
+    ledger, path = Ledger(absolute(folder), TABLES_RECORD), folder / GALLERY
     write_text(ledger.staging / _SECTION, section)
     with ledger.held():
-        own = replace(ledger, command=TABLES_RECORD)
-        own.open()
-        files = ImageFiles(own, own.read(TABLES_RECORD), {}, force=False)
+        files = ImageFiles(ledger, ledger.read(TABLES_RECORD), {}, force=False)
         files.claim([GALLERY])
         files.write(GALLERY, with_check(path.read_text("utf-8") if path.exists() else "", section).encode())
         files.finish()

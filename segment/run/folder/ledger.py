@@ -5,8 +5,8 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -16,29 +16,21 @@ from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, refuse_if_o
 from segment.run.folder.records import Record, parse_record
 
 STATE = ".segment"
-_LINES_KEPT = 32
+_LINES_KEPT = 32  # A longer file is rewritten: fewer would cost more writing, and more would slow reading.
 _LOCK = "lock"
 TABLES_RECORD = "tables"  # the command and the name under which the whole folder's tables are recorded
 
 
-@dataclass(frozen=True)
 class Ledger:
     """One command's records, a file each, so that any worker can keep its own image's without a lock.
 
     A record is a line of JSON added to its file; the last whole line counts, so a crash loses nothing.
     """
 
-    folder: Path
-    command: str
-    obstacle: str = ""  # why the folder's tables could not take new results
-
-    @cached_property
-    def staging(self) -> Path:
-        return self.folder / STATE
-
-    @cached_property
-    def _records(self) -> Path:
-        return self.staging / self.command
+    def __init__(self, folder: Path, command: str) -> None:
+        self.folder, self.staging = folder, folder / STATE
+        self._records = self.staging / command
+        self._obstacle = ""  # why the folder's tables could not take new results
 
     def open(self) -> None:
         try:
@@ -72,18 +64,17 @@ class Ledger:
                     partial.unlink()
             lock.release()
 
-    def with_tables_checked(self) -> "Ledger":
-        """A table that is open elsewhere is an obstacle only to a run that has work to do."""
+    def check_tables(self, tables: Iterable[str]) -> None:
+        """A table that is open in another program stops only a run that has work to do."""
         try:
-            for table in replace(self, command=TABLES_RECORD).read(TABLES_RECORD).files:
+            for table in tables:
                 refuse_if_open(self.folder / table)
         except SegmentError as error:
-            return replace(self, obstacle=str(error))
-        return self
+            self._obstacle = str(error)
 
     def begin_work(self) -> None:
-        if self.obstacle:
-            raise RunStopped(self.obstacle)
+        if self._obstacle:
+            raise RunStopped(self._obstacle)
 
     def follow_spellings(self, names: list[str]) -> None:
         """Where the folder ignores case, an image renamed from A.PNG to a.png takes over its earlier files."""
