@@ -132,7 +132,7 @@ def segment_files(
     {options}
     """
     request = checked_request(locals())
-    schedule = Schedule(jobs, executor, watcher or Watcher())
+    schedule = Schedule(jobs, executor, watcher)
     with blaming_usage():
         job = SegmentJob.asked(request, model, stream_pixels, save, shared, exclude_class, startup_seconds)
     return run_command(job, inputs, output, schedule, force, on_image)
@@ -198,7 +198,7 @@ def fit_files(
     {options}
     """
     request = checked_request(locals())
-    schedule = Schedule(jobs, executor, watcher or Watcher())
+    schedule = Schedule(jobs, executor, watcher)
     reasons = {} if labels is None else UNUSED_ON_LEARNING
     unused = unused_in_files(request, **(reasons if classes is None else UNUSED_BESIDE_CLASSES))
     for notice in unused:

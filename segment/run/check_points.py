@@ -15,6 +15,7 @@ from segment.base.planes import Doubles
 from segment.base.request import Request
 from segment.base.rules import Rule
 from segment.base.settings import STREAM_PIXELS
+from segment.base.workers import Outcome
 from segment.check.candidates import Candidates, Indices
 from segment.check.design import Survey, draw_points
 from segment.check.point_check import Check
@@ -23,7 +24,7 @@ from segment.reports.summary import excluded_ids
 from segment.run.inputs import Input, given_images, names_of
 from segment.run.scheduling import NoticeList, OneByOne, Schedule
 from segment.run.sources.opening import open_source
-from segment.run.sources.source import LabelledPart, Outcome
+from segment.run.sources.source import LabelledPart
 from segment.run.sources.streaming import StreamedImage
 from segment.run.task import Task, over_images
 from segment_kernels.classify import UNCOUNTED

@@ -1,6 +1,7 @@
 """One model for many images, be they files or arrays. Only their histograms are kept, and those add exactly."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
@@ -59,7 +60,8 @@ def _common_light(
     from segment.light.common import common_light, spread_over
 
     # An image that fails here fails again when it is counted, and its notices come again too.
-    quiet = replace(schedule, watcher=ProgressOnly(schedule.watcher))
+    quiet = copy(schedule)
+    quiet.watcher = ProgressOnly(schedule.watcher)
     samples = over_images("light", partial(_sample, stream_pixels), spread_over(images), request, quiet, [])
     return common_light(list(chain.from_iterable(samples)), Workers(request.running.threads))
 

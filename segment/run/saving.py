@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from segment.base.errors import TooLargeForFormat
@@ -45,25 +44,28 @@ def write_file(
     return path
 
 
-@dataclass
 class Saver(ABC, Generic[SomeSource]):
-    """Writes the outputs of one source. Without a ``destination``, only the ``summary`` is made."""
+    """Writes one source's ``outputs``, which are by kind. Without a ``destination``, only the ``summary`` is made."""
 
-    source: SomeSource
-    outputs: Mapping[str, Output]  # by kind
-    destination: Destination | None
-    exclude: tuple[str, ...] = ()
-    shared_model_id: str = ""
-    reported_options: Callable[[], dict[str, Any]] = dict
-    summary: Summary = field(init=False)
+    summary: Summary
 
-    def __post_init__(self) -> None:
-        possible = {kind: row for kind, row in self.outputs.items() if self.source.medium in row.media}
+    def __init__(
+        self,
+        source: SomeSource,
+        outputs: Mapping[str, Output],
+        destination: Destination | None,
+        exclude: tuple[str, ...] = (),
+        shared_model_id: str = "",
+        reported_options: Callable[[], dict[str, Any]] = dict,
+    ) -> None:
+        self.source, self.destination, self.exclude = source, destination, exclude
+        self._model_id, self._reported_options = shared_model_id, reported_options
+        possible = {kind: row for kind, row in outputs.items() if source.medium in row.media}
         self._name = self.source.task.image.name
         self._outputs = list(possible.values()) if self.destination else []
         self._final_files = [row for row in self._outputs if isinstance(row, FileOutput | TableOutput)]
         self._measurer: Measurer | None = None
-        self._check([kind for kind in KINDS if kind in self.outputs and kind not in possible])
+        self._check([kind for kind in KINDS if kind in outputs and kind not in possible])
 
     def _check(self, impossible: list[str]) -> None:
         """Before any work is done, deal with the kinds that were asked for and that this source cannot give."""
@@ -77,7 +79,7 @@ class Saver(ABC, Generic[SomeSource]):
         source, task, model, measures = self.source, self.source.task, self.source.result.model, None
         with task.journal.timed("labelling"):
             self.summary = summary = source.summary(self.exclude)
-        summary.model = self.shared_model_id or model_id(model)
+        summary.model = self._model_id or model_id(model)
         if source.is_own_fit:
             summary.iterations = model.mixture.details.get("iterations", {})
         if self._measurer:
@@ -90,7 +92,7 @@ class Saver(ABC, Generic[SomeSource]):
         if self.destination:
             is_streamed = source.medium == "tiles"
             image = Finished(
-                source.result, summary, task.workers, measures, self.reported_options, is_streamed
+                source.result, summary, task.workers, measures, self._reported_options, is_streamed
             )
             self._write(image, self.destination)
 

@@ -3,21 +3,18 @@
 import threading
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
-from dataclasses import dataclass, field
-from typing import TypeVar
 
 from segment.base.errors import RunStopped, SegmentError
 from segment.base.process import may_fork
 from segment.base.rules import Rule
-from segment.base.workers import TASKS_PER_JOB, in_order, usable_cores
+from segment.base.workers import TASKS_PER_JOB, Outcome, in_order, usable_cores
 from segment.run.folder.fingerprints import stamp
 from segment.run.inputs import Input
 
-Outcome = TypeVar("Outcome")
-
 _MOST_DEFAULT_JOBS = 8  # each holds an image in memory; further cores work as threads within them
 _LEAST_FILES_TO_FORK = 24  # fewer would not repay the time that forking takes
-_SMALL_BYTES = 1 << 20
+# The files' mean and greatest size. Larger ones gain less from forks, and each fork holds an image.
+_MEAN_BYTES_TO_FORK, _MOST_BYTES_TO_FORK = 1 << 20, 8 << 20
 _LOST = "the scheduler or the workers were lost; the same command goes on from here"
 
 
@@ -67,17 +64,14 @@ class ProgressOnly(Watcher):
         self._watcher.finished(name, None, [])
 
 
-@dataclass
 class Schedule:
     """Where files are worked on: ``jobs`` at a time, on the executor or else on this process's threads or forks."""
 
-    jobs: int | None = None
-    executor: Executor | None = None
-    watcher: Watcher = field(default_factory=Watcher)
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None:
-            self.jobs = Rule(None, "", int, 1).checked("jobs", self.jobs)
+    def __init__(
+        self, jobs: int | None = None, executor: Executor | None = None, watcher: Watcher | None = None
+    ) -> None:
+        self.jobs: int | None = None if jobs is None else Rule(None, "", int, 1).checked("jobs", jobs)
+        self.executor, self.watcher = executor, watcher or Watcher()
 
     def jobs_for(self, files: int) -> int:
         return min(files, self.jobs or min(usable_cores(), _MOST_DEFAULT_JOBS))
@@ -110,7 +104,7 @@ class Schedule:
                     return
             yield from in_order(work, items, jobs, self.executor, on_abandon)
         except BrokenExecutor as error:  # it can refuse a new file before any future has told of the loss
-            raise ExecutorLost(_LOST) from error
+            raise RunStopped(_LOST) from error
         finally:
             self.watcher.stopping.clear()
 
@@ -138,20 +132,16 @@ def _are_many_and_small(images: list[Input]) -> bool:
     sizes = [size for image in images for size in stamp(image.path)[:1]]
     return (
         len(sizes) >= _LEAST_FILES_TO_FORK
-        and sum(sizes) < _SMALL_BYTES * len(sizes)
-        and max(sizes) < 8 * _SMALL_BYTES
+        and sum(sizes) < _MEAN_BYTES_TO_FORK * len(sizes)
+        and max(sizes) < _MOST_BYTES_TO_FORK
     )
-
-
-class ExecutorLost(RunStopped):
-    """A worker was killed, or the scheduler has gone."""
 
 
 def outcome_of(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
     except (CancelledError, BrokenExecutor) as error:
-        raise ExecutorLost(_LOST) from error
+        raise RunStopped(_LOST) from error
 
 
 def reason(error: BaseException) -> str:

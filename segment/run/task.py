@@ -7,18 +7,16 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import length_hint
 from pathlib import Path, PurePosixPath
-from typing import Any, TypeVar
+from typing import Any
 
-from segment.base.errors import SegmentError
+from segment.base.errors import RunStopped, SegmentError
 from segment.base.journal import Journal
 from segment.base.paths import absolute
 from segment.base.request import Request
 from segment.base.settings import Running
-from segment.base.workers import Workers
+from segment.base.workers import Outcome, Workers
 from segment.run.inputs import Input
-from segment.run.scheduling import ExecutorLost, Schedule, Watcher, outcome_of, reason
-
-Outcome = TypeVar("Outcome")
+from segment.run.scheduling import Schedule, Watcher, outcome_of, reason
 
 
 class Interrupted(Exception):
@@ -90,7 +88,7 @@ def over_images(
             try:
                 outcome, notices = outcome_of(future)
                 gather(outcome)
-            except ExecutorLost:
+            except RunStopped:
                 raise
             except Exception as error:
                 if failures is not None:

@@ -11,8 +11,9 @@ import pytest
 from distributed import Client
 
 from scenes import files_in, save
+from segment.base.errors import RunStopped
 from segment.run.dask_executor import dask_executor
-from segment.run.scheduling import ExecutorLost, outcome_of
+from segment.run.scheduling import outcome_of
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -80,7 +81,7 @@ def test_tasks_sent_to_a_scheduler_that_has_just_died_log_nothing(cluster, caplo
         futures = [executor.submit(abs, i) for i in range(4)]
         released.set()
         for future in futures:
-            with pytest.raises(ExecutorLost):
+            with pytest.raises(RunStopped, match="were lost"):
                 outcome_of(future)
     assert "Traceback" not in caplog.text
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
 from segment.base.planes import Planes
+from segment.base.workers import Outcome
 from segment.color.histogram import Histogram, HistogramPool
 from segment.color.pixels import Pixels
 from segment.io.annotations.masks import read_mask
@@ -20,7 +21,7 @@ from segment.model.color_model import ColorModel
 from segment.model.fitting import fit_histogram
 from segment.reports.summary import Summary
 from segment.run.sources.loading import load_pixels
-from segment.run.sources.source import LabelledPart, Outcome, Source, WholeImage
+from segment.run.sources.source import LabelledPart, Source, WholeImage
 from segment.run.task import Task
 from segment.video.losses import FramesLost
 from segment.video.probes import probes_of

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.placement import NOWHERE, Placement
 from segment.base.planes import Planes
-from segment.base.workers import Workers
+from segment.base.workers import Outcome, Workers
 from segment.color.histogram import Histogram
 from segment.color.pixels import Pixels
 from segment.io.annotations.marks import read_marks
@@ -24,8 +24,6 @@ from segment.model.segmentation import Segmentation
 from segment.reports.summary import Medium, Summary, summary_of
 from segment.run.sources.loading import load_pixels
 from segment.run.task import Task
-
-Outcome = TypeVar("Outcome")
 
 
 class LabelledPart(NamedTuple):

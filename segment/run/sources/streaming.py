@@ -12,7 +12,7 @@ from segment.base.errors import SegmentError
 from segment.base.journal import Journal
 from segment.base.planes import Bytes, Planes
 from segment.base.settings import Reading
-from segment.base.workers import ONE_THREAD, Workers, in_order
+from segment.base.workers import ONE_THREAD, Outcome, Workers, in_order
 from segment.color.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.color.pixels import Pixels
 from segment.color.ranges import UNUSED_RANGE
@@ -30,7 +30,7 @@ from segment.model.posterior import PosteriorMap, grey_levels
 from segment.model.segmentation import Segmentation
 from segment.run.sources.loading import load_pixels
 from segment.run.sources.margins import Margins, Piece, part_of
-from segment.run.sources.source import LabelledPart, Outcome, Source
+from segment.run.sources.source import LabelledPart, Source
 from segment.run.sources.window_masks import window_masks
 from segment.run.task import Task
 from segment_kernels.classify import UNCOUNTED
