@@ -34,7 +34,6 @@ from segment.reports.summary import Summary
 from segment.run.batch import BatchResult, run_command
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.inputs import find_inputs
-from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule, Watcher
 from segment.run.validation import checked_request, known_model, unused_in_files
 
@@ -204,6 +203,8 @@ def fit_files(
     for notice in unused:
         schedule.watcher.notice(notice)
     if labels is None:
+        from segment.run.pooling import pooled_model
+
         model = known_model(request) or pooled_model(
             find_inputs(inputs, mask), request, schedule, stream_pixels, skips_failures=True
         )

@@ -1,23 +1,27 @@
 """The ``segment`` command. Commands import the library only when they run, so that help is instant."""
 
+from collections import UserDict
+from importlib import import_module
+from typing import Any
+
 import click
 
-from segment.cli.check_command import check
-from segment.cli.compare_command import compare
-from segment.cli.cutout_command import cutout
-from segment.cli.fit_command import fit
-from segment.cli.paint_command import paint
-from segment.cli.palette_command import palette
-from segment.cli.regions_command import regions
-from segment.cli.run_command import run
-from segment.cli.score_command import score
 from segment.cli.shell import Commands
-from segment.cli.warm_up_command import warm_up
+
+_NAMES = "run", "paint", "fit", "score", "check", "palette", "compare", "regions", "cutout", "warm-up"
+
+
+class _OnDemand(UserDict[str, Any]):
+    """Imports a command when Click asks for it, because making the options of all would slow a short run."""
+
+    def __getitem__(self, name: str) -> Any:
+        function = self.data[name]
+        return getattr(import_module(f"segment.cli.{function}_command"), function)
 
 
 @click.group(
     cls=Commands,
-    commands=[run, paint, fit, score, check, palette, compare, regions, cutout, warm_up],
+    commands=_OnDemand({name: name.replace("-", "_") for name in _NAMES}),
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="colorseg")

@@ -11,7 +11,6 @@ from segment.base.errors import InvalidValue, SegmentError
 from segment.base.limits import IMAGE_SUFFIXES
 from segment.base.paths import as_listed
 from segment.base.settings import PathLike
-from segment.io.annotations.label_pictures import name_of
 from segment.io.image_types import is_image
 from segment.run.companions import Companions, Role
 from segment.run.folder.ledger import STATE, is_output
@@ -156,6 +155,11 @@ def _walk(top: Path, passed_over: Collection[str], visited: set[str]) -> Iterato
 def _is_device(entry: os.DirEntry[str]) -> bool:
     """Reading a pipe or a device could wait for ever. A broken link is no device: it gets its row."""
     return not entry.is_file(follow_symlinks=False) and Path(entry).exists() and not entry.is_file()
+
+
+def name_of(source: Any, place: int, kind: str = "image") -> str:
+    """What messages and tables call the picture at that place in a program's list."""
+    return Path(source).name if isinstance(source, str | os.PathLike) else f"{kind} {place}"
 
 
 def given_images(images: Any) -> Iterator[Input]:

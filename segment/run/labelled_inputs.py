@@ -9,9 +9,8 @@ from typing import Any
 from segment.base.errors import InvalidValue
 from segment.base.paths import absolute
 from segment.base.settings import PathLike
-from segment.io.annotations.label_pictures import name_of
 from segment.io.image_types import is_image
-from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, Input, find_inputs, painted_name
+from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, Input, find_inputs, name_of, painted_name
 
 
 def labelled_images(images: Any, labels: Any) -> Iterator[Input]:

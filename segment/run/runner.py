@@ -9,7 +9,6 @@ from segment.base.journal import Journal
 from segment.base.request import Request
 from segment.base.workers import Workers
 from segment.model.color_model import ColorModel
-from segment.model.examples import model_from_classes
 from segment.model.fitting import remembering
 from segment.model.segmentation import Segmentation
 from segment.run.sources.loading import UNCORRECTED_EXAMPLE, load_example
@@ -24,6 +23,8 @@ def named_model(request: Request, journal: Journal) -> ColorModel | None:
     """The model of the option ``classes``, which needs none of the images."""
     if (classes := request.guides.classes) is None:
         return None
+    from segment.model.examples import model_from_classes
+
     workers = Workers(request.running.threads)
     load = partial(load_example, reading=request.reading, workers=workers, journal=journal)
     model = remembering(

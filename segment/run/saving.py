@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from segment.base.errors import TooLargeForFormat
@@ -10,7 +11,7 @@ from segment.base.settings import DEFAULT_KINDS, KINDS
 from segment.io.placed_maps import map_suffixes
 from segment.model.color_model import ColorModel
 from segment.reports.map_layers import layers_for
-from segment.reports.outputs import FileOutput, Finished, Output, TableOutput
+from segment.reports.outputs import FileContent, FileOutput, Finished, Output, TableOutput
 from segment.reports.summary import Medium, Summary, excluded_ids, model_id
 from segment.run.sources.source import Source
 from segment.run.writers import (
@@ -32,14 +33,13 @@ SomeSource = TypeVar("SomeSource", bound=Source)
 
 
 def write_file(
-    output: FileOutput | TableOutput, image: Finished[Any], destination: Destination
+    destination: Destination, path: str, content: Callable[[], FileContent], summary: Summary
 ) -> str | None:
-    """Returns its path. A picture that its format cannot hold is left out, with a notice."""
-    path = output.path.format(name=image.summary.file)
+    """Returns its path. A picture that its format cannot hold is left out, with a notice in the ``summary``."""
     try:
-        destination.write(path, output.content(image))
+        destination.write(path, content())
     except TooLargeForFormat as error:
-        image.summary.notices.append(f"{path} was not written: {error}")
+        summary.notices.append(f"{path} was not written: {error}")
         return None
     return path
 
@@ -100,7 +100,8 @@ class Saver(ABC, Generic[SomeSource]):
         for output in self._final_files:
             # Each file is timed alone, so that the report, which comes last, includes the others.
             with self.source.task.journal.timed("write"):
-                write_file(output, image, destination)
+                path = output.path.format(name=self._name)
+                write_file(destination, path, partial(output.content, image), image.summary)
 
     def _claim(self, paths: Iterable[str]) -> None:
         if self.destination:

@@ -13,7 +13,6 @@ from segment.base.settings import Fitting, Guides, PathLike, options_of
 from segment.color.spaces import parse_colors
 from segment.io.image_types import unused_on
 from segment.model.color_model import ColorModel
-from segment.model.model_file import load_model
 from segment.run.runner import named_model
 
 DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
@@ -52,8 +51,10 @@ def known_model(request: Request) -> ColorModel | None:
 
 
 def given_model(request: Request, model: ColorModel | PathLike, shared: bool = False) -> ColorModel:
-    for name in ["shared"] if shared else [name for name in request.chosen if name in DEFINE_CLASSES]:
-        raise InvalidValue(f"a saved model already fixes the classes, so {name} has no meaning beside it")
+    from segment.model.model_file import load_model
+
+    if fixed := ["shared"] if shared else [name for name in request.chosen if name in DEFINE_CLASSES]:
+        raise InvalidValue(f"a saved model already fixes the classes, so {fixed[0]} has no meaning beside it")
     return model if isinstance(model, ColorModel) else load_model(model)
 
 

@@ -1,8 +1,9 @@
 """The job of ``segment cutout`` for one file."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 
-from segment.reports.outputs import outputs_of
+from segment.cutout.layers import cutout_layers
+from segment.reports.outputs import OUTPUTS, MapOutput
 from segment.reports.summary import Summary
 from segment.run.jobs import Job
 from segment.run.runner import segment_source
@@ -11,12 +12,16 @@ from segment.run.sources.marked import MarkedImage
 from segment.run.task import Task
 from segment.run.writers import Destination
 
+_OUTPUTS = {
+    "cutouts": MapOutput("cutouts/{name}.{id}", cutout_layers),
+    "masks": replace(OUTPUTS["masks"], path="cutouts/{name}.{id}.mask"),
+}
 
-@dataclass(frozen=True)
+
 class CutoutJob(Job):
     command = "cutout"
 
     def produce(self, task: Task, destination: Destination | None) -> Summary:
-        saver = ImageSaver(MarkedImage(task), outputs_of(self.command), destination)
+        saver = ImageSaver(MarkedImage(task), _OUTPUTS, destination)
         segment_source(saver.source, None, saver)
         return saver.summary

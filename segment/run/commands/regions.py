@@ -1,10 +1,15 @@
 """The job of ``segment regions`` for one file."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
-from segment.regions.finding import regions_of
-from segment.reports.outputs import FileOutput, Finished, outputs_of
+from segment.io.encoding import jpeg, plain_png
+from segment.regions import region_files
+from segment.regions.finding import Regions, regions_of
+from segment.reports.outputs import FileContent
 from segment.reports.summary import Summary
+from segment.reports.tables import table_bytes
 from segment.run.jobs import Job
 from segment.run.saving import write_file
 from segment.run.sources.source import WholeImage
@@ -12,7 +17,6 @@ from segment.run.task import Task
 from segment.run.writers import Destination
 
 
-@dataclass(frozen=True)
 class RegionsJob(Job):
     command = "regions"
 
@@ -22,9 +26,30 @@ class RegionsJob(Job):
         found = regions_of(WholeImage(task).pixels(), request.merging, request.fitting.seed, workers, journal)
         height, width = found.labels.shape
         summary = Summary(name, width=width, height=height, timings=journal.timings, notices=journal.notices)
-        image, rows = Finished(found, summary, workers), outputs_of(self.command).values()
-        outputs = [output for output in rows if isinstance(output, FileOutput) and output.applies(found)]
+        files = {
+            f"regions/{name}.{suffix}": partial(make, found) for suffix, make in _files_of(found).items()
+        }
         with journal.timed("write"):
-            destination.claim([output.path.format(name=name) for output in outputs])
-            written = workers.map(lambda output: write_file(output, image, destination), outputs)
+            destination.claim(list(files))
+            written = workers.map(
+                lambda path: write_file(destination, path, files[path], summary), list(files)
+            )
         return replace(summary, details={"regions": len(found.regions), "files": list(filter(None, written))})
+
+
+def _files_of(found: Regions) -> dict[str, Callable[[Regions], FileContent]]:
+    """What makes each file, by the end of its name."""
+    placement, fits_png = found.pixels.placement, region_files.fits_png(found)
+    files: dict[str, Callable[[Regions], FileContent]] = {
+        "outlines.jpg": lambda regions: jpeg(regions.outlines()),
+        "mean.png": lambda regions: plain_png(regions.render()),
+        "png" if fits_png else "npy": region_files.ids_png if fits_png else region_files.ids_npy,
+        "csv": lambda regions: table_bytes(region_files.table_rows(regions)),
+        "svg": region_files.svg,
+        "geojson": region_files.geojson,
+    }
+    if region_files.is_placed(found):
+        files |= {"tif": region_files.ids_tiff, "mean.tif": region_files.colors_tiff}
+    if placement.transform is not None:
+        files["placed.geojson"] = lambda regions: region_files.geojson(regions, placement)
+    return files

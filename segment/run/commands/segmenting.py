@@ -18,15 +18,13 @@ from segment.base.settings import (
     Reading,
 )
 from segment.model.color_model import ColorModel
-from segment.reports.outputs import Output, chosen_kinds, outputs_of
+from segment.reports.outputs import OUTPUTS, Output, chosen_kinds
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, excluded_ids, model_id
-from segment.run.commands.shared_model import shared_model
 from segment.run.folder.folder_tables import FolderTables
 from segment.run.folder.ledger import Ledger
 from segment.run.inputs import PAINT_FILE, Input
 from segment.run.jobs import Job, described
-from segment.run.pooling import NothingToFit
 from segment.run.runner import segment_source
 from segment.run.saving import SAVERS
 from segment.run.scheduling import Schedule
@@ -103,6 +101,9 @@ class SegmentJob(Job):
         tables = FolderTables(ledger, names, force, self.kinds + extra)
         progress.startup = self.startup_seconds
         if self.shared:
+            from segment.run.commands.shared_model import shared_model
+            from segment.run.pooling import NothingToFit
+
             # With nothing to fit, each file fails again below, and gets its row.
             with progress.fitting(), suppress(NothingToFit):
                 job = self._with(
@@ -127,15 +128,10 @@ class SegmentJob(Job):
         return saver.summary
 
     def outputs(self) -> dict[str, Output]:
-        return outputs_of(self.command, (*self.kinds, "frame_table"))
+        return {kind: output for kind, output in OUTPUTS.items() if kind in (*self.kinds, "frame_table")}
 
     def _with(self, model: ColorModel) -> Self:
-        return replace(
-            self,
-            request=self.request.with_model(model),
-            model=model,
-            model_id=model_id(model),
-        )
+        return replace(self, request=self.request.with_model(model), model=model, model_id=model_id(model))
 
     def _reported_options(self) -> dict[str, Any]:
         options = described(

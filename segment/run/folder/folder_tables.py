@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from segment.reports.gallery import GALLERY, new_gallery
 from segment.reports.outputs import TABLES
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary
@@ -20,12 +19,9 @@ from segment.reports.tables import (
     timing_rows,
     write_table,
 )
-from segment.run.folder.cards import Cards
 from segment.run.folder.fingerprints import stamp
-from segment.run.folder.gallery_check import stored_section
 from segment.run.folder.image_files import ImageFiles
-from segment.run.folder.joined_tables import join_tables
-from segment.run.folder.ledger import TABLES_RECORD, Ledger
+from segment.run.folder.ledger import GALLERY, TABLES_RECORD, Ledger
 from segment.run.folder.records import Record
 
 _JOINED = {f"{output.folder}.csv": kind for kind, output in TABLES.items()}
@@ -55,12 +51,16 @@ class FolderTables:
 
     def write(self, progress: Progress, model: str) -> None:
         """One record is in memory at a time. ``model`` is the id of the one that the images share, or empty."""
-        cards = Cards(self._ledger, self._images, progress, model)
         with ExitStack() as stack:
             classes, timings, gallery = stack.enter_context(self._text("classes.csv")), None, None
             write_table(classes, [CLASS_COLUMNS])
             summaries = stack.enter_context(self._summary_table())
             if self.has_gallery:
+                from segment.reports.gallery import new_gallery
+                from segment.run.folder.cards import Cards
+                from segment.run.folder.gallery_check import stored_section
+
+                cards = Cards(self._ledger, self._images, progress, model)
                 timings = stack.enter_context(self._text("timings.csv"))
                 gallery = stack.enter_context(new_gallery(self._ledger.staging))
                 write_table(timings, [TIMING_COLUMNS])
@@ -81,6 +81,8 @@ class FolderTables:
                         page, progress, len(self._images), self._tables + joined, stored_section(self._ledger)
                     )
         for table in joined:
+            from segment.run.folder.joined_tables import join_tables
+
             with self._text(table) as file:
                 join_tables(self._parts[table], file)
         self._outputs.finish()

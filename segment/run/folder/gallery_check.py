@@ -4,9 +4,9 @@ from pathlib import Path
 
 from segment.base.paths import absolute
 from segment.io.atomic import write_text
-from segment.reports.gallery import GALLERY, with_check
+from segment.reports.gallery import with_check
 from segment.run.folder.image_files import ImageFiles
-from segment.run.folder.ledger import TABLES_RECORD, Ledger
+from segment.run.folder.ledger import GALLERY, TABLES_RECORD, Ledger
 
 _SECTION = "checked.html"
 

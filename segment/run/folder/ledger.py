@@ -16,6 +16,7 @@ from segment.io.atomic import PARTIAL_SUFFIX, naming_write_failures, refuse_if_o
 from segment.run.folder.records import Record, parse_record
 
 STATE = ".segment"
+GALLERY = "index.html"
 _LINES_KEPT = 32  # A longer file is rewritten: fewer would cost more writing, and more would slow reading.
 _LOCK = "lock"
 TABLES_RECORD = "tables"  # the command and the name under which the whole folder's tables are recorded

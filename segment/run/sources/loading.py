@@ -19,7 +19,6 @@ from segment.base.workers import Workers, spans
 from segment.color.pixels import Pixels
 from segment.color.ranges import UNIT, UNUSED_RANGE
 from segment.color.spaces import convert, convert_rows, parse_colors
-from segment.io.annotations.masks import read_mask
 from segment.io.arrays import as_array, channel_order, pixels_from_array
 from segment.io.image_types import ImageSource
 from segment.io.images import is_picture, read_picture
@@ -46,9 +45,11 @@ def load_pixels(
 
     @cache
     def own_masks(shape: tuple[int, int], placement: Placement = NOWHERE) -> list[NDArray[Any]]:
-        return (
-            [] if mask is None else [read_mask(mask, shape, reading.max_pixels, journal.notices, placement)]
-        )
+        if mask is None:
+            return []
+        from segment.io.annotations.masks import read_mask
+
+        return [read_mask(mask, shape, reading.max_pixels, journal.notices, placement)]
 
     if is_picture(source):
         with journal.timed("read"):

@@ -12,12 +12,8 @@ from segment.base.planes import Planes
 from segment.base.workers import Outcome, Workers
 from segment.color.histogram import Histogram
 from segment.color.pixels import Pixels
-from segment.io.annotations.marks import read_marks
 from segment.io.samples import Window
-from segment.light.meter import LightMeter
-from segment.light.sampling import sample_of
 from segment.model.color_model import ColorModel
-from segment.model.examples import model_from_marks
 from segment.model.fitting import fit_histogram
 from segment.model.labelling import label_pixels, require_counted
 from segment.model.segmentation import Segmentation
@@ -81,6 +77,9 @@ class Source(ABC):
         self.is_own_fit = True
         if request.guides.scribbles is None:
             return fit_histogram(self.histogram(), request.fitting, workers, journal)
+        from segment.io.annotations.marks import read_marks
+        from segment.model.examples import model_from_marks
+
         marks = read_marks(request.guides.scribbles, self.pixels(), request.reading.max_pixels, journal)
         return model_from_marks(self.pixels(), marks, request.fitting, workers, journal)
 
@@ -104,10 +103,14 @@ class WholeImage(Source):
         pixels, workers = self._pixels, self.task.workers
         with self.task.journal.timed("histogram"):
             if light:
+                from segment.light.meter import LightMeter
+
                 pixels = LightMeter(light, pixels, is_matched=True).matched(pixels, workers)
             return pixels.histogram(workers, self.request.fitting.noise)
 
     def light_samples(self) -> list[Planes]:
+        from segment.light.sampling import sample_of
+
         return [sample_of(self._pixels)]
 
     def parts(self, model: ColorModel, take: Callable[[LabelledPart], Outcome]) -> Generator[Outcome]:
@@ -118,6 +121,8 @@ class WholeImage(Source):
         pixels, labelling, meter = self._pixels, self.request.labelling, None
         workers, journal = self.task.workers, self.task.journal
         if not self.is_own_fit:
+            from segment.light.meter import LightMeter
+
             journal.notices.extend(model.size_notices(self.shape))
             meter = LightMeter(model, pixels, labelling.match_light)
             if labelling.match_light:
