@@ -108,15 +108,16 @@ class Frames(Source):
         notices[:] = list(dict.fromkeys(notices + more))[:_MOST_NOTICES]
 
     def _loaded(self, images: Iterable[tuple[float | None, Any]]) -> Iterator[_Loaded]:
-        mask, reading = self.request.guides.mask, self.request.reading
+        mask, reading, workers, card = self.request.guides.mask, self.request.reading, self.task.workers, None
         for index, (seconds, image) in enumerate(images):
             journal = Journal([] if index else self.task.journal.notices.copy())
             # A camera gives None or an empty array when a read fails.
             is_missing = image is None or 0 in getattr(image, "shape", ())
             try:
-                pixels = None if is_missing else load_pixels(image, reading, self.task.workers, journal, mask)
+                pixels = None if is_missing else load_pixels(image, reading, workers, journal, mask, card)
             except InvalidValue as error:
                 raise InvalidValue(f"frame {index}: {error}") from error
+            card = pixels.card if pixels else card
             if pixels and is_picture(mask):  # or it would be decoded for each frame
                 mask = read_mask(mask, pixels.shape, reading.max_pixels, [])
             yield _Loaded(seconds, pixels, journal)

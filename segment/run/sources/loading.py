@@ -28,15 +28,24 @@ if TYPE_CHECKING:
     from segment.color.card.card import Card
 
 _IGNORE_DISTANCE = 10.0  # in Lab: the shades of a sheet of paper
+_KEPT_CARD = "a frame that shows no usable colour card is read by the last one that was seen"
 UNCORRECTED_EXAMPLE = (
     "an example that shows no card is taken as already corrected; crop it from read_image(path, card=True)"
 )
 
 
 def load_pixels(
-    source: ImageSource | Picture, reading: Reading, workers: Workers, journal: Journal, mask: Any = None
+    source: ImageSource | Picture,
+    reading: Reading,
+    workers: Workers,
+    journal: Journal,
+    mask: Any = None,
+    last_card: "Card | None" = None,
 ) -> Pixels:
-    """The image's pixels, less those left out by alpha, ``mask``, the card, ``drop_background`` or ``ignore``."""
+    """The image's pixels, less those left out by alpha, ``mask``, the card, ``drop_background`` or ``ignore``.
+
+    The ``last_card`` is an earlier frame's, which serves if this one shows none that can be used.
+    """
     bands, bgr = reading.as_stored, reading.channel_order == "bgr"
     most = MAX_CHANNELS if reading.bands else MAX_BANDS
 
@@ -88,7 +97,13 @@ def load_pixels(
                 from segment.color.card.card import find_card
                 from segment.color.card.locating import Photo
 
-                card = find_card(Photo.of(array, bgr, span), reading.card)
+                try:
+                    card = find_card(Photo.of(array, bgr, span), reading.card)
+                except InvalidValue:
+                    if last_card is None:
+                        raise
+                    card = last_card
+                    journal.notices.append(_KEPT_CARD)
                 pixels = _with_card(pixels, card, reading.card_patch, workers, journal)
         in_view = pixels.counted() if reading.drop_background or reading.ignore is not None else None
         if reading.drop_background:
