@@ -119,7 +119,7 @@ def run(
             _print_batch(result, output)
         elif not kept[0].error:
             terminal.print_classes(kept[0])
-            terminal.print_measures(kept[0].measures, output)
+            terminal.print_measures(kept[0], output)
             if kept[0].skipped:
                 terminal.say(f"Skipped: it is already finished in {output}; --force redoes it.")
             else:

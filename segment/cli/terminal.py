@@ -62,8 +62,12 @@ def print_classes(summary: Summary) -> None:
     print_table([list(columns), *zip(*columns.values(), strict=True)], columns["colour"])
 
 
-def print_measures(measures: Mapping[str, Any], output: str) -> None:
-    unit = measures.get("unit", "px")
+def print_measures(summary: Summary, output: str) -> None:
+    measures, unit = summary.measures, summary.measures.get("unit", "px")
+    if "frames" in summary.details:
+        for name, count in summary.counts.items():
+            say(f"  {count:,} objects of {name} in all the frames; each is in {Path(output, 'objects.csv')}")
+        return
     if kinds := measures.get("objects"):
         sizes = "area", "median_area", "median_length", "median_width"
         header = (

@@ -157,7 +157,13 @@ class VideoSaver(Saver["VideoFile"]):
         self._claim(row.path_for_frames(self._name) for row in growing)
         if self.destination is None:
             return []
-        return [FrameFiles(self.source, growing, self.exclude, self.destination, stack)]
+        self._frames = FrameFiles(self.source, growing, self.exclude, self.destination, stack)
+        return [self._frames]
+
+    def _write(self, image: Finished[Any], destination: Destination) -> None:
+        if counts := self._frames.counts:
+            image.summary.measures["objects"] = [{"of": kind, "count": counts[kind]} for kind in counts]
+        super()._write(image, destination)
 
 
 SAVERS: dict[Medium, type[Saver[Any]]] = {"image": ImageSaver, "tiles": StreamSaver, "frames": VideoSaver}

@@ -1,5 +1,6 @@
 """Writing what is made a part at a time: the tiles of maps, the frames of videos and the rows of tables."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
@@ -123,6 +124,7 @@ class FrameFiles:
         self._outputs, self._destination, self._stack = outputs, destination, stack
         self._videos: list[tuple[Callable[[Finished[Any]], Bytes], Callable[[Bytes, float], None]]] = []
         self._tables: list[tuple[TableOutput, IO[bytes]]] = []
+        self.counts: Counter[str] = Counter()  # of each kind of object, summed over the frames
 
     def prepare(self, part: LabelledPart) -> LabelledPart:
         return part
@@ -132,20 +134,19 @@ class FrameFiles:
         if not frame.index:
             self._open(frame.labels.shape)
         entries = class_entries(frame.model, frame.counts, self._exclude, task.request.labelling)
-        finished = Finished(
-            frame, Summary(task.image.name, classes=entries), part.workers, self._measures(part)
-        )
-        first_cells = {
-            "file": task.image.name,
-            "frame": frame.index,
-            "seconds": round(frame.seconds or 0.0, 6),
-        }
+        measures, seconds = self._measures(part), frame.seconds or 0.0
+        if measures and measures.objects is not None:
+            self.counts.update(
+                {kind.name: runs.label_count for kind, runs in measures.objects.layers.items()}
+            )
+        finished = Finished(frame, Summary(task.image.name, classes=entries), part.workers, measures)
+        first_cells = {"file": task.image.name, "frame": frame.index, "seconds": round(seconds, 6)}
         with task.journal.timed("write"):
             for output, file in self._tables:
                 if table := output.table(finished):
                     file.writelines(csv_chunks(table, first_cells, has_header=not file.tell()))
             for picture, append in self._videos:
-                append(picture(finished), frame.seconds or 0.0)
+                append(picture(finished), seconds)
 
     def _open(self, shape: tuple[int, ...]) -> None:
         from segment.video.mp4 import writing_clip
