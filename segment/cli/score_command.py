@@ -1,6 +1,5 @@
 """``segment score``."""
 
-from functools import partial
 from typing import Any
 
 import click
@@ -57,26 +56,19 @@ def score(
     if counts is not None and options["objects"] is None:
         raise click.UsageError("name the class to count with --objects")
     with session(jobs, scheduler) as schedule:
-        from segment.cli import count_text, score_text, terminal
+        from segment.cli import score_text, terminal
         from segment.model.model_file import load_model
-        from segment.run.commands.score import score_counts, score_folder
+        from segment.run.commands.score import score_folder
         from segment.run.validation import checked_request
 
         loaded = load_model(model)
         request = checked_request(options | {"model": loaded})
         for notice in request.for_model(loaded).unused_option_notices():
             schedule.watcher.notice(notice)
-        if counts is not None:
-            counted = score_counts(inputs, counts, loaded, request, schedule, output, force)
-            document, show = counted.as_dict, partial(count_text.print_counts, counted)
-        else:
-            found = score_folder(inputs, loaded, request, schedule, output, force)
-            document, show = found.as_dict, partial(score_text.print_score, found)
-            if found.counts:
-                show = partial(count_text.print_counts, found.counts)
+        found = score_folder(inputs, counts, loaded, request, schedule, output, force)
         if as_json:
-            terminal.print_json(document())
+            terminal.print_json(found.as_dict())
         else:
-            show()
+            score_text.print_score(found)
             if output:
                 terminal.say(f"Wrote the tables and pictures to {output}")

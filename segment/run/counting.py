@@ -55,10 +55,8 @@ def score_counts(
 ) -> CountScore:
     """``true`` has each image's count, by its name."""
     work = partial(_count, model, _kind(model, request))
-    names, found = (
-        tuple(image.name for image in images),
-        list(over_images("score", work, images, request, schedule)),
-    )
+    names = tuple(image.name for image in images)
+    found = list(over_images("score", work, images, request, schedule))
     counts = CountScore(names, np.array([true[name] for name in names]), np.array(found))
     for notice in _empty_notices(counts):
         schedule.watcher.notice(notice)

@@ -28,14 +28,25 @@ from segment.run.task import Task, over_images
 
 def score_folder(
     inputs: PathLike | Iterable[PathLike],
+    counts: PathLike | None,
     model: ColorModel,
     request: Request,
     schedule: Schedule,
     output: PathLike | None,
     force: bool,
-) -> Score:
-    images = labelled_files(inputs, request.guides.mask, request.learning.labels)
+) -> Score | CountScore:
+    """Against the table of true ``counts`` if there is one, or else against the request's labels."""
     request = request.with_model(model)
+    if counts is not None:
+        images = find_inputs(inputs, request.guides.mask)
+        true, notices = read_counts(Path(counts), [image.name for image in images])
+        for notice in notices:
+            schedule.watcher.notice(notice)
+        listed = [image for image in images if image.name in true]
+        counted = counting.score_counts(model, listed, true, request, schedule)
+        _write_counts(counted, output, force)
+        return counted
+    images = labelled_files(inputs, request.guides.mask, request.learning.labels)
     if request.measuring.objects is not None:
         score = counting.score_outlines(model, images, request, schedule, reports_light=True)
         assert score.counts
@@ -57,27 +68,6 @@ def score_folder(
         "score/errors.png": plain_png(score_files.error_sheet(score, worst, panels)),
     }
     _write(output, contents, force)
-    return score
-
-
-def score_counts(
-    inputs: PathLike | Iterable[PathLike],
-    table: PathLike,
-    model: ColorModel,
-    request: Request,
-    schedule: Schedule,
-    output: PathLike | None,
-    force: bool,
-) -> CountScore:
-    """Against a ``table`` of the images' true counts."""
-    images = find_inputs(inputs, request.guides.mask)
-    counts, notices = read_counts(Path(table), [image.name for image in images])
-    for notice in notices:
-        schedule.watcher.notice(notice)
-    counted = [image for image in images if image.name in counts]
-    request = request.with_model(model)
-    score = counting.score_counts(model, counted, counts, request, schedule)
-    _write_counts(score, output, force)
     return score
 
 
