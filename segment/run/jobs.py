@@ -21,7 +21,7 @@ from segment.io.sidecars import sidecars_of
 from segment.model.color_model import ColorModel
 from segment.reports.progress import Progress
 from segment.reports.summary import Summary, digest
-from segment.run.folder.fingerprints import fingerprint, mark_by_time, stamp
+from segment.run.folder.fingerprints import fingerprint, fingerprint_by_time, stamp
 from segment.run.folder.image_files import ImageFiles
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
@@ -121,7 +121,7 @@ def _perform(
         is_current = (earlier.content, earlier.settings) == (record.content, record.settings)
         if is_current:
             record.files = {
-                file: mark for file, mark in earlier.files.items() if (ledger.folder / file).exists()
+                file: written for file, written in earlier.files.items() if (ledger.folder / file).exists()
             }
             is_whole = record.files == earlier.files
             record.kinds, record.summary = earlier.kinds if is_whole else [], earlier.summary
@@ -152,7 +152,7 @@ def _record_for(image: Input, settings: str, earlier: Record, force: bool) -> Re
     stamped = stamp(image.path)
     # Windows has no time of change, so another file may share a stamp.
     is_untouched = (image.path, stamped) == (earlier.source, earlier.stamp)
-    is_same = stamped and (is_untouched or mark_by_time(stamped) == earlier.content)
+    is_same = stamped and (is_untouched or fingerprint_by_time(stamped) == earlier.content)
     content = earlier.content if is_same else fingerprint(image.path)
     is_another = content and earlier.source != image.path and earlier.content != content
     if is_another and earlier.summary and not force:

@@ -45,6 +45,6 @@ def _of_large_file(path: str, stamped: tuple[int, ...]) -> str:
     return f"{size}-{checksum:08x}"
 
 
-def mark_by_time(stamped: list[int]) -> str:
+def fingerprint_by_time(stamped: list[int]) -> str:
     """What the records of release 0.2.0 hold in place of the fingerprint of a file over 64 MB."""
     return "-at-".join(map(str, stamped[:2]))

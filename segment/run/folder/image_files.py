@@ -2,15 +2,15 @@
 
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from segment.base.errors import SegmentError
 from segment.io.atomic import replacing
 from segment.reports.outputs import FileContent
-from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes, mark_by_time, stamp
+from segment.run.folder.fingerprints import fingerprint, fingerprint_by_time, fingerprint_of_bytes, stamp
 from segment.run.folder.ledger import Ledger
 from segment.run.folder.records import Record
 
@@ -62,22 +62,24 @@ class ImageFiles:
         self._claimed = files
 
     def write(self, relative: str, data: FileContent) -> None:
-        if not isinstance(data, bytes):
-            with self.writing(relative) as path, path.open("wb") as file:
-                file.writelines(data)
-            return
-        with self._replacing(relative, lambda: mark) as partial:
-            partial.write_bytes(data)
-            self._announce(relative, mark := fingerprint_of_bytes(data))
-        self.record.files[relative] = mark
+        chunks, known = ([data], fingerprint_of_bytes(data)) if isinstance(data, bytes) else (data, "")
+        with self.writing(relative, known) as path, path.open("wb") as file:
+            file.writelines(chunks)
 
     @contextmanager
-    def writing(self, relative: str) -> Iterator[Path]:
-        """A path for a file that is written in pieces."""
-        with self._replacing(relative, lambda: mark) as partial:
+    def writing(self, relative: str, written: str = "") -> Iterator[Path]:
+        """A path to write the file to. If its fingerprint is given as ``written``, it need not be read back."""
+        path = self._path(relative)
+        earlier = self._outdated.get(relative) or self.record.files.get(relative, "")
+
+        def is_unchanged() -> bool:  # Such a file is left alone, since it may be open in another program.
+            return written in earlier.split() and written == fingerprint(path)
+
+        with replacing(path, self._ledger.staging, is_unchanged) as partial:
             yield partial
-            self._announce(relative, mark := fingerprint(partial))
-        self.record.files[relative] = mark
+            written = written or fingerprint(partial)
+            self._announce(relative, written)
+        self.record.files[relative] = written
 
     def finish(self) -> None:
         """Make the record say that the files are whole."""
@@ -89,22 +91,14 @@ class ImageFiles:
         self._outdated, self.record.files = self._outdated | self.record.files, {}
         self._remove(list(self._outdated))
 
-    def _replacing(self, relative: str, mark: Callable[[], str]) -> AbstractContextManager[Path]:
-        """A file that would not change is left alone, since it may be open in another program."""
-        path = self._path(relative)
-        earlier = self._outdated.get(relative) or self.record.files.get(relative, "")
-        return replacing(
-            path, self._ledger.staging, lambda: mark() in earlier.split() and mark() == fingerprint(path)
-        )
-
-    def _announce(self, relative: str, mark: str) -> None:
+    def _announce(self, relative: str, written: str) -> None:
         with self._lock:
             if not self.begun:
                 files = self._outdated | self.record.files
                 self._ledger.write(replace(self.record, settings="", files=files, summary={}))
                 self.begun = True
                 self._remove(self._outdated.keys() - self._claimed)
-            self._ledger.announce(self.record.name, relative, mark)
+            self._ledger.announce(self.record.name, relative, written)
 
     def _remove(self, files: Collection[str]) -> None:
         for relative in files:
@@ -130,5 +124,5 @@ class ImageFiles:
 
 def _was_edited(path: str, written: str) -> bool:
     """A file that is missing, or of which no fingerprint is known, holds no work of the user's."""
-    marks = "", *written.split()
-    return bool(written) and fingerprint(path) not in marks and mark_by_time(stamp(path)) not in marks
+    ours = "", *written.split()
+    return bool(written) and fingerprint(path) not in ours and fingerprint_by_time(stamp(path)) not in ours

@@ -86,7 +86,9 @@ class Ledger:
         for name in set(names) - recorded:
             if old := gone.pop(folded(name), None):
                 record = self.read(old)
-                files = {file.replace(f"/{old}", f"/{name}", 1): mark for file, mark in record.files.items()}
+                files = {
+                    file.replace(f"/{old}", f"/{name}", 1): written for file, written in record.files.items()
+                }
                 self.write(replace(record, name=name, files=files, settings=""))
                 self.forget(old)
 
@@ -98,9 +100,9 @@ class Ledger:
             return Record(name)
         return record if record and record.name == name else Record(name, is_damaged=True)
 
-    def announce(self, name: str, file: str, mark: str) -> None:
+    def announce(self, name: str, file: str, written: str) -> None:
         """Note a file's fingerprint before it appears, so that even after a crash an edit to it can be told."""
-        self._append(self._path(name), [file, mark])
+        self._append(self._path(name), [file, written])
 
     def write(self, record: Record) -> None:
         path = self._path(record.name)

@@ -48,8 +48,8 @@ def parse_record(lines: list[bytes]) -> Record | None:
         with suppress(ValueError, TypeError, KeyError, RecursionError):
             stored = json.loads(line)
             if _fits(stored, list[str]):
-                file, mark = stored
-                announced.append((file, mark))
+                file, written = stored
+                announced.append((file, written))
                 continue
             if stored["format"] > FORMAT:
                 raise SegmentError(
@@ -57,10 +57,12 @@ def parse_record(lines: list[bytes]) -> Record | None:
                 )
             record = Record(**stored)
             if _is_sound(record) and (not record.summary or _is_sound_summary(Summary(**record.summary))):
-                for file, mark in announced:
-                    record.files[file] = f"{record.files.get(file, '')} {mark}".strip()
+                for file, written in announced:
+                    record.files[file] = f"{record.files.get(file, '')} {written}".strip()
                 # A folder may come from anyone, and these files get deleted.
-                record.files = {file: marks for file, marks in record.files.items() if _stays_inside(file)}
+                record.files = {
+                    file: written for file, written in record.files.items() if _stays_inside(file)
+                }
                 return record
     return None
 
