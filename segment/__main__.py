@@ -7,7 +7,7 @@ import sys
 
 from segment.base.process import take_over
 
-_OBJECTS_BETWEEN_COLLECTIONS = 300_000
+_OBJECTS_BETWEEN_COLLECTIONS = 300_000  # More would keep garbage for longer.
 
 
 def start() -> None:

@@ -166,10 +166,8 @@ def fit_model(
         from segment.run.labelled import learn
         from segment.run.labelled_inputs import labelled_images
 
-        model, reasons = (
-            learn(labelled_images(images, labels), request, schedule),
-            reasons | UNUSED_ON_LEARNING,
-        )
+        model = learn(labelled_images(images, labels), request, schedule)
+        reasons |= UNUSED_ON_LEARNING
     unused = request.unused_option_notices(**reasons)
     return replace(model, notices=tuple(dict.fromkeys([*unused, *heard.notices, *model.notices])))
 

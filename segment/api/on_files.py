@@ -35,7 +35,7 @@ from segment.run.batch import BatchResult, run_command
 from segment.run.commands.segmenting import SegmentJob
 from segment.run.inputs import find_inputs
 from segment.run.scheduling import Schedule, Watcher
-from segment.run.validation import checked_request, known_model, unused_in_files
+from segment.run.validation import checked_named_model, checked_request, unused_in_files
 
 
 @public
@@ -205,7 +205,7 @@ def fit_files(
     if labels is None:
         from segment.run.pooling import pooled_model
 
-        model = known_model(request) or pooled_model(
+        model = checked_named_model(request) or pooled_model(
             find_inputs(inputs, mask), request, schedule, stream_pixels, skips_failures=True
         )
     else:

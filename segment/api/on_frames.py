@@ -28,7 +28,7 @@ from segment.model.color_model import ColorModel
 from segment.run.runner import model_for
 from segment.run.sources.frames import ClipFrames, Frames
 from segment.run.task import Task
-from segment.run.validation import given_model, known_model
+from segment.run.validation import checked_named_model, given_model
 from segment.video.clips import open_clip
 from segment.video.tracking import Frame
 
@@ -97,7 +97,7 @@ def segment_frames(
     unused = unused_on(frames) if request.guides.classes is None else {}
     if model is not None:
         unused |= UNUSED_BESIDE_A_MODEL
-    start = known_model(request) if model is None else given_model(request, model)
+    start = checked_named_model(request) if model is None else given_model(request, model)
     request = request.for_model(start) if start else request
     task = Task.given(None, request, request.unused_option_notices(**unused))
 

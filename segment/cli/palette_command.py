@@ -9,6 +9,7 @@ from segment.base.settings import Fitting, Guides, Labelling, Reading
 from segment.cli import parameters
 from segment.cli.session import session
 
+# With any of these, the user has asked for another fit than the palette's own.
 _RULE_OUT_KMEANS = ("method", "classes", "scribbles", "covariance", "robust")
 
 

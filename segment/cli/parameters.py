@@ -35,12 +35,11 @@ class OptionValue(click.ParamType):  # type: ignore[type-arg]
 
     def __init__(self, option: str) -> None:
         self._option, self._rule = option, RULES[option]
-        self.name = "|".join(
-            [*({int: "n", float: "x"}[kind] for kind in [self._rule.kind] if kind), *self._rule.choices]
-        )
+        number = [{int: "N", float: "X"}[self._rule.kind]] if self._rule.kind else []
+        self.name = "|".join([*number, *self._rule.choices])
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
-        return "|".join(form.upper() if len(form) == 1 else form for form in self.name.split("|"))
+        return self.name  # Click would put the choices in capitals.
 
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
@@ -84,14 +83,15 @@ def _classes(ctx: click.Context, param: click.Parameter, given: tuple[str, ...])
     return classes or None
 
 
-def _kinds(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+def _object_kinds(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
     return [[text] for text in given] if len(given) > 1 else next(iter(given), None)
 
 
-def _listed(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
+def _conditions(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Any:
     return list(given) or None
 
 
+# How Click takes the options whose rule does not say.
 _SPECIAL: dict[str, dict[str, Any]] = {
     "init": {"multiple": True, "metavar": "START", "callback": _colors, "shell_complete": offering(STARTS)},
     "ignore": {"multiple": True, "metavar": "COLOR", "callback": _colors},
@@ -100,8 +100,8 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "mask": {"type": click.Path(exists=True)},
     "labels": {"type": click.Path(exists=True)},
     "names": {"metavar": "LIST"},
-    "objects": {"multiple": True, "metavar": "CLASS", "callback": _kinds},
-    "where": {"multiple": True, "metavar": "CONDITION", "callback": _listed},
+    "objects": {"multiple": True, "metavar": "CLASS", "callback": _object_kinds},
+    "where": {"multiple": True, "metavar": "CONDITION", "callback": _conditions},
     "zones": {"metavar": "FILE|GRID"},
     "zone_name": {"metavar": "PROPERTY"},
     "card_patch": {"metavar": "LENGTH"},
@@ -112,10 +112,7 @@ _SPECIAL: dict[str, dict[str, Any]] = {
     "scribbles": {"type": EXISTING_FILE},
 }
 _FLAGS = {"k": ("-k", "--k"), "classes": ("--class", "--classes")}
-_PYTHON_ONLY = (
-    "channel_order",
-    "channel_axis",
-)
+_PYTHON_ONLY = "channel_order", "channel_axis"
 # An option shows in the first group that has it; the rest show last.
 _HELP_GROUPS = {
     "Everyday options": [

@@ -25,12 +25,13 @@ from segment.base.settings import (
 from segment.cli import parameters
 from segment.cli.session import session
 from segment.cli.shell import STANDARD, offering
-from segment.reports.text import printable
+from segment.reports.text import duration, printable
 
 if TYPE_CHECKING:
     from segment.reports.summary import Summary
     from segment.run.batch import BatchResult
 
+# With any of these, a run needs other kernels than those of the default fit.
 _CHOOSE_KERNELS = ("method", "space", "robust", "classes", "scribbles")
 
 
@@ -150,7 +151,6 @@ def _one_file(output: str, as_json: bool) -> Path | Callable[[bytes], object] | 
 
 def _print_batch(result: "BatchResult", output: str) -> None:
     from segment.cli import terminal
-    from segment.reports.text import duration
 
     counts = f"{result.finished:,} finished, {result.skipped:,} already done, {len(result.failures):,} failed"
     terminal.say(f"{counts}, in {duration(sum(result.stages.values()))}")

@@ -31,7 +31,10 @@ from segment_kernels.classify import UNCOUNTED
 
 POINTS = Rule(200, "How many points to check.", int, 1, 10_000)
 # Drawing in two phases adds to the variance: a few percent with this many candidates for each point.
-_CANDIDATES_PER_POINT, _LEAST_CANDIDATES, _LEAST_PER_IMAGE = 64, 1 << 16, 64
+_CANDIDATES_PER_POINT, _LEAST_CANDIDATES = 64, 1 << 16
+_LEAST_PER_IMAGE = (
+    64  # Memory grows by this many for each image of a large folder; fewer would miss rare classes.
+)
 
 
 def check_given(

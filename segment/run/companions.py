@@ -36,12 +36,9 @@ class Companions:
         ranked = defaultdict(list)
         for stem in {image.name, image.stem}:
             for word, path in listing.get(stem, ()):
-                if (
-                    not is_beside
-                    or word
-                    or stem == image.name
-                    or _lossless_rank(path) > _lossless_rank(image)
-                ):
+                # Beside the image, a file of the same stem is its companion only in a more lossless format.
+                is_told_apart = word or stem == image.name or _lossless_rank(path) > _lossless_rank(image)
+                if is_told_apart or not is_beside:
                     ranked[self._rank(image, path, word, is_beside)].append(path)
         best = ranked[min(ranked)] if ranked else []
         if len(best) == 1:

@@ -11,7 +11,7 @@ from segment.base.errors import SegmentError
 
 _CONNECT_SECONDS = 3  # longer would delay the message about a wrong address
 _WORKER_SECONDS = 30  # workers that were started with the scheduler take a while to join
-_WATCH_SECONDS = 0.2
+_WATCH_SECONDS = 0.2  # longer would delay the message about a lost scheduler
 
 
 class _Watched(Executor):

@@ -31,6 +31,7 @@ from segment.run.task import Interrupted, Task, failure_text, for_workers
 from segment.run.writers import Destination
 
 RESULTS_VERSION = 5  # raise it when the same input and options give other results, so that they are redone
+_MOST_LISTED = 1024  # A larger array would swell the reports, so it is described by a digest.
 _CHANGED = "the image has changed since it was last segmented, so its results were made anew"
 
 
@@ -67,7 +68,7 @@ def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
         return f"file {hashlib.sha256(value).hexdigest()[:16]}"
     if hasattr(value, "__array__") and not isinstance(value, np.generic):  # a Dask array or a tensor too
         value = np.asarray(value)
-    if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > 1024):
+    if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > _MOST_LISTED):
         array = np.ascontiguousarray(value)
         return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"
     if isinstance(value, np.ndarray | np.generic):

@@ -15,6 +15,7 @@ from segment.io.image_types import unused_on
 from segment.model.color_model import ColorModel
 from segment.run.runner import named_model
 
+# The options that decide the classes, which a saved model has done already.
 DEFINE_CLASSES = {*options_of(Fitting, Guides)} - {"seed", "mask"}
 
 
@@ -39,14 +40,15 @@ def check_colors(request: Request) -> None:
 
 
 def unused_in_files(request: Request, **reasons: str) -> list[str]:
+    """Notices of options with no effect. Those for arrays have none, unless named classes' examples are arrays."""
     return request.unused_option_notices(
         **reasons, **(unused_on("") if request.guides.classes is None else {})
     )
 
 
 @blaming_usage()
-def known_model(request: Request) -> ColorModel | None:
-    """The model of named classes, which needs none of the images."""
+def checked_named_model(request: Request) -> ColorModel | None:
+    """The model of the named classes, if there are any. A fault in them is one of usage."""
     return named_model(request, Journal())
 
 

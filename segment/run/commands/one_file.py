@@ -32,8 +32,6 @@ from segment.video.clips import is_clip
 _FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
 _VIDEO = ".mp4"
 _PALETTE_END = bytes(rgb_of(UNSURE_COLOR)) + bytes(3)  # the colours of the last two labels
-
-
 _PICTURES = [kind for kind, output in OUTPUTS.items() if output.picture]
 _VIDEOS = [kind for kind in _PICTURES if "frames" in OUTPUTS[kind].media]
 

@@ -34,8 +34,8 @@ from segment.run.validation import (
     DEFINE_CLASSES,
     check_colors,
     checked_measuring,
+    checked_named_model,
     given_model,
-    known_model,
     unused_in_files,
 )
 from segment.run.writers import Destination
@@ -65,7 +65,7 @@ class SegmentJob(Job):
     ) -> Self:
         """The job for a command's arguments, with its model if that is known beforehand."""
         if model is None:
-            model = known_model(request)
+            model = checked_named_model(request)
             notices = unused_in_files(request, **({} if model or shared else UNUSED_ON_ITS_OWN_FIT))
             notices += model.notices if model else ()
         else:

@@ -20,7 +20,7 @@ from segment.run.inputs import Input
 from segment.run.jobs import described
 from segment.run.pooling import pooled_model
 from segment.run.scheduling import Schedule
-from segment.run.validation import known_model
+from segment.run.validation import checked_named_model
 
 SHARED_MODEL = "model.json"
 # Record format 1 always digests these. Any other option enters only when it is set, so that a folder keeps its
@@ -89,7 +89,7 @@ def _first_release_model(path: Path) -> ColorModel | None:
 
 def _first_release_id(request: Request) -> str:
     """The id that the first release gave to these named classes."""
-    model = known_model(replace(request, fitting=replace(request.fitting, robust=False)))
+    model = checked_named_model(replace(request, fitting=replace(request.fitting, robust=False)))
     assert model is not None
     return model_id(replace(model, settings={}))
 

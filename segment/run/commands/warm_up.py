@@ -11,6 +11,7 @@ from segment_kernels.warming import FIRST_RUN, Variant, is_warm, usual_variants,
 
 COMPILING = "Compiling the kernels, once; this takes some seconds."
 _MOST_PROCESSES = 16  # each takes about 250 MB, and compiles the shared helpers again
+_FIRST_RUN_PROCESSES = 3  # fewer, because this memory is taken without being asked for
 
 
 def compile_kernels() -> int:
@@ -26,7 +27,7 @@ def prepare_first_run(tell: Callable[[str], None]) -> None:
     """If the default fit has never run, compile what it needs side by side rather than as it is met."""
     if may_fork() and usable_cores() > 1 and not is_warm(FIRST_RUN[0]) and cache.writable_folder():
         tell(COMPILING)
-        _compile(FIRST_RUN, 3)
+        _compile(FIRST_RUN, _FIRST_RUN_PROCESSES)
 
 
 def _compile(variants: list[Variant], most_processes: int) -> None:

@@ -32,7 +32,7 @@ from segment_kernels.classify import UNCOUNTED
 if TYPE_CHECKING:
     from segment.video.decoding import Clip
 
-_FRAMES_POOLED = 16  # of a video, in a fit that several inputs share
+_FRAMES_POOLED = 16  # A fit of a whole clip decodes this many frames; fewer would miss what shows briefly.
 _MOST_NOTICES = 20  # a bound, because each frame may repeat a notice with other figures
 
 

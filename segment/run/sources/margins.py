@@ -7,13 +7,15 @@ from typing import NamedTuple
 from segment.io.samples import Picture, Window
 from segment.io.tiles import TiledImage
 
-_SIDE = 2048  # of a window: the larger, the less of the work goes into margins
-_BAND_PIXELS = 1 << 25  # of full-width strips read at once: more takes memory, fewer rereads more margin
+_SIDE = 2048  # A larger window spends less of its work on margins, and takes more memory.
+_ROW_PIXELS = 1 << 25  # A taller row of strips takes more memory, and a lower one rereads more margin.
 
 
 class Piece(NamedTuple):
+    """A window to label, and the wider one that is read for it."""
+
     window: Window
-    wide: Window  # with its margin
+    wide: Window
 
     @property
     def core(self) -> tuple[slice, slice]:
@@ -28,13 +30,13 @@ class Margins:
     def __init__(self, tiled: TiledImage, margin: int = 0, alignment: int = 1) -> None:
         self._tiled, (height, width) = tiled, tiled.shape
         # Strips are decoded across the whole width, so the windows of a row share one reading.
-        self._has_bands = bool(margin) and tiled.windows[0][3] == width
-        self._band: tuple[Window, Picture] | None = None
+        self._has_strips = bool(margin) and tiled.windows[0][3] == width
+        self._row: tuple[Window, Picture] | None = None
         self._lock = threading.Lock()
         if not margin:
             self.pieces = [Piece(window, window) for window in tiled.windows]
             return
-        tall = min(_SIDE, max(margin, _BAND_PIXELS // width)) if self._has_bands else _SIDE
+        tall = min(_SIDE, max(margin, _ROW_PIXELS // width)) if self._has_strips else _SIDE
         rows, columns = (
             -(-side // tile) * tile for side, tile in zip((tall, _SIDE), tiled.tile_shape, strict=True)
         )
@@ -52,17 +54,17 @@ class Margins:
 
     def read(self, piece: Piece) -> Picture:
         """The pixels of the wide window. Thread-safe."""
-        if not self._has_bands:
+        if not self._has_strips:
             return self._tiled.read(piece.wide)
         top, left, height, width = piece.wide
         wanted = top, 0, height, self._tiled.shape[1]
         with self._lock:
-            if self._band is None or self._band[0] != wanted:
-                self._band = None  # freed before the next is read
-                self._band = wanted, self._tiled.read(wanted)
-            return part_of(self._band[1], (slice(None), slice(left, left + width)))
+            if self._row is None or self._row[0] != wanted:
+                self._row = None  # freed before the next is read
+                self._row = wanted, self._tiled.read(wanted)
+            return cropped_picture(self._row[1], (slice(None), slice(left, left + width)))
 
 
-def part_of(picture: Picture, part: tuple[slice, slice]) -> Picture:
-    counted = None if picture.counted is None else picture.counted[part]
-    return replace(picture, array=picture.array[part], counted=counted, stored=None)
+def cropped_picture(picture: Picture, span: tuple[slice, slice]) -> Picture:
+    counted = None if picture.counted is None else picture.counted[span]
+    return replace(picture, array=picture.array[span], counted=counted, stored=None)

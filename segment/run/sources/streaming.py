@@ -29,7 +29,7 @@ from segment.model.labelling import label_pixels
 from segment.model.posterior import PosteriorMap, grey_levels
 from segment.model.segmentation import Segmentation
 from segment.run.sources.loading import load_pixels
-from segment.run.sources.margins import Margins, Piece, part_of
+from segment.run.sources.margins import Margins, Piece, cropped_picture
 from segment.run.sources.source import LabelledPart, Source
 from segment.run.sources.window_masks import window_masks
 from segment.run.task import Task
@@ -63,7 +63,7 @@ class _Patch(NamedTuple):
         levels = np.empty((len(rows), len(columns), classes), np.uint8)
         if levels.size:
             levels[:] = grey_levels(result.posterior.sampled(rows, columns)).transpose(1, 2, 0)
-        return cls(part_of(tile.picture, tile.piece.core).array[grid], result.labels[grid], levels)
+        return cls(cropped_picture(tile.picture, tile.piece.core).array[grid], result.labels[grid], levels)
 
 
 class StreamedImage(Source):
