@@ -62,9 +62,12 @@ class ImageFiles:
         self._claimed = files
 
     def write(self, relative: str, data: FileContent) -> None:
-        chunks, known = ([data], fingerprint_of_bytes(data)) if isinstance(data, bytes) else (data, "")
-        with self.writing(relative, known) as path, path.open("wb") as file:
-            file.writelines(chunks)
+        if isinstance(data, bytes):
+            with self.writing(relative, fingerprint_of_bytes(data)) as path:
+                path.write_bytes(data)
+        else:
+            with self.writing(relative) as path, path.open("wb") as file:
+                file.writelines(data)
 
     @contextmanager
     def writing(self, relative: str, written: str = "") -> Iterator[Path]:
