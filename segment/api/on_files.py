@@ -202,12 +202,13 @@ def fit_files(
     unused = unused_in_files(request, **(reasons if classes is None else UNUSED_BESIDE_CLASSES))
     for notice in unused:
         schedule.watcher.notice(notice)
-    if labels is None:
+    if model := checked_named_model(request):
+        for notice in model.notices:
+            schedule.watcher.notice(notice)
+    elif labels is None:
         from segment.run.pooling import pooled_model
 
-        model = checked_named_model(request) or pooled_model(
-            find_inputs(inputs, mask), request, schedule, stream_pixels, skips_failures=True
-        )
+        model = pooled_model(find_inputs(inputs, mask), request, schedule, stream_pixels, skips_failures=True)
     else:
         from segment.run.labelled import learn
         from segment.run.labelled_inputs import labelled_files

@@ -55,6 +55,16 @@ def _is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112  (Path.is_dir raises on a name that is too long)
 
 
+def listed_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    """One path or several, made absolute and spelt as their folders list them."""
+    given = [paths] if is_image(paths) or not isinstance(paths, Iterable) else list(paths)
+    if not given:
+        raise SegmentError("no input was given")
+    if not all(isinstance(path, str | os.PathLike) for path in given):
+        raise InvalidValue("the inputs must be paths; for images in memory, use segment_image or fit_model")
+    return as_listed(given)
+
+
 def find_inputs(
     paths: PathLike | Iterable[PathLike], mask: Any = None, labels: Any = None, zones: Any = None
 ) -> list[Input]:
@@ -62,9 +72,7 @@ def find_inputs(
 
     Hidden files, other kinds of file, earlier outputs, and those files themselves are passed over.
     """
-    given = as_listed([paths] if isinstance(paths, str | os.PathLike) else paths)
-    if not given:
-        raise SegmentError("no input was given")
+    given = listed_paths(paths)
     roles: dict[Role, Any] = {"mask": mask, "labels": labels, "zones": zones}
     named = {
         role: as_listed([path])[0] for role, path in roles.items() if isinstance(path, str | os.PathLike)

@@ -10,7 +10,15 @@ from segment.base.errors import InvalidValue
 from segment.base.paths import absolute
 from segment.base.settings import PathLike
 from segment.io.image_types import is_image
-from segment.run.inputs import PAINT_FILE, PAINT_FOLDERS, Input, find_inputs, name_of, painted_name
+from segment.run.inputs import (
+    PAINT_FILE,
+    PAINT_FOLDERS,
+    Input,
+    find_inputs,
+    listed_paths,
+    name_of,
+    painted_name,
+)
 
 
 def labelled_images(images: Any, labels: Any) -> Iterator[Input]:
@@ -36,12 +44,12 @@ def labelled_images(images: Any, labels: Any) -> Iterator[Input]:
 def labelled_files(inputs: PathLike | Iterable[PathLike], mask: Any, labels: Any) -> list[Input]:
     """The images, each paired with its labels: from a folder, from a list in the same order, or the only ones."""
     if isinstance(labels, list | tuple):
-        given = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-        if len(given) != len(labels) or any(Path(path).is_dir() for path in given):
+        given = listed_paths(inputs)
+        if len(given) != len(labels) or any(path.is_dir() for path in given):
             raise InvalidValue(
                 "a list of labels needs a list of as many image files; otherwise name a folder"
             )
-        pictures = {str(absolute(path)): picture for path, picture in zip(given, labels, strict=True)}
+        pictures = dict(zip(map(str, given), labels, strict=True))
         images = find_inputs(given, mask)
         for image in images:
             image.paired["labels"] = _shareable(pictures[image.path])

@@ -194,3 +194,8 @@ def test_cutout_keeps_only_what_is_marked(cli):
     cli("fit", "a.png", "--scribbles", "marks.png", "-o", "m.json")
     assert (load_model("m.json").segment(image).labels * 255 == mask).all()
     assert "Error" in cli("cutout", "a.png", "--scribbles", save("one.png", marks % 2), status=1).stderr
+
+
+def test_fit_tells_of_an_example_without_the_card(cli):
+    told = cli("fit", "--class", f"cup={COFFEE}", "--class", "sky=blue", "--card", "-o", "m.json").stderr
+    assert told.count("an example that shows no card") == 1

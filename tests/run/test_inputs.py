@@ -3,11 +3,13 @@ import os
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from segment import SegmentError
+from segment import SegmentError, fit_files, segment_files
 from segment.run import inputs
 from segment.run.inputs import find_inputs
+from segment.run.labelled_inputs import labelled_files
 
 
 def touch(folder, *names):
@@ -64,3 +66,17 @@ def test_inputs_on_two_drives_are_named_from_their_letters(monkeypatch):
     monkeypatch.setattr(inputs, "os", SimpleNamespace(path=ntpath, sep="\\"))
     root = inputs._common_folder(["C:\\plots", "D:\\plots"])
     assert inputs._name_below(root, "D:\\plots\\a.jpg") == "D/plots/a.jpg"
+
+
+@pytest.mark.parametrize("given", [None, b"\x89PNG", np.zeros((4, 4, 3)), [np.zeros((4, 4, 3))]])
+@pytest.mark.parametrize("call", [segment_files, fit_files])
+def test_the_calls_on_files_refuse_images_in_memory(call, given):
+    with pytest.raises(SegmentError, match="must be paths"):
+        call(given)
+
+
+def test_listed_labels_follow_an_image_that_is_typed_in_another_case(tmp_path, monkeypatch):
+    touch(tmp_path, "a.png")
+    monkeypatch.setattr(os.path, "lexists", lambda path: True)  # as where case is ignored
+    (image,) = labelled_files([tmp_path / "A.PNG"], None, [tmp_path / "labels.png"])
+    assert (image.name, image.companion("labels", None).name) == ("a.png", "labels.png")
