@@ -57,7 +57,9 @@ def _is_folder(path: Path) -> bool:
 
 def listed_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
     """One path or several, made absolute and spelt as their folders list them."""
-    given: list[Any] = [paths] if is_image(paths) or not isinstance(paths, Iterable) else list(paths)
+    given = (
+        [paths] if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable) else list(paths)
+    )
     if not given:
         raise SegmentError("no input was given")
     if not all(isinstance(path, str | os.PathLike) for path in given):

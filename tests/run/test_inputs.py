@@ -80,3 +80,9 @@ def test_listed_labels_follow_an_image_that_is_typed_in_another_case(tmp_path, m
     monkeypatch.setattr(os.path, "lexists", lambda path: True)  # as where case is ignored
     (image,) = labelled_files([tmp_path / "A.PNG"], None, [tmp_path / "labels.png"])
     assert (image.name, image.companion("labels", None).name) == ("a.png", "labels.png")
+
+
+def test_an_array_of_paths_is_no_image(tmp_path):
+    touch(tmp_path, "a.png", "b.png")
+    paths = np.array([str(path) for path in tmp_path.iterdir()])
+    assert [image.name for image in find_inputs(paths)] == ["a.png", "b.png"]
