@@ -115,9 +115,9 @@ def _backend() -> ModuleType:
         from segment_kernels.building import plain
 
         return plain
-    from segment_kernels.loader import loading
+    from segment_kernels.loader import load_cached
 
-    return loading
+    return load_cached
 
 
 def _release(package: str) -> tuple[int, ...]:

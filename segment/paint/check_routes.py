@@ -13,10 +13,10 @@ from segment.paint.close_ups import CloseUp, CloseUps
 from segment.paint.fields import field
 from segment.paint.page_files import file_below, page_file, result_file
 from segment.reports.check_files import methods_sentence, share_in_words
-from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
 from segment.run.check_points import POINTS
 from segment.run.commands.check import CHECK_FILES, UNKNOWN, CheckFolder
+from segment.run.folder.ledger import GALLERY
 
 
 class CheckRoutes:

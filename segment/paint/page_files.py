@@ -4,7 +4,8 @@ from pathlib import Path
 
 from flask import Blueprint, Response, send_from_directory
 
-from segment.reports.gallery import GALLERY, PAGE_FILES
+from segment.reports.gallery import PAGE_FILES
+from segment.run.folder.ledger import GALLERY
 
 _OWN_FILES = Path(__file__).with_name("page")
 

@@ -17,8 +17,8 @@ from segment.paint.page_files import file_below, result_file
 from segment.paint.project import id_of
 from segment.paint.steps import Step
 from segment.paint.studio import Studio
-from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
+from segment.run.folder.ledger import GALLERY
 
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%]')
 

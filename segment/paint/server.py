@@ -17,9 +17,8 @@ from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 from segment.base.errors import InvalidValue, SegmentError
 from segment.io.atomic import PARTIAL_SUFFIX
 from segment.paint.page_files import add_page_files
-from segment.reports.gallery import GALLERY
 from segment.reports.text import printable
-from segment.run.folder.ledger import STATE
+from segment.run.folder.ledger import GALLERY, STATE
 from segment.run.scheduling import reason
 
 _LOOPBACK = "127.0.0.1"

@@ -21,7 +21,6 @@ from segment.reports.text import duration, percentage, printable, stops
 from segment_kernels.classify import UNSURE
 
 PAGE_FILES = Path(__file__).with_name("page")
-GALLERY = "index.html"
 OWN_CLASSES = "Fitted alone: its classes are its own"
 _STANDS_OUT = 0.05  # this share of unfamiliar colours suggests that the model does not fit
 _ODD_STOPS = 0.5  # light that differs by this much is shown as a warning

@@ -1,7 +1,7 @@
-"""The table of outputs: every kind of file that is saved for an image, with its path and what makes it."""
+"""The table of outputs: every kind of file that a run saves for an image, with its path and what makes it."""
 
 import io
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -13,16 +13,14 @@ from segment.base.planes import Bytes
 from segment.base.settings import KINDS, Measuring
 from segment.base.workers import Workers, in_order
 from segment.color.painting import class_mask
-from segment.cutout.layers import cutout_layers
 from segment.io.encoding import jpeg, plain_png
 from segment.model.model_document import readable_json
 from segment.model.posterior import Maps
 from segment.model.segmentation import Segmentation
-from segment.regions import region_files
 from segment.reports.card_picture import card_picture
 from segment.reports.preview import large_preview, thumbnail
 from segment.reports.summary import Medium, Summary, report_of
-from segment.reports.tables import Table, array_table, csv_chunks, frame_table, table_bytes
+from segment.reports.tables import Table, array_table, csv_chunks, frame_table
 
 if TYPE_CHECKING:
     from segment.measure.measurer import Measures
@@ -46,7 +44,6 @@ class Finished(NamedTuple, Generic[Result]):
 class Output:
     path: str  # below the output folder
     _: KW_ONLY
-    command: str = "run"
     media: tuple[Medium, ...] = ("image", "tiles")  # the sources that can give it
     needs: str | None = None  # the option without which there is nothing to write
     picture: Callable[[Finished[Any]], Bytes] | None = None  # for ``-o FILE``, and for the frames of a video
@@ -77,7 +74,6 @@ class FileOutput(Output):
     content: Callable[[Finished[Any]], FileContent]
     _: KW_ONLY
     is_picture: bool = True
-    applies: Callable[[Any], bool] = lambda result: True
 
 
 @dataclass(frozen=True)
@@ -163,17 +159,9 @@ def _measured_file(maker: str, image: Finished[Segmentation]) -> FileContent:
     return content
 
 
-def _of_regions(
-    suffix: str, content: Callable[[Any], FileContent], applies: Callable[[Any], bool] = lambda regions: True
-) -> FileOutput:
-    return FileOutput(
-        f"regions/{{name}}.{suffix}", lambda image: content(image.result), command="regions", applies=applies
-    )
-
-
 _ALL: tuple[Medium, ...] = ("image", "tiles", "frames")
 
-# In the order of writing, so the report comes last of a run's. Users may ask for those in ``settings.Kind``.
+# In the order of writing, so the report comes last. Users may ask for those in ``settings.Kind``.
 OUTPUTS: dict[str, Output] = {
     "segmented": MapOutput(
         "segmented/{name}",
@@ -226,31 +214,8 @@ OUTPUTS: dict[str, Output] = {
         "overview/{name}.png", lambda image: plain_png(_overview(image)), picture=_overview
     ),
     "report": FileOutput("reports/{name}.json", _report, is_picture=False, media=_ALL),
-    "cutouts": MapOutput("cutouts/{name}.{id}", cutout_layers, command="cutout"),
-    "cutout_masks": MapOutput("cutouts/{name}.{id}.mask", _masks, command="cutout"),
-    "region_outlines": _of_regions("outlines.jpg", lambda regions: jpeg(regions.outlines())),
-    "region_colors": _of_regions("mean.png", lambda regions: plain_png(regions.render())),
-    "region_ids": _of_regions("png", region_files.ids_png, region_files.fits_png),
-    "region_table": _of_regions("csv", lambda regions: table_bytes(region_files.table_rows(regions))),
-    "region_drawing": _of_regions("svg", region_files.svg),
-    "region_polygons": _of_regions("geojson", region_files.geojson),
-    "region_array": _of_regions(
-        "npy", region_files.ids_npy, lambda regions: not region_files.fits_png(regions)
-    ),
-    "placed_region_ids": _of_regions("tif", region_files.ids_tiff, region_files.is_placed),
-    "placed_region_colors": _of_regions("mean.tif", region_files.colors_tiff, region_files.is_placed),
-    "placed_region_polygons": _of_regions(
-        "placed.geojson",
-        lambda regions: region_files.geojson(regions, regions.pixels.placement),
-        lambda regions: regions.pixels.placement.transform is not None,
-    ),
 }
 TABLES = {kind: output for kind, output in OUTPUTS.items() if isinstance(output, TableOutput)}
-
-
-def outputs_of(command: str, kinds: Collection[str] = OUTPUTS) -> dict[str, Output]:
-    """That command's rows, or only those of some kinds."""
-    return {kind: output for kind, output in OUTPUTS.items() if output.command == command and kind in kinds}
 
 
 def chosen_kinds(save: str | Iterable[str], measuring: Measuring) -> tuple[str, ...]:

@@ -72,11 +72,6 @@ def void_id(values: Iterable[Value]) -> int | None:
     return numbers[-1] if is_void else None
 
 
-def name_of(source: Any, place: int, kind: str = "image") -> str:
-    """What messages and tables call the picture at that place in a list."""
-    return Path(source).name if isinstance(source, str | os.PathLike) else f"{kind} {place}"
-
-
 def listing(items: Iterable[object]) -> str:
     """For a message."""
     words = list(map(str, items))
@@ -91,7 +86,7 @@ def color_gap(first: Any, second: Any) -> Any:
 
 def read_labels(source: Any, shape: tuple[int, int], image: str, max_pixels: int) -> LabelPicture:
     """The labels of the ``image`` of that shape. Errors name the file."""
-    which = f"the labels {name_of(source, 0)}" if isinstance(source, str | os.PathLike) else "the labels"
+    which = f"the labels {Path(source).name}" if isinstance(source, str | os.PathLike) else "the labels"
     try:
         ids = read_ids(source, max_pixels, shape)
         if (given := ids.stored.shape[:2]) != shape:
