@@ -36,7 +36,7 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture
 def serve():
     """Starts the paint server on a folder, and gives its address."""
-    from segment.paint.painting import serving_project
+    from segment.paint.app import serving_project
 
     def start(photos):
         server, address = stack.enter_context(serving_project(photos, "segment-paint"))

@@ -10,7 +10,7 @@ from flask import Blueprint, Response
 from segment.base.class_names import is_numbered
 from segment.base.errors import InvalidValue, SegmentError
 from segment.paint.close_ups import CloseUp, CloseUps
-from segment.paint.fields import field
+from segment.paint.messages import field
 from segment.paint.page_files import file_below, page_file, result_file
 from segment.reports.check_files import methods_sentence, share_in_words
 from segment.reports.text import printable

@@ -8,8 +8,8 @@ from typing import Any
 from segment.paint.adviser import Adviser
 from segment.paint.check_routes import CheckRoutes
 from segment.paint.drawn_files import write_drawn
-from segment.paint.fields import field
 from segment.paint.folder_run import checked_options
+from segment.paint.messages import field
 from segment.paint.project import move, unused
 from segment.paint.steps import Step
 from segment.paint.studio import Studio

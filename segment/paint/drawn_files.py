@@ -22,7 +22,7 @@ from segment.run.sources.opening import open_source
 from segment.run.task import Task
 
 
-class Frame(NamedTuple):
+class Canvas(NamedTuple):
     """What a drawing needs to know of a photograph."""
 
     size: Size
@@ -30,16 +30,16 @@ class Frame(NamedTuple):
     content: str
 
 
-def frame_of(image: Input) -> Frame | None:
+def canvas_of(image: Input) -> Canvas | None:
     """None if it cannot be read, which the run reports."""
-    return _frame(image.path, *stamp(image.path))
+    return _canvas(image.path, *stamp(image.path))
 
 
 @cache
-def _frame(path: str, *stamped: int) -> Frame | None:
+def _canvas(path: str, *stamped: int) -> Canvas | None:
     try:
         with open_source(Task(Input("", path), Request(), ONE_THREAD), STREAM_PIXELS) as source:
-            return Frame((source.shape[1], source.shape[0]), source.placement, fingerprint(path))
+            return Canvas((source.shape[1], source.shape[0]), source.placement, fingerprint(path))
     except (SegmentError, MemoryError):
         return None
 
@@ -50,16 +50,16 @@ def write_drawn(
     """Bring every image's files up to date. ``checkpoint`` may end that, between two images."""
     for image in images if project.drawn_roles else ():
         checkpoint()
-        write_files(project, image.name, frame_of(image))
+        write_files(project, image.name, canvas_of(image))
 
 
-def write_files(project: Project, name: str, frame: Frame | None) -> dict[Role, Path | None]:
+def write_files(project: Project, name: str, canvas: Canvas | None) -> dict[Role, Path | None]:
     """One image's file for each role that is in use. It has none if no drawing fits, and then fails in the run."""
     files: dict[Role, Path | None] = {}
     with project.lock:  # so that a slower thread cannot write an older drawing last
         for role in filter(project.drawn_roles.__contains__, ROLES):
-            drawing = frame and drawing_for(project.stored.drawings, role, frame.size, frame.content)
-            data = _geojson(drawing, frame) if drawing and frame else None
+            drawing = canvas and drawing_for(project.stored.drawings, role, canvas.size, canvas.content)
+            data = _geojson(drawing, canvas) if drawing and canvas else None
             path = project.drawn / role / f"{name}.geojson"
             if data != (path.read_bytes() if path.exists() else None):
                 project.write_own(path, data)
@@ -67,16 +67,16 @@ def write_files(project: Project, name: str, frame: Frame | None) -> dict[Role, 
     return files
 
 
-def _geojson(drawing: Drawing, frame: Frame) -> bytes:
+def _geojson(drawing: Drawing, canvas: Canvas) -> bytes:
     """On a georeferenced image, the library reads vectors in the map's own system."""
-    shapes = drawing.shapes_at(frame.size) or [Shape("rectangle", [[0, 0], [*frame.size]], "whole")]
+    shapes = drawing.shapes_at(canvas.size) or [Shape("rectangle", [[0, 0], [*canvas.size]], "whole")]
     features = [
         {
             "type": "Feature",
             "properties": {"name": name},
             "geometry": {
                 "type": "Polygon",
-                "coordinates": [on_map(np.vstack([ring, ring[0]]), frame.placement).tolist()],
+                "coordinates": [on_map(np.vstack([ring, ring[0]]), canvas.placement).tolist()],
             },
         }
         for shape in shapes

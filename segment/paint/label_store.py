@@ -20,14 +20,14 @@ from segment.io.atomic import naming_write_failures
 from segment.io.encoding import plain_png
 from segment.paint.brush import UNPAINTED
 from segment.paint.photograph import Photograph
-from segment.paint.project import REMOVED, STRAYS, PaintClass, Project, id_of, move, unused
+from segment.paint.project import REMOVED, STRAYS, PaintClass, Project, id_of_key, move, unused
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.inputs import Input, painted_name
 
 _UNKNOWN = "unknown"  # the content under a picture from format 1, or one that the user has put there
 
 
-class Picture(NamedTuple):
+class LabelFile(NamedTuple):
     """``content`` is the fingerprint of its photograph's file, "_", and that of the pixels."""
 
     path: Path
@@ -107,7 +107,7 @@ class LabelStore:
     def remove_class(self, key: int) -> None:
         """Its strokes are put by, and the later ids fall by one."""
         stored = self._project.stored
-        label, rest = id_of(key, stored.classes), [each for each in stored.classes if each.key != key]
+        label, rest = id_of_key(key, stored.classes), [each for each in stored.classes if each.key != key]
         if len(rest) < 2:
             raise InvalidValue("there must be at least two classes")
 
@@ -129,7 +129,7 @@ class LabelStore:
         classes = sorted([*stored.classes, self._project.returning(key)], key=lambda each: each.key)
 
         def files() -> Iterator[tuple[Path, bytes]]:
-            table, label = new_ids(stored.classes, classes), id_of(key, classes)
+            table, label = new_ids(stored.classes, classes), id_of_key(key, classes)
             waiting = list(_below(self._removed / str(key)))
             yield from ((each.path, b"") for each in waiting)
             for picture in self._all():
@@ -153,13 +153,13 @@ class LabelStore:
             raise InvalidValue(f"{path} holds values that are no class here; move it away")
         return ids
 
-    def _picture(self, name: str) -> Picture:
-        return Picture(self.path_of(name), name, self._project.stored.painted_on.get(name, _UNKNOWN))
+    def _picture(self, name: str) -> LabelFile:
+        return LabelFile(self.path_of(name), name, self._project.stored.painted_on.get(name, _UNKNOWN))
 
-    def _placed(self) -> list[Picture]:
+    def _placed(self) -> list[LabelFile]:
         return [self._picture(name) for name in _names_below(self._folder)]
 
-    def _all(self) -> list[Picture]:
+    def _all(self) -> list[LabelFile]:
         return [*self._placed(), *_below(self._strays)]
 
     def _record(self, name: str, content: str | None) -> None:
@@ -167,7 +167,7 @@ class LabelStore:
             both = known | {name: content}
             self._project.save(painted_on={name: each for name, each in sorted(both.items()) if each})
 
-    def _set_aside(self, picture: Picture) -> None:
+    def _set_aside(self, picture: LabelFile) -> None:
         move(picture.path, unused(_path_below(self._strays, picture)))
 
 
@@ -179,13 +179,13 @@ def _names_below(folder: Path) -> list[str]:
     return [path.as_posix().removesuffix(".png") for path in paths if path.parts[0] not in (STRAYS, REMOVED)]
 
 
-def _below(folder: Path) -> Iterator[Picture]:
+def _below(folder: Path) -> Iterator[LabelFile]:
     for relative in _names_below(folder):
         content, _, name = relative.partition("/")
-        yield Picture(folder / painted_name(relative), name, content)
+        yield LabelFile(folder / painted_name(relative), name, content)
 
 
-def _path_below(folder: Path, picture: Picture) -> Path:
+def _path_below(folder: Path, picture: LabelFile) -> Path:
     return folder / picture.content / painted_name(picture.name)
 
 
@@ -193,17 +193,17 @@ def _encoded(ids: Bytes) -> bytes:
     return b"" if ids.min() == UNPAINTED else plain_png(ids)
 
 
-def _pixels_of(picture: Picture) -> str:
+def _pixels_of(picture: LabelFile) -> str:
     return picture.content.partition("_")[2] or picture.name
 
 
-def _lies_on(picture: Picture, photo: Photograph) -> bool:
+def _lies_on(picture: LabelFile, photo: Photograph) -> bool:
     """The pixels decide if the file differs, as it does after a change of its tags."""
     file = picture.content.partition("_")[0]
     return file in (_UNKNOWN, photo.file_fingerprint) or _pixels_of(picture) == photo.pixel_fingerprint
 
 
-def _is_of(picture: Picture, image: Input) -> bool:
+def _is_of(picture: LabelFile, image: Input) -> bool:
     if picture.content.partition("_")[0] in (_UNKNOWN, fingerprint(image.path)):
         return True
     with suppress(SegmentError):

@@ -17,8 +17,8 @@ from segment.base.settings import DEFAULT_KINDS, Labelling, Reading
 from segment.model.segmentation import Segmentation
 from segment.paint.adviser import Adviser
 from segment.paint.drawings import ROLES, Drawing, Role, Shape, drawing_for, with_drawing
-from segment.paint.drawn_files import Frame, frame_of, write_files
-from segment.paint.fields import field, window_of
+from segment.paint.drawn_files import Canvas, canvas_of, write_files
+from segment.paint.messages import field, window_of
 from segment.paint.named_classes import kinds_in
 from segment.paint.photograph import MOST_SHOWN, Photograph
 from segment.paint.steps import Step
@@ -81,10 +81,10 @@ class MeasureStep(Step):
         self._surveyor.shutdown()
 
     def drawings(self, place: int) -> dict[str, Any]:
-        frame, found = _frame_of(self.photograph(place)), dict[str, Any]()
+        canvas, found = _canvas_of(self.photograph(place)), dict[str, Any]()
         for role in ROLES:
-            drawing = drawing_for(self.project.stored.drawings, role, frame.size, frame.content)
-            shapes = drawing.shapes_at(frame.size) if drawing else []
+            drawing = drawing_for(self.project.stored.drawings, role, canvas.size, canvas.content)
+            shapes = drawing.shapes_at(canvas.size) if drawing else []
             found[role] = {"shapes": list(map(asdict, shapes)), "isOwn": bool(drawing and drawing.content)}
         return found
 
@@ -93,18 +93,18 @@ class MeasureStep(Step):
         photo, role = self.photograph(place), cast(Role, field("role", str))
         if role not in ROLES:
             raise InvalidValue("there is no such drawing")
-        frame, given, is_own = _frame_of(photo), field("shapes", list, type(None)), field("isOwn", bool)
+        canvas, given, is_own = _canvas_of(photo), field("shapes", list, type(None)), field("isOwn", bool)
         new = Drawing(
-            role, frame.size, tuple(map(Shape.checked, given or ())), frame.content * is_own, photo.name
+            role, canvas.size, tuple(map(Shape.checked, given or ())), canvas.content * is_own, photo.name
         )
         with self.project.lock:
             drawings, options = self.project.stored.drawings, self.project.stored.options
             if given is None:
-                kept = (drawing_for(drawings, role, frame.size, content) for content in ("", frame.content))
+                kept = (drawing_for(drawings, role, canvas.size, content) for content in ("", canvas.content))
                 new = replace(next(filter(None, kept), new), content="")
             options = {name: value for name, value in options.items() if name != role or not new.shapes}
-            self.project.save(drawings=with_drawing(drawings, new, frame.content), options=options)
-            write_files(self.project, photo.name, frame)
+            self.project.save(drawings=with_drawing(drawings, new, canvas.content), options=options)
+            write_files(self.project, photo.name, canvas)
         return self.state()
 
     def measured(self, place: int) -> Response:
@@ -159,7 +159,7 @@ class MeasureStep(Step):
             key = place, trained.version, choices
             if self._measured is None or self._measured[0] != key:
                 photo, model, options = self.photograph(place), trained.required_model(), self.project.options
-                for role, path in write_files(self.project, photo.name, _frame_of(photo)).items():
+                for role, path in write_files(self.project, photo.name, _canvas_of(photo)).items():
                     if path is None:
                         raise InvalidValue(_UNDRAWN[role])
                     options[role] = path
@@ -191,31 +191,31 @@ class MeasureStep(Step):
     def _survey_folder(self, wanted: Any) -> None:
         """Write every image's files, so that the command that is shown works, and note those that the choices miss."""
         (_, drawings, has_pixel_size), roles = wanted, self.project.drawn_roles
-        frames, undrawn = dict[str, Frame](), []
+        canvases, undrawn = dict[str, Canvas](), []
         images = list(self.studio.images.items()) if roles or has_pixel_size else []
         for place, image in images if roles else images[:: 1 + len(images) // _SIZES_SAMPLED]:
             if self.adviser.closed.is_set() or wanted != self._to_survey():
                 return
-            if frame := frame_of(image):
-                frames[image.name] = frame
-            if None in write_files(self.project, image.name, frame).values() and frame:
+            if canvas := canvas_of(image):
+                canvases[image.name] = canvas
+            if None in write_files(self.project, image.name, canvas).values() and canvas:
                 undrawn.append(place)
         own = {(each.role, each.content): each.drawn_on for each in drawings if each.content}
-        contents = {frame.content for frame in frames.values()}
+        contents = {canvas.content for canvas in canvases.values()}
         changed = {
             name
             for (role, content), name in own.items()
-            if content not in contents and name in frames and (role, frames[name].content) not in own
+            if content not in contents and name in canvases and (role, canvases[name].content) not in own
         }
         self._survey = {
             "undrawn": undrawn,
             "changed": sorted(map(printable, changed)),
-            "sizes": len({frame.size for frame in frames.values()}),
+            "sizes": len({canvas.size for canvas in canvases.values()}),
         }
 
 
-def _frame_of(photo: Photograph) -> Frame:
-    return Frame((photo.shape[1], photo.shape[0]), photo.pixels.placement, photo.file_fingerprint)
+def _canvas_of(photo: Photograph) -> Canvas:
+    return Canvas((photo.shape[1], photo.shape[0]), photo.pixels.placement, photo.file_fingerprint)
 
 
 def _number(name: str) -> float:

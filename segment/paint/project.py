@@ -109,7 +109,7 @@ class Project:
         self._save_classes([*classes, PaintClass(key, name, self._unused_color())])
 
     def rename_class(self, key: int, name: str) -> None:
-        classes, label, name = list(self.stored.classes), id_of(key, self.stored.classes), name.strip()
+        classes, label, name = list(self.stored.classes), id_of_key(key, self.stored.classes), name.strip()
         if "," in name or len(name) > _LONGEST_NAME or printable(name) != name:
             raise InvalidValue(f"a class's name has up to {_LONGEST_NAME} letters, and no comma")
         classes[label] = replace(classes[label], name=name)
@@ -117,7 +117,7 @@ class Project:
 
     def returning(self, key: int) -> PaintClass:
         """A removed class, with another name or colour if its own has been taken since."""
-        found = self.stored.removed[id_of(key, self.stored.removed)]
+        found = self.stored.removed[id_of_key(key, self.stored.removed)]
         while found.name in self.names:
             found = replace(found, name=f"{found.name} (old)")
         is_taken = any(each.color == found.color for each in self.stored.classes)
@@ -228,7 +228,7 @@ class Project:
         return stored
 
 
-def id_of(key: int, classes: Sequence[PaintClass]) -> int:
+def id_of_key(key: int, classes: Sequence[PaintClass]) -> int:
     for label, each in enumerate(classes):
         if each.key == key:
             return label

@@ -1,4 +1,4 @@
-"""What the parts of the server share. Each is a ``Step``, listed in ``painting.STEPS``."""
+"""What the parts of the server share. Each is a ``Step``, listed in ``app.STEPS``."""
 
 from abc import ABC, abstractmethod
 from typing import Any

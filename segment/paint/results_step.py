@@ -10,11 +10,11 @@ from flask import Blueprint, Response
 from segment.base.errors import InvalidValue
 from segment.base.workers import Workers
 from segment.paint.adviser import Adviser
-from segment.paint.fields import field
 from segment.paint.folder_run import FolderRun, checked_options, command_of
+from segment.paint.messages import field
 from segment.paint.named_classes import NAMING, naming
 from segment.paint.page_files import file_below, result_file
-from segment.paint.project import id_of
+from segment.paint.project import id_of_key
 from segment.paint.steps import Step
 from segment.paint.studio import Studio
 from segment.reports.text import printable
@@ -23,7 +23,7 @@ from segment.run.folder.ledger import GALLERY
 _NOT_IN_FILE_NAMES = re.compile(r'[\\/:*?"<>|%]')
 
 
-class ResultRoutes(Step):
+class ResultsStep(Step):
     def __init__(self, studio: Studio, adviser: Adviser, steps: list[Step]) -> None:
         super().__init__(studio, adviser, steps)
         self._run: FolderRun | None = None
@@ -62,7 +62,7 @@ class ResultRoutes(Step):
 
     def cutout(self, place: int) -> dict[str, str]:
         photo, trained = self.photograph(place), self.studio.trained
-        model, label = trained.required_model(), id_of(field("label", int), trained.classes)
+        model, label = trained.required_model(), id_of_key(field("label", int), trained.classes)
         of_class = _NOT_IN_FILE_NAMES.sub(lambda found: f"%{ord(found[0]):02X}", model.names[label])
         name = f"{photo.name}.{of_class}.png"
         strokes = self.studio.strokes(photo, photo.whole, trained)
@@ -80,7 +80,9 @@ class ResultRoutes(Step):
             options = {name: value for name, value in both.items() if value is not None}
             try:
                 kinds = {
-                    option: [[id_of(key, project.stored.classes) for key in kind] for kind in given[option]]
+                    option: [
+                        [id_of_key(key, project.stored.classes) for key in kind] for kind in given[option]
+                    ]
                     for option in NAMING
                     if option in given
                 }

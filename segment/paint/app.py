@@ -9,15 +9,15 @@ from werkzeug.serving import BaseWSGIServer
 from segment.paint.adviser import Adviser
 from segment.paint.check_step import CheckStep
 from segment.paint.measure_step import MeasureStep
+from segment.paint.paint_step import PaintStep
 from segment.paint.project import Project
-from segment.paint.result_routes import ResultRoutes
-from segment.paint.routes import PaintRoutes
+from segment.paint.results_step import ResultsStep
 from segment.paint.server import serving
 from segment.paint.steps import Step
 from segment.paint.studio import Studio
 from segment.run.inputs import find_inputs
 
-STEPS: tuple[type[Step], ...] = (PaintRoutes, MeasureStep, CheckStep, ResultRoutes)
+STEPS: tuple[type[Step], ...] = (PaintStep, MeasureStep, CheckStep, ResultsStep)
 
 
 @contextmanager

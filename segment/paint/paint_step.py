@@ -13,10 +13,10 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.base.workers import Workers
 from segment.paint.brush import UNPAINTED, Edit, stroke
-from segment.paint.fields import field, window_of
+from segment.paint.messages import field, window_of
 from segment.paint.page_files import page_file
 from segment.paint.photograph import Photograph, ScreenWindow, Shade, View
-from segment.paint.project import id_of
+from segment.paint.project import id_of_key
 from segment.paint.steps import Step
 from segment.paint.studio import CancellableWorkers, Outdated, TrainedState
 from segment.reports.text import printable
@@ -25,7 +25,7 @@ _WIDEST_BRUSH = 10_000
 _LONGEST_STROKE = 10.0  # seconds for which a pen that is down holds back other work
 
 
-class PaintRoutes(Step):
+class PaintStep(Step):
     def add_routes(self, routes: Blueprint) -> None:
         routes.get("/", endpoint="page")(lambda: page_file("paint.html"))
         routes.get("/images")(self.images)
@@ -94,7 +94,7 @@ class PaintRoutes(Step):
             raise InvalidValue("there is no such brush")
 
         def paint(strokes: Bytes) -> Edit:
-            label = UNPAINTED if key is None else id_of(key, self.project.stored.classes)
+            label = UNPAINTED if key is None else id_of_key(key, self.project.stored.classes)
             return stroke(strokes, np.array(given, np.float64).reshape(-1, 2), width, label)
 
         return self._shown(photo, *sight, change=self.studio.change(place, paint))
