@@ -41,9 +41,6 @@ class CheckStep(CheckRoutes, Step):
         self._drawing: tuple[Future[None], _Progress] | None = None
         self._thread, self._starting = ThreadPoolExecutor(1), threading.Lock()
 
-    def own_state(self) -> dict[str, Any]:
-        return {}
-
     def begin(self) -> dict[str, Any]:
         with self._starting:
             if self._drawing is None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import cv2
 
+from segment.base.journal import Journal
 from segment.base.planes import Bytes
 from segment.base.request import Request
 from segment.base.settings import STREAM_PIXELS
@@ -19,6 +20,7 @@ from segment.io.samples import Window
 from segment.run.commands.check import Subject
 from segment.run.sources.loading import load_pixels
 from segment.run.sources.opening import open_source
+from segment.run.sources.source import Source
 from segment.run.sources.streaming import StreamedImage
 from segment.run.task import Task
 
@@ -61,22 +63,17 @@ class CloseUps:
         self._threads.shutdown(wait=False, cancel_futures=True)
 
     def _cut(self, image: int, points: list[int]) -> dict[int, CloseUp]:
-        task = Task(self._images[image], self._request, ONE_THREAD)
-        with open_source(task, STREAM_PIXELS) as source:
-            whole = None if isinstance(source, StreamedImage) else source.pixels().rgb(ONE_THREAD)
-
-            def read(window: Window) -> Bytes:
-                if isinstance(source, StreamedImage):
-                    part = load_pixels(
-                        source.tiled.read(window), task.request.reading, ONE_THREAD, task.journal
-                    )
-                    return part.rgb(ONE_THREAD)
-                top, left, height, width = window
-                assert whole is not None
-                return whole[top : top + height, left : left + width]
-
-            y, x = self._design.y.tolist(), self._design.x.tolist()
+        with open_source(Task(self._images[image], self._request, ONE_THREAD), STREAM_PIXELS) as source:
+            read, y, x = _window_reader(source), self._design.y.tolist(), self._design.x.tolist()
             return {point: _close_up(read, source.shape, y[point], x[point]) for point in points}
+
+
+def _window_reader(source: Source) -> Callable[[Window], Bytes]:
+    if isinstance(source, StreamedImage):
+        tiled, reading = source.tiled, source.request.reading
+        return lambda window: load_pixels(tiled.read(window), reading, ONE_THREAD, Journal()).rgb(ONE_THREAD)
+    whole = source.pixels().rgb(ONE_THREAD)
+    return lambda window: whole[window[0] :, window[1] :][: window[2], : window[3]]
 
 
 def _close_up(read: Callable[[Window], Bytes], shape: tuple[int, int], y: int, x: int) -> CloseUp:

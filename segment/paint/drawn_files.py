@@ -14,7 +14,7 @@ from segment.base.request import Request
 from segment.base.settings import STREAM_PIXELS
 from segment.base.workers import ONE_THREAD
 from segment.io.projections import on_map
-from segment.paint.drawings import ROLES, Drawing, Role, Shape, Size, drawing_for
+from segment.paint.drawings import Drawing, Role, Shape, Size, drawing_for
 from segment.paint.project import Project
 from segment.run.folder.fingerprints import fingerprint, stamp
 from segment.run.inputs import Input
@@ -57,7 +57,7 @@ def write_files(project: Project, name: str, canvas: Canvas | None) -> dict[Role
     """One image's file for each role that is in use. It has none if no drawing fits, and then fails in the run."""
     files: dict[Role, Path | None] = {}
     with project.lock:  # so that a slower thread cannot write an older drawing last
-        for role in filter(project.drawn_roles.__contains__, ROLES):
+        for role in project.drawn_roles:
             drawing = canvas and drawing_for(project.stored.drawings, role, canvas.size, canvas.content)
             data = _geojson(drawing, canvas) if drawing and canvas else None
             path = project.drawn / role / f"{name}.geojson"

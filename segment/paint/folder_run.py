@@ -82,7 +82,7 @@ class FolderRun(Watcher):
         self._studio, self._project, self._adviser = studio, studio.project, adviser
         with studio.lock:
             self._model, self._images = studio.trained.required_model(), studio.images
-            self._options, self._drawings = self._project.options, self._project.stored.drawings
+            self._options, self._choices = self._project.options, self._project.stored.choices
             studio.save_model()  # the command reads it
         self._is_stopped = self.is_whole = False
         self._state: dict[str, Any] = {"done": 0, "files": 0, "failed": 0, "error": None}
@@ -94,8 +94,7 @@ class FolderRun(Watcher):
 
     def is_current(self) -> bool:
         is_alike = self._model is self._studio.trained.model and self._images is self._studio.images
-        choices = self._project.options, self._project.stored.drawings
-        return is_alike and (self._options, self._drawings) == choices and not self._is_stopped
+        return is_alike and self._choices == self._project.stored.choices and not self._is_stopped
 
     def stop(self) -> None:
         self._is_stopped = not self.is_whole

@@ -1,6 +1,5 @@
 """The Measure step: the drawings, and the open photograph's figures under the run's own options."""
 
-import json
 import math
 import threading
 from collections.abc import Callable
@@ -18,12 +17,11 @@ from segment.model.segmentation import Segmentation
 from segment.paint.adviser import Adviser
 from segment.paint.drawings import ROLES, Drawing, Role, Shape, drawing_for, with_drawing
 from segment.paint.drawn_files import Canvas, canvas_of, write_files
-from segment.paint.messages import field, window_of
+from segment.paint.messages import field, with_planes
 from segment.paint.named_classes import kinds_in
 from segment.paint.photograph import MOST_SHOWN, Photograph
 from segment.paint.steps import Step
 from segment.paint.studio import CancellableWorkers, Outdated, Studio, TrainedState
-from segment.reports.summary import digest
 from segment.reports.text import printable
 from segment.run.folder.fingerprints import fingerprint
 from segment.run.runner import segment_source
@@ -49,7 +47,6 @@ class MeasureStep(Step):
         self._measured: tuple[Any, Measured] | None = None
         self._measuring = threading.Lock()
         self._open_in: dict[str, int] = {}  # each tab's image
-        self._choices: tuple[Any, str] = None, ""
         self._surveyed: Any = None
         self._survey: dict[str, Any] = {}
         self._surveyor = ThreadPoolExecutor(1)
@@ -67,7 +64,7 @@ class MeasureStep(Step):
             self._surveyor.submit(self._survey_folder, wanted)
         kinds = kinds_in(stored.options, [each.name for each in stored.classes])
         return {
-            "choices": self._mark_of_choices(),
+            "choices": stored.choices,
             "kinds": {
                 option: [[stored.classes[label].key for label in kind] for kind in some]
                 for option, some in kinds.items()
@@ -110,8 +107,8 @@ class MeasureStep(Step):
     def measured(self, place: int) -> Response:
         """As a view in the Paint step, without strokes. Its second plane has the objects' outlines."""
         self._open_in[tab := field("tab", str)] = place
-        photo, trained, choices = self.photograph(place), self.studio.trained, self._mark_of_choices()
-        window, scale = window_of(photo, field("window", list)), _number("scale")
+        photo, trained, choices = self.photograph(place), self.studio.trained, self.project.stored.choices
+        window, scale = photo.window(field("window", list)), _number("scale")
         zoom = min(scale, (MOST_SHOWN / window.width / window.height) ** 0.5)  # lines are as wide at any zoom
         shown = window._replace(columns=math.ceil(window.width * zoom), rows=math.ceil(window.height * zoom))
         header: dict[str, Any] = {"version": trained.version, "classes": list(map(vars, trained.classes))}
@@ -119,29 +116,14 @@ class MeasureStep(Step):
             found = self._measure(place, trained, choices, lambda: self._open_in[tab] == place)
             planes = [shown.of(found.labels), found.outlines(shown)]
             header |= {"found": {"window": shown}, "figures": found.figures()}
-        except Outdated:
-            return Response(status=204)
         except SegmentError as error:
             planes = []
             header |= {"found": None, "figures": {"error": printable(reason(error))}}
-        header |= {"state": self.state(), "choices": choices}
-        data = [json.dumps(header).encode(), b"\n", *(plane.tobytes() for plane in planes)]
-        return Response(b"".join(data), mimetype="application/octet-stream")
+        return with_planes(header | {"state": self.state(), "choices": choices}, planes)
 
-    def rows(self, place: int) -> Response | dict[str, Any]:
-        try:
-            found = self._measure(place, self.studio.trained, self._mark_of_choices(), lambda: True)
-        except Outdated:
-            return Response(status=204)
+    def rows(self, place: int) -> dict[str, Any]:
+        found = self._measure(place, self.studio.trained, self.project.stored.choices, lambda: True)
         return found.at(_number("x"), _number("y"), _number("reach"))
-
-    def _mark_of_choices(self) -> str:
-        """It changes with the options and the drawings."""
-        stored, (known, mark) = self.project.stored, self._choices
-        if stored is not known:
-            mark = digest([stored.options, repr(stored.drawings)])
-            self._choices = stored, mark
-        return mark
 
     def _measure(
         self, place: int, trained: TrainedState, choices: str, is_wanted: Callable[[], bool]
@@ -150,7 +132,7 @@ class MeasureStep(Step):
 
         def checkpoint() -> None:
             self.studio.require_current(trained)
-            if choices != self._mark_of_choices() or not is_wanted():
+            if choices != self.project.stored.choices or not is_wanted():
                 raise Outdated
             self.adviser.hold_back()
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 from segment.base.planes import Bytes
+from segment.color.outlines import borders
 from segment.measure.conditions import parsed_conditions
 from segment.measure.objects import Objects
 from segment.measure.polygons import trace_polygons
@@ -62,8 +63,8 @@ class Measured:
         for value, runs in layers:
             if runs.label_count:
                 ids = runs.cropped(window.y, window.x, window.height, window.width).sampled(plane.shape)
-                border = _borders(ids)
-                plane[_borders(border) & ~border & (ids < 0) & (plane == 0)] = _RIM
+                border = borders(ids)
+                plane[borders(border) & ~border & (ids < 0) & (plane == 0)] = _RIM
                 plane[border] = min(value, 255)
         return plane
 
@@ -111,13 +112,3 @@ def _rows(table: Table, wanted: NDArray[Any]) -> list[list[tuple[str, Any]]]:
     """Each as pairs of column and cell, in the order and with the rounding of the CSV file."""
     columns, batches = array_table({name: column[wanted] for name, column in table.items()})
     return [list(zip(columns, row, strict=True)) for rows in batches for row in rows]
-
-
-def _borders(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """The points on both sides of each change of value."""
-    found = np.zeros(values.shape, np.bool_)
-    for some, flags in (values, found), (values.T, found.T):
-        changes = some[1:] != some[:-1]
-        flags[1:] |= changes
-        flags[:-1] |= changes
-    return found

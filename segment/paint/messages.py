@@ -1,21 +1,24 @@
-"""The fields of a request's JSON body. Anything unexpected is refused with a reason."""
+"""The form of the pages' requests and answers. ``requests.js`` is the other end."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
-from flask import request
+from flask import Response, request
 
 from segment.base.errors import InvalidValue
-from segment.paint.photograph import Photograph, ScreenWindow
+from segment.base.planes import Bytes
 
 
 def field(name: str, *kinds: type) -> Any:
+    """A field of the request's JSON body, which must be of one of those types."""
     body = request.get_json()
     if not isinstance(body, dict) or type(body.get(name)) not in kinds:
         raise InvalidValue(f"the request lacks a proper {name}")
     return body.get(name)
 
 
-def window_of(photo: Photograph, numbers: list[Any]) -> ScreenWindow:
-    if len(numbers) != len(ScreenWindow._fields) or any(type(number) is not int for number in numbers):
-        raise InvalidValue("a window is six whole numbers")
-    return photo.window(numbers)
+def with_planes(header: dict[str, Any], planes: Iterable[Bytes]) -> Response:
+    """A line of JSON, and then each plane with a byte for each point."""
+    data = [json.dumps(header).encode(), b"\n", *(plane.tobytes() for plane in planes)]
+    return Response(b"".join(data), mimetype="application/octet-stream")

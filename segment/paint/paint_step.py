@@ -3,7 +3,6 @@
 In a request, a class is its key. In an answer's planes it is its id, the place in that answer's list of classes.
 """
 
-import json
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.base.workers import Workers
 from segment.paint.brush import UNPAINTED, Edit, stroke
-from segment.paint.messages import field, window_of
+from segment.paint.messages import field, with_planes
 from segment.paint.page_files import page_file
 from segment.paint.photograph import Photograph, ScreenWindow, Shade, View
 from segment.paint.project import id_of_key
@@ -27,6 +26,7 @@ _LONGEST_STROKE = 10.0  # seconds for which a pen that is down holds back other 
 
 class PaintStep(Step):
     def add_routes(self, routes: Blueprint) -> None:
+        routes.app_errorhandler(Outdated)(lambda error: Response(status=204))  # the page then asks again
         routes.get("/", endpoint="page")(lambda: page_file("paint.html"))
         routes.get("/images")(self.images)
         routes.get("/state")(self.state)
@@ -64,22 +64,19 @@ class PaintStep(Step):
 
     def photo(self, place: int) -> Response:
         photo = self.photograph(place)
-        data, kind = photo.picture(window_of(photo, request.args.getlist("window", int)))
+        data, kind = photo.picture(photo.window(request.args.getlist("window", int)))
         return Response(data, mimetype=kind)
 
     def prepare(self, place: int) -> dict[str, Any]:
         photo = self.photograph(place)
         if field("isDrawing", bool):
             self.adviser.hold_back(_LONGEST_STROKE)
-        photo.prepare(window_of(photo, field("window", list)))
+        photo.prepare(photo.window(field("window", list)))
         return {}
 
     def view(self, place: int) -> Response:
         photo = self.photograph(place)
-        try:
-            return self._shown(photo, *_sight(photo))
-        except Outdated:
-            return Response(status=204)
+        return self._shown(photo, *_sight(photo))
 
     def stroke(self, place: int) -> Response:
         photo, width, key = self.photograph(place), field("width", int), field("label", int, type(None))
@@ -104,11 +101,11 @@ class PaintStep(Step):
         return self._shown(photo, *_sight(photo), change=self.studio.take_back(place, field("change", int)))
 
     def add(self) -> dict[str, Any]:
-        self.studio.name_class(None, "")
+        self.studio.name_classes(self.project.add_class)
         return self.state()
 
     def rename(self) -> dict[str, Any]:
-        self.studio.name_class(field("label", int), field("name", str))
+        self.studio.name_classes(lambda: self.project.rename_class(field("label", int), field("name", str)))
         return self.state()
 
     def remove(self) -> dict[str, Any]:
@@ -122,7 +119,7 @@ class PaintStep(Step):
     def _shown(
         self, photo: Photograph, window: ScreenWindow, shade: Shade, change: int | None = None
     ) -> Response:
-        """A line of JSON; the strokes, a byte for each point of the window; then the planes of the view.
+        """The strokes in the window, and then the planes of the view.
 
         A change is answered with a draft, and the page asks for the exact view once the pen rests.
         """
@@ -145,15 +142,14 @@ class PaintStep(Step):
         }
         planes = [studio.strokes(photo, window, trained), *(view.planes if view else [])]
         self.adviser.hold_back()
-        data = [json.dumps(header).encode(), b"\n", *(plane.tobytes() for plane in planes)]
-        return Response(b"".join(data), mimetype="application/octet-stream")
+        return with_planes(header, planes)
 
 
 def _sight(photo: Photograph) -> tuple[ScreenWindow, Shade]:
     shade = field("shade", int, str, type(None))
     if isinstance(shade, str) and shade != "doubt":
         raise InvalidValue("there is no such view")
-    return window_of(photo, field("window", list)), shade
+    return photo.window(field("window", list)), shade
 
 
 def _classes(trained: TrainedState) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -133,7 +133,10 @@ class Photograph:
     def _spread(self) -> FeatureGrid:
         return FeatureGrid(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
 
-    def window(self, numbers: list[int]) -> ScreenWindow:
+    def window(self, numbers: list[Any]) -> ScreenWindow:
+        """From a request's numbers."""
+        if [type(number) for number in numbers] != [int] * len(ScreenWindow._fields):
+            raise InvalidValue("a window is six whole numbers")
         x, y, width, height, columns, rows = window = ScreenWindow(*numbers)
         fits = 0 <= x <= self.shape[1] - width and 0 <= y <= self.shape[0] - height
         if not (fits and 0 < columns <= width and 0 < rows <= height):

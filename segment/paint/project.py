@@ -7,6 +7,7 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from segment.model.color_model import ColorModel
 from segment.model.model_document import readable_json
 from segment.paint.drawings import ROLES, Drawing, Role
 from segment.paint.named_classes import following
+from segment.reports.summary import digest
 from segment.reports.text import printable
 from segment.run.folder.fingerprints import fingerprint, fingerprint_of_bytes
 from segment.run.folder.ledger import Ledger
@@ -53,6 +55,11 @@ class Stored:
     results: str = PAINT_FOLDERS[1]  # the folder of the page's runs
     results_mark: str = ""  # how the page's last run left that folder
     renumbering: bool = False  # the waiting label pictures belong to these classes
+
+    @cached_property
+    def choices(self) -> str:
+        """A digest that changes with the options and the drawings."""
+        return digest([self.options, repr(self.drawings)])
 
 
 class Project:

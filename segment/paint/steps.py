@@ -20,9 +20,9 @@ class Step(ABC):
     def add_routes(self, routes: Blueprint) -> None:
         """They lie behind the token and the other guards. A ``SegmentError`` reaches the page as its message."""
 
-    @abstractmethod
     def own_state(self) -> dict[str, Any]:
         """It goes with the answer to every stroke, so it must be quick."""
+        return {}
 
     def close(self) -> None:  # noqa: B027  (most steps have nothing to end)
         """The server is ending."""

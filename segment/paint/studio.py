@@ -172,14 +172,11 @@ class Studio:
             self._changes.pop(number, None)
         return undone
 
-    def name_class(self, key: int | None, name: str) -> None:
-        """Rename a class or, without a ``key``, add one."""
+    def name_classes(self, change: Callable[[], None]) -> None:
+        """Make a change to the classes that leaves the strokes' ids as they are."""
         self.resumed.wait()
         with self.lock:
-            if key is None:
-                self.project.add_class()
-            else:
-                self.project.rename_class(key, name)
+            change()
             self.trained = self._learnt(self._samples)
             self.save_model()
 

@@ -17,8 +17,7 @@ from segment.io.encoding import jpeg, plain_png
 from segment.model.model_document import readable_json
 from segment.model.posterior import Maps
 from segment.model.segmentation import Segmentation
-from segment.reports.card_picture import card_picture
-from segment.reports.preview import large_preview, thumbnail
+from segment.reports.preview import card_picture, large_preview, thumbnail
 from segment.reports.summary import Medium, Summary, report_of
 from segment.reports.tables import Table, array_table, csv_chunks, frame_table
 

@@ -11,7 +11,8 @@ from segment.model.segmentation import Segmentation, overlay_of
 from segment_kernels.classify import UNCOUNTED
 
 BACKDROP = 228  # the grey that shows where pixels are not counted
-_THUMBNAIL_SIDE, _LARGE_SIDE = 160, 1280
+_THUMBNAIL_SIDE, _LARGE_SIDE = 160, 1280  # larger ones show more, but every image pays for encoding them
+_CARD_PHOTO_BOX = 1440, 480  # width and height
 
 
 def fitted(shape: tuple[int, ...], width: int, height: int) -> tuple[int, int]:
@@ -63,3 +64,15 @@ def large_preview(result: Segmentation, is_streamed: bool) -> Bytes:
     if side == max(pixels.shape) and not pixels.has_uncounted:
         return pixels.rgb(ONE_THREAD)
     return Preview(result, side, side).photo()
+
+
+def card_picture(result: Segmentation) -> Bytes:
+    """The photograph with the card left out and outlined, and beside it the card as it was read."""
+    import cv2
+
+    card, photo = result.posterior.pixels.card, Preview(result, *_CARD_PHOTO_BOX).photo()
+    assert card is not None
+    corners = card.outline * np.divide(photo.shape[1::-1], result.labels.shape[::-1])
+    cv2.polylines(photo, [np.rint(corners).astype(np.int32)], True, (255, 0, 255), 2, cv2.LINE_AA)
+    width = max(1, len(photo) * card.view.shape[1] // len(card.view))
+    return np.hstack([photo, np.asarray(cv2.resize(card.view, (width, len(photo))), np.uint8)])

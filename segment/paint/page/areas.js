@@ -1,11 +1,11 @@
 // What is drawn in the Measure step: the area to count, zones and the ruler, with their fields.
-import { byId } from "../../reports/page/viewer.js";
+import { byId, plural } from "../../reports/page/viewer.js";
 import { choose, fill } from "./choices.js";
-import { plural, say } from "./panel.js";
+import { complain, say } from "./panel.js";
 import { askJson } from "./requests.js";
 import { chooseScale, listenToScale, ruler } from "./scale.js";
 import { pathOf, trace } from "./shapes.js";
-import { complain, easel, memory, names, open, outbox, state, step, update } from "./shell.js";
+import { easel, memory, names, open, outbox, state, step, update } from "./shell.js";
 import { COLORS, Sketch } from "./sketch.js";
 
 const ROLES = ["mask", "zones"];

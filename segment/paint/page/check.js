@@ -1,12 +1,13 @@
 // The Check page: one marked pixel at a time, and one key for its class.
 import { Viewer, byId, drawOver, element } from "../../reports/page/viewer.js";
-import { enable, press, say } from "./panel.js";
+import { complain, enable, hideMessage, press, say } from "./panel.js";
 import { askJson } from "./requests.js";
+import { trace } from "./shapes.js";
 
 const KEYS = "123456789abcdefghijklmnopqrstuvwyz";
 const UNKNOWN_KEY = "x";
 const PIXELS_ACROSS = 48; // in the enlarged pane
-const AHEAD = 3;
+const AHEAD = 3; // points whose pictures are decoded before they are shown
 
 let state = { classes: [], answers: [], shares: [] };
 let place = 0;
@@ -18,7 +19,7 @@ const [near, around] = ["near", "around"].map((id) => new Viewer(byId(id), [draw
 function draw(context) {
   if (!shown) return;
   shown.pictures.forEach(({ picture, box }) => drawOver(context, picture, box));
-  // Black under white shows on any picture, and the lines stop short of the pixel.
+  // The mark stops short of the pixel, so as not to hide it.
   const unit = devicePixelRatio / context.getTransform().a;
   const [x, y] = shown.at.map((at) => at + 0.5);
   const gap = Math.max(0.5 + 2 * unit, 7 * unit);
@@ -28,9 +29,7 @@ function draw(context) {
     mark.moveTo(x + dx * (gap + 14 * unit), y + dy * (gap + 14 * unit));
     mark.lineTo(x + dx * (gap + 40 * unit), y + dy * (gap + 40 * unit));
   }
-  for (const [strokeStyle, width] of [["#000", 3.5], ["#fff", 1.5]]) {
-    Object.assign(context, { strokeStyle, lineWidth: width * unit }).stroke(mark);
-  }
+  trace(context, mark, "#fff", 1 / unit, 1.5);
 }
 
 async function load(wanted) {
@@ -62,7 +61,7 @@ async function go(wanted) {
 /** The next point is shown at once. Answers are sent in order, and if one fails the page returns to it. */
 function answer(choice) {
   if (!shown) return;
-  byId("message").hidden = true;
+  hideMessage();
   state.answers[place] = choice;
   unsaved.push({ point: place, at: shown.at, name: state.classes[choice]?.name ?? null, choice });
   if (unsaved.length === 1) save();
@@ -85,10 +84,6 @@ async function save() {
     go(point);
     complain(new Error(`The answer to point ${point + 1} is not saved. ${error.message}`));
   }
-}
-
-function complain(error) {
-  Object.assign(byId("message"), { hidden: false, textContent: error.message });
 }
 
 function update() {
@@ -155,7 +150,7 @@ addEventListener("beforeunload", (event) => unsaved.length && event.preventDefau
 byId("back").onclick = () => go(place - 1);
 byId("more").onclick = () => begin("more");
 byId("afresh").onclick = () => begin("begin", { isAfresh: true });
-byId("message").onclick = () => (shown ? (byId("message").hidden = true) : location.reload());
+byId("message").onclick = () => (shown ? hideMessage() : location.reload());
 byId("gallery").onclick = (event) => {
   event.preventDefault();
   askJson("check/publish", {}).then(({ address }) => location.assign(address), complain);

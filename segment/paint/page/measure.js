@@ -3,11 +3,11 @@ import { byId, element, percent } from "../../reports/page/viewer.js";
 import { canDraw, drawAreas, forgetDrawings, showAreas, sketch, undoDrawing } from "./areas.js";
 import { showChoices } from "./choices.js";
 import { kindColor, measuredPicture } from "./overlays.js";
-import { say } from "./panel.js";
+import { complain, say } from "./panel.js";
 import { ask } from "./requests.js";
 import { showScale } from "./scale.js";
 import { trace } from "./shapes.js";
-import { complain, easel, outbox, state, step } from "./shell.js";
+import { easel, outbox, state, step } from "./shell.js";
 
 const TAB = String(Math.random()); // the server drops the work for an image that this tab has left
 const REACH = 8; // on the screen: a click this near to an object finds it

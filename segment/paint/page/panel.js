@@ -1,7 +1,13 @@
 // The words and figures around the image, from the server's state.
-import { byId, element, percent } from "../../reports/page/viewer.js";
+import { byId, element, percent, plural } from "../../reports/page/viewer.js";
 
-export const plural = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
+export function complain(error) {
+  Object.assign(byId("message"), { hidden: false, textContent: error.message });
+}
+
+export function hideMessage() {
+  byId("message").hidden = true;
+}
 
 /** Text that has not changed is left alone, so that it stays selected and is not read out again. */
 export function say(id, text) {

@@ -1,5 +1,6 @@
 // Strokes from a mouse, a pen, a finger or the keyboard, drawn at once while the server learns from them.
 import { byId } from "../../reports/page/viewer.js";
+import { trace } from "./shapes.js";
 
 const ERASER_END = 5; // the button that a pen's other end presses
 const ERASER_COLOR = "#ffffffb0";
@@ -45,12 +46,9 @@ export class Pen {
       context.stroke();
     }
     if (!this.#hover || this.tool === "move") return;
-    context.beginPath();
-    context.arc(...this.#hover, this.#width / 2, 0, 2 * Math.PI);
-    for (const [color, width] of [["#000", 3], ["#fff", 1.5]]) {
-      Object.assign(context, { lineWidth: width / this.viewer.scale, strokeStyle: color });
-      context.stroke();
-    }
+    const brush = new Path2D();
+    brush.arc(...this.#hover, this.#width / 2, 0, 2 * Math.PI);
+    trace(context, brush, "#fff", this.viewer.scale, 1.5);
   }
 
   #hoverAt(point) {

@@ -1,9 +1,9 @@
 // Below every step: running the folder, the links to its results, and cut-outs.
-import { byId, element } from "../../reports/page/viewer.js";
+import { byId, element, plural } from "../../reports/page/viewer.js";
 import { chosen } from "./paint.js";
-import { enable, plural, say } from "./panel.js";
+import { complain, enable, say } from "./panel.js";
 import { askJson } from "./requests.js";
-import { complain, easel, names, outbox, state, update } from "./shell.js";
+import { easel, names, outbox, state, update } from "./shell.js";
 
 const GALLERY = "results/index.html";
 let started = 0;

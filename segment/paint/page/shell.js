@@ -1,9 +1,9 @@
 // What all the steps share: the server's state, the open image, the tabs and the keys.
 // The server does all the segmenting, and holds the one copy of the work.
-import { byId, element, naturally } from "../../reports/page/viewer.js";
+import { byId, element, naturally, plural } from "../../reports/page/viewer.js";
 import { Easel } from "./easel.js";
 import { Outbox } from "./outbox.js";
-import { enable, plural, press, say } from "./panel.js";
+import { complain, enable, hideMessage, press, say } from "./panel.js";
 import { askJson } from "./requests.js";
 
 const POLLING = 500;
@@ -34,14 +34,6 @@ export const outbox = new Outbox({ onChange: () => update(), onSent: hideMessage
 
 function tell(hook, ...values) {
   parts.forEach((part) => part[hook]?.(...values));
-}
-
-export function complain(error) {
-  Object.assign(byId("message"), { hidden: false, textContent: error.message });
-}
-
-function hideMessage() {
-  byId("message").hidden = true;
 }
 
 /** Show the server's latest state, or the same one again. */
@@ -120,7 +112,6 @@ function useStep(wanted) {
   byId("strokes").parentElement.hidden = step.sight?.().showsStrokes === false;
   for (const panel of document.querySelectorAll(".step")) panel.hidden = panel.id !== step.id;
   press("tabs", step.id);
-  step.enter?.();
   easel.changeStep();
   update();
 }
@@ -169,7 +160,7 @@ function onKey(event) {
 
 /**
  * A step has a `title`, the `id` of its panel in paint.html, its `views`, and hint(). While its tab is open, it may give
- * `keys`, sight(), draw(context) and onPress(event); enter() and leave() tell it when.
+ * `keys`, sight(), draw(context) and onPress(event); leave() tells it when the tab is left.
  * Its sight() may name another `route` for the view, with more of a `body`, and the `picture` to make of the answer.
  * Steps and `others` may have update(), onView(view), onOpen(), onPoll(timeAsked) and onLost(), which are always called.
  */

@@ -16,7 +16,7 @@ export class Sketch {
   #hover = null;
   #pressed = null;
 
-  /** `page` gives isInUse() and complete(role, shape), and hears of onShapes(role, shapes), onChoice() and onClick(point). */
+  /** `page` gives isInUse() and complete(tool, points), and hears of onShapes(role, shapes), onChoice() and onClick(point). */
   constructor(viewer, page) {
     Object.assign(this, { viewer, page });
     const [host, pane] = [byId("viewer"), viewer.panes[0]];

@@ -1,13 +1,12 @@
 // The gallery's charts of the listed images: their classes' shares, and their objects' sizes.
 import { swatchesOf } from "./outlines.js";
-import { element, percent } from "./viewer.js";
+import { element, percent, plural } from "./viewer.js";
 
 const MOST_COLUMNS = 100; // beyond this, neighbours share a column
 const MOST_BINS = 40;
 const BINS_IN_TENFOLD = 24; // as in measure_files.py
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
-const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 
 /** The items in order, in at most that many groups. All but the last are of one length. */
 function grouped(items, most) {
@@ -46,7 +45,7 @@ function sharesChart(images, open) {
   const legend = drawn.map((row) => element("span", {}, block(1, row.color), words(images, row)));
   if (rest) legend.push(element("span", { className: "faint" }, `${words(images, rest)} (the rest)`));
   const below = element("p", { className: "legend" }, element("span", { className: "faint" }, "Mean:"), ...legend);
-  return chart(`Shares in ${counted(images.length, "image")}, in the list's order`, percent(top), columns, below);
+  return chart(`Shares in ${plural(images.length, "image")}, in the list's order`, percent(top), columns, below);
 }
 
 /** `kinds` are the images' entries for one kind of object in one unit. */
@@ -66,7 +65,7 @@ function sizesChart(kinds) {
     return element("div", { title }, block(height / top, "var(--accent)"));
   });
   const ticks = [0, 0.25, 0.5, 0.75, 1].map((part) => element("span", {}, area(part * groups.length)));
-  const caption = `${name}: areas of ${counted(total(heights), "object")}, in ${unit} (log scale)`;
+  const caption = `${name}: areas of ${plural(total(heights), "object")}, in ${unit} (log scale)`;
   return chart(caption, top.toLocaleString(), columns, element("p", { className: "ticks faint" }, ...ticks));
 }
 

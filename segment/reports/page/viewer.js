@@ -15,6 +15,7 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const plural = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
 export const naturally = new Intl.Collator(undefined, { numeric: true }).compare;
 
 /** Draw a picture over a part of the image. Enlarged pixels stay square. */
