@@ -46,30 +46,8 @@ class CheckRoutes:
             self._try_to_publish()
 
     def begin(self) -> dict[str, Any]:
-        return self.shown()
-
-    def shown(self) -> dict[str, Any]:
         kept = self._opened()[0]
-        answers, model = kept.answers(), kept.subject.model
-        estimate, choices = kept.estimate(answers), [*model.names, UNKNOWN]
-        return {
-            # A class's colour would sway the answer, but a numbered class is known by nothing else.
-            "classes": [
-                {"name": printable(name), "color": color if is_numbered(name) else None}
-                for name, color in zip(model.names, model.colors, strict=True)
-            ],
-            "answers": [choices.index(answer) if answer else None for answer in answers],
-            "hasMore": len(answers) < len(kept.check.labels),
-            "shares": [
-                {
-                    "name": printable(estimate.names[label]),
-                    "words": share_in_words(estimate, label),
-                    "ends": [estimate.low[label], estimate.high[label]],
-                }
-                for label in estimate.kept
-            ],
-            "sentence": methods_sentence(estimate) if estimate.points else "",
-        }
+        return _state(kept, kept.answers())
 
     def point(self, point: int) -> CloseUp:
         kept, close_ups, _ = self._opened()
@@ -84,14 +62,15 @@ class CheckRoutes:
         design, names = kept.check.design, {printable(name): name for name in kept.check.names}
         if not 0 <= point < len(design.x) or field("at", list) != [design.x[point], design.y[point]]:
             raise InvalidValue("the points have changed; load the page again")
-        kept.answer(point, UNKNOWN if name is None else names.get(name, ""))
-        if all(kept.answers()):
+        answers = kept.answer(point, UNKNOWN if name is None else names.get(name, ""))
+        if all(answers):
             self._try_to_publish()
-        return self.shown()
+        return _state(kept, answers)
 
     def more(self) -> dict[str, Any]:
-        self._opened()[0].ask_more(POINTS.default // 2)
-        return self.shown()
+        kept = self._opened()[0]
+        kept.ask_more(POINTS.default // 2)
+        return _state(kept, kept.answers())
 
     def publish(self) -> dict[str, str]:
         kept, _, results = self._opened()
@@ -126,3 +105,26 @@ class CheckAlone(CheckRoutes):
 
     def result(self, name: str) -> Response:
         return result_file(self._opened()[2], name, "checking")
+
+
+def _state(kept: CheckFolder, answers: list[str]) -> dict[str, Any]:
+    model = kept.subject.model
+    estimate, choices = kept.estimate(answers), [*model.names, UNKNOWN]
+    return {
+        # A class's colour would sway the answer, but a numbered class is known by nothing else.
+        "classes": [
+            {"name": printable(name), "color": color if is_numbered(name) else None}
+            for name, color in zip(model.names, model.colors, strict=True)
+        ],
+        "answers": [choices.index(answer) if answer else None for answer in answers],
+        "hasMore": len(answers) < len(kept.check.labels),
+        "shares": [
+            {
+                "name": printable(estimate.names[label]),
+                "words": share_in_words(estimate, label),
+                "ends": [estimate.low[label], estimate.high[label]],
+            }
+            for label in estimate.kept
+        ],
+        "sentence": methods_sentence(estimate) if estimate.points else "",
+    }

@@ -54,7 +54,7 @@ class CheckStep(CheckRoutes, Step):
         if isinstance(error := drawing.exception(), OtherSample):
             return {"isPainting": True, "refusal": f"The check cannot go on: {printable(str(error))}."}
         drawing.result()
-        return {"isPainting": True, **self.shown()}
+        return {"isPainting": True, **super().begin()}
 
     def _draw(self, progress: _Progress, is_afresh: bool) -> None:
         self.studio.rescan()
