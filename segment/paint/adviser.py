@@ -49,6 +49,11 @@ class Adviser:
         """Pause for that many seconds, so that the page's requests have the cores."""
         self._quiet_at = time.monotonic() + seconds
 
+    def wait_for_quiet(self) -> None:
+        """Return once nothing holds the background work back, or the server is ending."""
+        while time.monotonic() < self._quiet_at and not self.closed.wait(_NAP):
+            pass
+
     def advice(self) -> dict[str, Any]:
         trained, accuracy, images = self._studio.trained, self._accuracy, self._studio.images
         doubts = {
@@ -106,8 +111,7 @@ class Adviser:
         self._newest = max(added, default=self._newest)
 
     def _checkpoint(self, trained: TrainedState) -> None:
-        while time.monotonic() < self._quiet_at and not self.closed.wait(_NAP):
-            pass
+        self.wait_for_quiet()
         if self.closed.is_set():
             raise Outdated
         self._studio.require_current(trained)

@@ -176,6 +176,7 @@ class MeasureStep(Step):
         canvases, undrawn = dict[str, Canvas](), []
         images = list(self.studio.images.items()) if roles or has_pixel_size else []
         for place, image in images if roles else images[:: 1 + len(images) // _SIZES_SAMPLED]:
+            self.adviser.wait_for_quiet()  # decoding the folder would take a core from the open image
             if self.adviser.closed.is_set() or wanted != self._to_survey():
                 return
             if canvas := canvas_of(image):
