@@ -37,7 +37,7 @@ class Candidates(NamedTuple):
         if counted < labels.size:
             places = np.flatnonzero(labels != UNCOUNTED)[places]
         y, x = np.divmod(places, labels.shape[1])
-        probabilities = _probabilities(result, places)
+        probabilities = np.ascontiguousarray(result.posterior.at(places).T)
         around = _shares_around(labels, y, x, probabilities)
         predicted = probabilities + np.float32(_NEIGHBOURS_WEIGHT) * (around - probabilities)
         weight = np.full(len(places), counted / max(len(places), 1))
@@ -58,16 +58,6 @@ def _stratified(size: int, count: int, random: np.random.Generator) -> Indices:
     if size <= count:
         return np.arange(size)
     return ((np.arange(count) + random.random(count)) * (size / count)).astype(np.intp).clip(max=size - 1)
-
-
-def _probabilities(result: Segmentation, places: Indices) -> Planes:
-    posterior = result.posterior
-    rows = np.empty((len(places), posterior.classes), np.float32)
-    for span in posterior.chunks():
-        first, last = np.searchsorted(places, (span.start, span.stop))
-        if first < last:
-            rows[first:last] = posterior.probabilities(span).take(places[first:last] - span.start, axis=1).T
-    return rows
 
 
 def _shares_around(labels: Bytes, y: Indices, x: Indices, own: Planes) -> Planes:

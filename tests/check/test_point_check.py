@@ -131,6 +131,16 @@ def test_a_learnt_model_and_the_labelling_options(options):
     assert check.estimate(answers_to(check)).shares == pytest.approx(SHARES.mean(axis=0), abs=0.02)
 
 
+@pytest.mark.parametrize("count", [0, 1, 500])
+@pytest.mark.parametrize("options", [{}, {"smooth": 1}])
+@pytest.mark.parametrize("image", [IMAGES[2], IMAGES[2] / 255.5], ids=["bytes", "deep"])
+def test_the_probabilities_at_some_pixels_are_those_of_the_whole_image(model, image, options, count):
+    result = model.segment(image, **options)
+    places = np.sort(np.random.default_rng(0).integers(0, result.labels.size, count))
+    whole = result.probabilities().reshape(-1, len(NAMES))
+    assert pytest.approx(whole[places], abs=1e-6) == result.posterior.at(places).T
+
+
 def test_a_streamed_file_is_checked_as_a_whole_one(model, tmp_path, monkeypatch):
     image, truth = scene(9, (1280, 1120), 0.4)
     tifffile.imwrite(tmp_path / "a.tif", image, tile=(256, 256))
