@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from segment.paint.measured import Measured
 
 _SIZES_SAMPLED = 30  # images read to warn that one pixel size may not suit all; each must be decoded
+_FARTHEST = 1e9  # in pixels; a click may lie beside the photograph
 _UNDRAWN = {
     "mask": "it has no area to count; draw one, or tick “This photograph has its own” to count all of it",
     "zones": "it has no zones; draw some, or tick “This photograph has its own” to make it one zone",
@@ -123,7 +124,7 @@ class MeasureStep(Step):
 
     def rows(self, place: int) -> dict[str, Any]:
         found = self._measure(place, self.studio.trained, self.project.stored.choices, lambda: True)
-        return found.at(_number("x"), _number("y"), _number("reach"))
+        return found.at(_number("x", -_FARTHEST), _number("y", -_FARTHEST), _number("reach"))
 
     def _measure(
         self, place: int, trained: TrainedState, choices: str, is_wanted: Callable[[], bool]
@@ -201,7 +202,7 @@ def _canvas_of(photo: Photograph) -> Canvas:
     return Canvas((photo.shape[1], photo.shape[0]), photo.pixels.placement, photo.file_fingerprint)
 
 
-def _number(name: str) -> float:
-    if not 0 <= (value := field(name, int, float)) < 1e9:
+def _number(name: str, least: float = 0) -> float:
+    if not least <= (value := field(name, int, float)) < _FARTHEST:
         raise InvalidValue(f"the request lacks a proper {name}")
     return float(value)

@@ -1,5 +1,6 @@
 """One photograph as the run will measure it, and what the page shows of that."""
 
+from math import floor
 from typing import Any
 
 import numpy as np
@@ -76,7 +77,7 @@ class Measured:
         points = np.floor((x, y) + reach * _REACH).astype(np.int64)
         points = points[((points >= 0) & (points < (width, height))).all(axis=1)]
         found = [] if objects is None else self._objects_at(objects, points[:, 1] * width + points[:, 0])
-        owners = [] if zones is None else zones.areas.within(int(y), int(x), 1, 1)[:, 0].tolist()
+        owners = [] if zones is None else zones.areas.within(floor(y), floor(x), 1, 1)[:, 0].tolist()
         rows = [
             _rows(zones.table, zones.table["zone"] == zones.names[owner]) for owner in set(owners) if zones
         ]

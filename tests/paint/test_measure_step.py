@@ -76,12 +76,17 @@ def test_the_figures_and_a_clicked_row_are_the_runs(client):
     client.json("options", {"options": {"smooth": 1, "pixel_size": "2mm"}, "kinds": {"objects": [[1]]}})
     shown = figures(client)
     (found,) = client.json("images/0/rows", {"x": 60, "y": 30, "reach": 0})["objects"]
-    assert client.json("images/0/rows", {"x": 500, "y": 30, "reach": 3})["objects"] == []
     client.run()
     (written,) = (row for row in table("segment-paint/results/objects.csv") if row["file"] == "a.png")
     assert {"file": "a.png"} | {name: str(cell) for name, cell in found["row"]} == written
     rows = table("segment-paint/results/classes.csv")[:2]
     assert [row["area"] for row in shown["classes"]] == [float(row["area"]) for row in rows]
+
+
+@pytest.mark.parametrize(("x", "y"), [(-40, 30), (60, -0.5), (500, 30)])
+def test_a_click_beside_the_photograph_finds_nothing(client, x, y):
+    client.json("options", {"options": {"zones": "2x2"}, "kinds": {"objects": [[1]]}})
+    assert client.json("images/0/rows", {"x": x, "y": y, "reach": 0}) == {"objects": [], "zones": []}
 
 
 def test_the_check_keeps_to_the_drawn_area(client):
