@@ -55,7 +55,7 @@ def draw_points(
     weight = pool.weight / len(surveys)
     chance = _chances(pool, weight, excluded)
     # The candidates line up by label, image and confidence, and even steps along that line stratify by all three.
-    # The images are shuffled, and every other one runs backwards, so that no pattern keeps time with the steps.
+    # The images are shuffled, and every other one runs backwards, so that the steps follow no pattern in them.
     turn = _shuffled_within_groups([survey.name for survey in surveys], random)[image]
     confidence = pool.predicted.max(axis=1)
     line = np.lexsort((np.where(turn % 2, -confidence, confidence), turn, pool.label))

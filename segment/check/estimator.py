@@ -63,8 +63,8 @@ def _interval(
     # Neighbours on the line share a stratum, so their differences give the variance (Wolter 2007, chapter 8).
     steps = np.diff(errors - shares * errors_any, axis=0) / whole
     variance = (steps**2).sum(axis=0) / (2 * count * (count - 1)) + 1e-18
-    # How far one more error would move the share. Towards a half it may be one of which the model has no inkling,
-    # and so the largest possible. The other way it has the size that the model expects.
+    # How far one more error would move the share. Inward, towards a half, the model may be sure and wrong, so the
+    # largest possible error is allowed for. Outward, it is an error of the size that the model expects.
     is_small, others = shares < 0.5, predicted_any - predicted
     inward_steps, outward_steps = (
         weight * np.where(side, others, predicted) / (whole * count) for side in (is_small, ~is_small)
@@ -74,7 +74,7 @@ def _interval(
     inward = _NORMAL.inv_cdf(1 - _MISS / 2) * np.sqrt(
         variance + (_UNSEEN_ERROR * inward_steps.max(axis=0)) ** 2
     )
-    # The misses that the wider side does not use go to the other one.
+    # The wider side misses less than its half of _MISS, so the other side may miss the rest.
     unused = [_MISS - _NORMAL.cdf(-ratio) for ratio in inward / np.sqrt(variance)]
     outward = np.sqrt(variance + usual_square) * [_NORMAL.inv_cdf(1 - miss) for miss in unused]
     return shares - np.where(is_small, outward, inward), shares + np.where(is_small, inward, outward)

@@ -11,7 +11,7 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
 from segment.check.candidates import Indices
 from segment.check.design import Design, group_of
-from segment.check.estimator import CANNOT_TELL, Answered, corrected_shares, estimated_iou
+from segment.check.estimator import CANNOT_TELL, Answered, Flags, corrected_shares, estimated_iou
 
 LEAST_GROUP_POINTS = 30  # with fewer, a subfolder's intervals miss the truth too often
 
@@ -79,7 +79,7 @@ class Check:
         enough = names[asked >= LEAST_GROUP_POINTS].tolist() if len(set(groups)) > 1 else []
         return replace(whole, groups={name or ".": self._estimate(ids, groups == name) for name in enough})
 
-    def _estimate(self, answers: Indices, has_image: Any) -> Estimate:
+    def _estimate(self, answers: Indices, has_image: Flags) -> Estimate:
         design = self.design
         used = np.flatnonzero(has_image[design.image[: len(answers)]])
         used = used[np.argsort(design.position[used])]

@@ -16,13 +16,13 @@ from segment.paint.photograph import FeatureGrid, Photograph
 from segment.paint.studio import CancellableWorkers, Outdated, Studio, TrainedState
 from segment_kernels.classify import UNCOUNTED
 
-MOST_IMAGES = 500  # that are looked through, spread evenly over the folder
+# More of either finds the least sure image more reliably, but takes longer after each stroke.
+_MOST_IMAGES = 500  # spread evenly over the folder
 _POINTS = 1024  # sampled from each image to measure the model's doubt there
-_REST, _NAP = 0.7, 0.1  # seconds
-_SCAN_GAP, _SCAN_SHARE = (
-    1.0,
-    0.05,
-)  # the folder is listed again after this many seconds, in this share of the time
+_REST = 0.7  # seconds after a request; less would compete with the next stroke
+_NAP = 0.1  # seconds between looks for new work
+_SCAN_GAP = 1.0  # the least seconds between listings of the folder
+_SCAN_SHARE = 0.05  # of the time, which listing a large folder may take
 
 
 def _load_kernels() -> None:
@@ -35,7 +35,7 @@ class Adviser:
     def __init__(self, studio: Studio) -> None:
         self._studio, images = studio, len(studio.images)
         self._waiting = (
-            np.random.default_rng(0).permutation(centres(images, min(images, MOST_IMAGES))).tolist()
+            np.random.default_rng(0).permutation(centres(images, min(images, _MOST_IMAGES))).tolist()
         )
         self._points: dict[int, FeatureGrid] = {}
         self._doubts: dict[int, float] = {}
@@ -107,7 +107,7 @@ class Adviser:
         images = self._studio.images
         self._points = {place: points for place, points in self._points.items() if place in images}
         added = [place for place in images if place > self._newest]
-        self._waiting += added[: MOST_IMAGES - len(self._points) - len(self._waiting)]
+        self._waiting += added[: _MOST_IMAGES - len(self._points) - len(self._waiting)]
         self._newest = max(added, default=self._newest)
 
     def _checkpoint(self, trained: TrainedState) -> None:
@@ -117,10 +117,8 @@ class Adviser:
         self._studio.require_current(trained)
 
     def _evaluate(self, trained: TrainedState) -> None:
-        workers, places = (
-            CancellableWorkers(lambda: self._checkpoint(trained)),
-            list(self._points) if trained.model else [],
-        )
+        workers = CancellableWorkers(lambda: self._checkpoint(trained))
+        places = list(self._points) if trained.model else []
         accuracy = trained.training_set.accuracy(workers) if trained.training_set else None
         doubts = workers.map(lambda place: self._doubt(place, trained), places)
         self._accuracy, self._doubts = accuracy, dict(zip(places, doubts, strict=True))

@@ -27,7 +27,7 @@ from segment.run.task import Task
 _AHEAD = 30  # points whose images are read before they are asked for
 _KEPT = 250  # points either way whose pictures are cut from an image that is read anyway, and stay in memory
 _CLOSE_SIDE, _LEAST_WIDE_SIDE, _MOST_WIDE_SIDE = 128, 400, 2000  # in the image's pixels
-_SHOWN_SIDE = 720
+_SHOWN_SIDE = 720  # of the surroundings; more is sharper, but slower to send
 
 CloseUp = dict[str, Any]
 

@@ -16,7 +16,7 @@ Size = tuple[int, int]  # width and height
 
 ROLES: tuple[Role, ...] = ("mask", "zones")
 _CIRCLE_CORNERS = 360  # its area is then 0.005% short
-_MOST_CELLS = 10_000
+_MOST_CELLS = 10_000  # of a grid; each is a polygon in every photograph's file
 _LIKE_PROPORTIONS = 0.005  # resizing rounds the sides; a crop changes them more
 
 
@@ -66,7 +66,7 @@ class Shape:
 
 @dataclass(frozen=True)
 class Drawing:
-    """One is a photograph's own if it has that file's ``content``. Any other serves all of its proportions."""
+    """With a file's ``content``, it is that photograph's own. Without, it serves all of the same proportions."""
 
     role: Role
     size: Size
@@ -96,7 +96,7 @@ def drawing_for(drawings: Sequence[Drawing], role: Role, size: Size, content: st
 
 
 def with_drawing(drawings: Sequence[Drawing], new: Drawing, content: str) -> tuple[Drawing, ...]:
-    """After ``new`` is drawn on the photograph of that content. An empty one of its own means all of it."""
+    """The drawings once ``new`` is drawn on that photograph. An empty one that is its own means the whole image."""
     replaced = (content, new.content)
     rest = [
         each

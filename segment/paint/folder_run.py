@@ -34,7 +34,7 @@ _REPEATABLE = ("exclude_class", "ignore", "where")
 
 
 def checked_options(options: dict[str, Any], model: ColorModel) -> dict[str, Any]:
-    """The options in the form that a command line gives them. Refuses what it cannot say, or the library would."""
+    """The options in the form that a command line gives them. It refuses those that have no such form, or are wrong."""
     if unknown := sorted(options.keys() - _OPTIONS):
         raise InvalidValue(f"{unknown[0]} is not an option of the page's run")
     for name, value in options.items():
@@ -120,7 +120,10 @@ class FolderRun(Watcher):
             options = checked_options(self._options, self._model)
             self._choose_folder()
             try:
-                self._segment(options)
+                photos, results = self._project.photos, self._project.results
+                segment_files(
+                    photos, results, model=self._model, watcher=self, on_image=self._count, **options
+                )
             finally:
                 with suppress(SegmentError):  # without the mark, the next run takes a new folder
                     self._project.save(results_mark=_mark(self._records()))
@@ -129,10 +132,6 @@ class FolderRun(Watcher):
             self._state["error"] = "Stopped. Running again goes on from here."
         except Exception as error:
             self._state["error"] = printable(reason(error))
-
-    def _segment(self, options: dict[str, Any]) -> None:
-        photos, results = self._project.photos, self._project.results
-        segment_files(photos, results, model=self._model, watcher=self, on_image=self._count, **options)
 
     def _choose_folder(self) -> None:
         """Results of another command, or of photographs that have gone, stay; the run then takes a new folder."""
@@ -154,5 +153,5 @@ class FolderRun(Watcher):
 
 
 def _mark(records: list[Record]) -> str:
-    """It changes with any run that does more than skip the images."""
+    """A digest of a folder's records. It changes with any run that does more than skip the images."""
     return digest([[record.name, record.settings, sorted(record.files)] for record in records])

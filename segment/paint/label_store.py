@@ -105,7 +105,7 @@ class LabelStore:
         return sorted({*(placed - by_name.keys()), *(stray.name for stray in _below(self._strays))})
 
     def remove_class(self, key: int) -> None:
-        """Its strokes are put by, and the later ids fall by one."""
+        """Its strokes are kept in ``.removed``, and the later ids fall by one."""
         stored = self._project.stored
         label, rest = id_of_key(key, stored.classes), [each for each in stored.classes if each.key != key]
         if len(rest) < 2:

@@ -167,7 +167,8 @@ class MeasureStep(Step):
             self._labelled = key, result
         return self._labelled[1]
 
-    def _to_survey(self) -> Any:
+    def _to_survey(self) -> tuple[int, tuple[Drawing, ...], bool]:
+        """What the survey depends on."""
         stored = self.project.stored
         return self.studio.listing, stored.drawings, "pixel_size" in stored.options
 

@@ -7,7 +7,7 @@ from typing import Any
 from segment.base.errors import InvalidValue
 from segment.measure.kinds import kind_of, object_kinds
 
-NAMING = ("objects", "reference", "exclude_class")
+NAMING = ("objects", "reference", "exclude_class")  # the options that name classes
 
 Kinds = list[list[int]]  # each is the ids of the classes that go together
 
@@ -25,7 +25,7 @@ def kinds_in(options: dict[str, Any], names: Sequence[str]) -> dict[str, Kinds]:
 
 
 def naming(options: dict[str, Any], kinds: dict[str, Kinds], names: Sequence[str]) -> dict[str, Any]:
-    """The options, with those kinds in place of their own. A marker goes with its class, and with the last object."""
+    """The options, with those kinds in place of their own. The marker's go if its class or the last object does."""
     changed = dict(options)
     for option, wanted in kinds.items():
         texts = list(dict.fromkeys(_text_of(kind, names) for kind in wanted if kind))

@@ -20,7 +20,7 @@ from segment.paint.steps import Step
 from segment.paint.studio import CancellableWorkers, Outdated, TrainedState
 from segment.reports.text import printable
 
-_WIDEST_BRUSH = 10_000
+_WIDEST_BRUSH = 10_000  # in the image's pixels
 _LONGEST_STROKE = 10.0  # seconds for which a pen that is down holds back other work
 
 
@@ -76,16 +76,13 @@ class PaintStep(Step):
 
     def view(self, place: int) -> Response:
         photo = self.photograph(place)
-        return self._shown(photo, *_sight(photo))
+        return self._shown(photo, *_wanted_view(photo))
 
     def stroke(self, place: int) -> Response:
         photo, width, key = self.photograph(place), field("width", int), field("label", int, type(None))
-        sight, given = _sight(photo), field("points", list)
-        if (
-            not given
-            or len(given) % 2
-            or any(type(at) not in (int, float) or not abs(at) < 1e15 for at in given)
-        ):
+        wanted, given = _wanted_view(photo), field("points", list)
+        are_numbers = all(type(at) in (int, float) and abs(at) < 1e15 for at in given)
+        if not given or len(given) % 2 or not are_numbers:
             raise InvalidValue("a stroke is a list of x and y in turn")
         if not 0 < width <= _WIDEST_BRUSH:
             raise InvalidValue("there is no such brush")
@@ -94,11 +91,13 @@ class PaintStep(Step):
             label = UNPAINTED if key is None else id_of_key(key, self.project.stored.classes)
             return stroke(strokes, np.array(given, np.float64).reshape(-1, 2), width, label)
 
-        return self._shown(photo, *sight, change=self.studio.change(place, paint))
+        return self._shown(photo, *wanted, change=self.studio.change(place, paint))
 
     def undo(self, place: int) -> Response:
         photo = self.photograph(place)
-        return self._shown(photo, *_sight(photo), change=self.studio.take_back(place, field("change", int)))
+        return self._shown(
+            photo, *_wanted_view(photo), change=self.studio.take_back(place, field("change", int))
+        )
 
     def add(self) -> dict[str, Any]:
         self.studio.name_classes(self.project.add_class)
@@ -145,7 +144,7 @@ class PaintStep(Step):
         return with_planes(header, planes)
 
 
-def _sight(photo: Photograph) -> tuple[ScreenWindow, Shade]:
+def _wanted_view(photo: Photograph) -> tuple[ScreenWindow, Shade]:
     shade = field("shade", int, str, type(None))
     if isinstance(shade, str) and shade != "doubt":
         raise InvalidValue("there is no such view")

@@ -38,8 +38,10 @@ from segment_kernels.classify import UNCOUNTED
 Shade = int | str | None  # what a view shows in grey: a class's probability, "doubt", or nothing
 
 MOST_PIXELS = 200_000_000  # an open image takes some 15 bytes for each
-MOST_SHOWN = 1 << 23
-_DRAFT_POINTS, _SHARE_POINTS, _POINTS_AT_A_TIME = 250_000, 16_000, 4000
+MOST_SHOWN = 1 << 23  # points in one view: enough for a 4K screen
+# More points make a draft sharper and its shares steadier, but the answer to a stroke slower.
+_DRAFT_POINTS, _SHARE_POINTS = 250_000, 16_000
+_POINTS_AT_A_TIME = 4000  # their features stay in the cache
 _REQUEST = Request(reading=Reading(max_pixels=MOST_PIXELS))
 
 
@@ -130,7 +132,7 @@ class Photograph:
         return f"{self.shape[1]}x{self.shape[0]}-{crc32(np.ascontiguousarray(self._rgb).data):08x}"
 
     @cached_property
-    def _spread(self) -> FeatureGrid:
+    def _share_points(self) -> FeatureGrid:
         return FeatureGrid(self, self.whole.thinned(_SHARE_POINTS), Workers(self._threads))
 
     def window(self, numbers: list[Any]) -> ScreenWindow:
@@ -161,12 +163,12 @@ class Photograph:
         with self._drafting:
             if self._drafted is None or self._drafted.window != window.thinned(_DRAFT_POINTS):
                 self._drafted = FeatureGrid(self, window.thinned(_DRAFT_POINTS), Workers(self._threads))
-            return self._drafted, self._spread
+            return self._drafted, self._share_points
 
     def draft(self, model: ColorModel, window: ScreenWindow, shade: Shade, workers: Workers) -> View:
         """An approximate view, at a cost that does not grow with the image."""
-        points, spread = self.prepare(window)
-        counts = np.bincount(spread.predicted(model, None, workers)[0], minlength=256)
+        points, share_points = self.prepare(window)
+        counts = np.bincount(share_points.predicted(model, None, workers)[0], minlength=256)
         return View(points.window, points.predicted(model, shade, workers), counts)
 
     def result(self, model: ColorModel, workers: Workers) -> Segmentation:

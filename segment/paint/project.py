@@ -151,7 +151,7 @@ class Project:
         self.write_own(self.model, data)
 
     def disown(self, path: Path) -> None:
-        """Have that file kept, as if the user had edited it."""
+        """Treat that file as if the user had edited it, so that it is never replaced."""
         self.ledger.forget(path.relative_to(self.folder).as_posix())
 
     def write_own(self, path: Path, data: bytes | None) -> None:
@@ -163,7 +163,7 @@ class Project:
                 kept = path.rename(unused(path.with_stem(f"{path.stem}-kept")))
                 self.notices.append(f"The earlier {name} is kept as {kept.name}.")
             elif path.exists():
-                mark += f" {found}"  # either, until the new one is in place
+                mark += f" {found}"  # a kill may leave either file, and both are ours
             self.ledger.write(Record(name, files={name: mark}))
             if data:
                 self.write(path, data)

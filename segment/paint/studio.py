@@ -27,13 +27,13 @@ from segment.run.folder.fingerprints import stamp
 from segment.run.inputs import Input, find_inputs
 from segment.run.scheduling import reason
 
-_OPEN_IMAGES = 2
-_STRAYS_NAMED = 5
-_PIXELS_OF_UNDO = 30_000_000
+_OPEN_IMAGES = 2  # more would make going back quicker, but each holds its pixels and features
+_STRAYS_NAMED = 5  # in the warning about them
+_PIXELS_OF_UNDO = 30_000_000  # changed pixels that can be undone, at 10 bytes each
 
 
 class Outdated(Exception):
-    """A newer model has made this work useless."""
+    """A newer model or choice has made this work useless."""
 
 
 class CancellableWorkers(Workers):
@@ -82,7 +82,7 @@ class Studio:
         self.places = {image.name: place for place, image in self.images.items()}
         self.listing = 0  # rises when ``images`` changes
         self.trained = TrainedState(project.stored.classes)
-        self.problems: list[str] = []  # with earlier strokes
+        self.problems: list[str] = []  # why saved strokes are left out
         self.resumed = threading.Event()
         self.lock = threading.RLock()  # for the strokes and all that is made of them
         self._store = LabelStore(project)
@@ -157,14 +157,13 @@ class Studio:
             return number
 
     def take_back(self, place: int, number: int) -> int:
-        """Taking back the number that this returns is redoing."""
+        """Undo a change. To redo it, take back the number that this returns."""
 
         def reverse(strokes: Bytes) -> Edit:
             if (change := self._changes.get(number)) is None or change.place != place:
                 raise InvalidValue("that stroke is too old to undo; use the eraser")
-            return change.edit.renumbered(new_ids(change.classes, self.project.stored.classes)).reversed(
-                strokes
-            )
+            ids = new_ids(change.classes, self.project.stored.classes)
+            return change.edit.renumbered(ids).reversed(strokes)
 
         self.resumed.wait()
         with self.lock:
@@ -185,10 +184,8 @@ class Studio:
         self.resumed.wait()
         with self.lock:
             (self._store.remove_class if is_removed else self._store.restore_class)(key)
-            ids, painted = (
-                new_ids(self.trained.classes, self.project.stored.classes),
-                [*self.trained.painted_ids],
-            )
+            ids = new_ids(self.trained.classes, self.project.stored.classes)
+            painted = list(self.trained.painted_ids)
             if not is_removed or ids[painted].tolist() != painted:
                 self._samples = {}
             self._learn_saved_strokes()
@@ -200,7 +197,7 @@ class Studio:
                 self.save_model()
 
     def save_model(self) -> None:
-        """While strokes are left out, their model is not deleted for the want of a new one."""
+        """Having no model deletes the file, unless that may be because saved strokes are left out."""
         model = self.trained.model
         if model and self._accuracy and self._accuracy[0] is self.trained:
             model = replace(model, accuracy=self._accuracy[1])
@@ -229,11 +226,8 @@ class Studio:
                 problems.append(f"The strokes on {image.name} are left out: {reason(error)}")
         with self.lock:
             self.problems, trained = problems, self.trained
-            if (
-                is_new
-                or {*trained.painted} != {*self._samples}
-                or trained.classes != self.project.stored.classes
-            ):
+            has_other_images = {*trained.painted} != {*self._samples}
+            if is_new or has_other_images or trained.classes != self.project.stored.classes:
                 self.trained = self._learnt(self._samples)
                 self.save_model()
 

@@ -9,14 +9,14 @@ import numpy as np
 from segment.check.point_check import Estimate
 from segment.reports.text import printable
 
-CHECKED_COLUMNS = ("folder", "class_id", "name", "found", "share", "low", "high", "iou", "images", "points")
+_COLUMNS = ("folder", "class_id", "name", "found", "share", "low", "high", "iou", "images", "points")
 _ROW, _NAMES_END, _AXIS_START, _AXIS_END, _WIDTH = 22, 190, 200, 480, 660  # of the plot, in pixels
-_LONGEST_NAME = 26
+_LONGEST_NAME = 26  # letters that fit beside the plot
 
 
 def checked_rows(estimate: Estimate) -> Iterator[Sequence[Any]]:
     """All the images first, with an empty folder; then each subfolder."""
-    yield CHECKED_COLUMNS
+    yield _COLUMNS
     for folder, part in {"": estimate, **estimate.groups}.items():
         for label, name in enumerate(part.names):
             figures = (values[label] for values in (part.found, part.shares, part.low, part.high, part.iou))
@@ -60,16 +60,12 @@ def interval_plot(estimate: Estimate) -> str:
 
 
 def _panel(estimate: Estimate, label: int) -> Iterator[str]:
-    """It has an axis of its own, or a small class's interval would be a dot."""
+    """Each class has its own axis; on a shared one, a small class's interval would be a dot."""
     parts = {"": estimate, **estimate.groups}
     marks = np.nan_to_num(
         [[p.low[label], p.high[label], p.shares[label], p.found[label]] for p in parts.values()]
     )
-    step = next(
-        step
-        for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2)
-        if np.ptp(marks) <= 4 * step or step == 0.2
-    )
+    step = next((step for step in (0.002, 0.005, 0.01, 0.02, 0.05, 0.1) if np.ptp(marks) <= 4 * step), 0.2)
     start, bottom = min(marks.min() // step * step, 1 - 5 * step), _ROW * (len(parts) + 0.4)
 
     def x_of(share: float) -> float:

@@ -14,8 +14,8 @@ from segment.reports.preview import Preview, fitted
 from segment.reports.sheet import FAINT, INK, OVERSAMPLING, Box, Sheet
 from segment.reports.text import duration
 
-_CELL, _GAP, _MARGIN, _CURVE, _CAPTION = 300, 20, 24, 80, 64
-_PLOT_HEIGHT = 240
+_CELL, _GAP, _MARGIN = 300, 20, 24  # in pixels
+_CAPTION, _PLOT_HEIGHT, _CURVE = 64, 240, 80  # the heights of the parts round each picture
 _PLOTTED_SIDE = 110  # about 10,000 pixels
 _DEVIATIONS = 2.0  # of the ellipses, as the sheet's guide says
 

@@ -22,7 +22,7 @@ from segment.reports.text import printable
 _SHORTEST_PICTURE, _LONGEST_PICTURE = 1600, 4096  # small images are enlarged, to make room for the numbers
 _MOST_CAPTIONS = 20_000  # more would only hide each other
 _ROOMY = 200  # objects of this many pixels in the picture get bold lines, which would cover smaller ones
-_TEXT_HEIGHTS = 9, 48
+_TEXT_HEIGHTS = 9, 48  # in pixels: the least that can be read, and the most
 _LINE_COLORS = 1, 2, 3, 7, 8  # the brightest of the distinct colours, less the reference's white
 _BINS_IN_TENFOLD = 24  # of the areas in the gallery's chart, which charts.js reads: each bin is a tenth wider
 _MOST_ZONES_LISTED = 96  # in a summary: a well plate's
@@ -41,7 +41,7 @@ def add_measures(summary: Summary, measures: Measures) -> None:
 
 
 def _leave_out(classes: list[dict[str, Any]], pixels: Places) -> None:
-    """A marker of the objects' own colour would add to their class's area."""
+    """Take the marker's pixels from the classes, whose areas it would otherwise add to."""
     for row, count in zip(classes, pixels.tolist(), strict=False):  # the unsure pixels may come last
         row["pixels"] -= count
     included = [row for row in classes if row["share"] is not None]

@@ -20,9 +20,9 @@ from segment_kernels.classify import UNCOUNTED, UNSURE
 
 Panels = list[Bytes]  # one for each of the _TITLES
 
-MOST_IMAGES = 24
+MOST_IMAGES = 24  # on the sheet of errors
 _TITLES = ("Image", "True", "Found", "Errors")
-_PANEL, _GAP, _LINE = 360, 16, 24
+_PANEL, _GAP, _LINE = 360, 16, 24  # in pixels
 _PLOT, _PLOTS_IN_A_ROW, _MOST_CLASSES = 280, 3, 24
 # Classes' own colours are often alike, as a cell's parts are.
 _CLEAR_COLORS = ("#3b3b4f", "#4fb06d", "#f0b429", "#4a90d9", "#d9654a", "#9b6fc4", "#52c7c7", "#e58fb8")

@@ -18,7 +18,7 @@ CLASS_COLUMNS = (
 )
 _SUMMARY_GROUPS = ("file", "status", "share", "area", "unit", "count")
 _FRAME_COLUMNS = ("class_id", "name", "pixels", "share")
-_LATER_STAGES = ("backdrop", "measuring", "card")
+_LATER_STAGES = ("backdrop", "measuring", "card")  # new columns, so they follow the total
 _TIMED = (*(stage for stage in STAGES if stage not in _LATER_STAGES), "total", *_LATER_STAGES)
 TIMING_COLUMNS = ("file", "megapixels", *_TIMED)
 
