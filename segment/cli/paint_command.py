@@ -54,7 +54,7 @@ def paint(folder: str, output: str, port: int, no_browser: bool) -> None:
     segment paint leaves/
     """
     with session():
-        from segment.paint.painting import serving_project
+        from segment.paint.app import serving_project
 
         with serving_project(folder, output, port) as (server, address):
             words = f"Paint at that address. Each stroke is saved in {output}"

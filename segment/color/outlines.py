@@ -41,7 +41,7 @@ def draw_outlines(
 
     def draw(rows: slice) -> None:
         top, band, picture = max(0, rows.start - thickness), labels[rows], photo[rows]
-        lines = _borders(labels[top : rows.stop + thickness], thickness)[rows.start - top :][: len(band)]
+        lines = borders(labels[top : rows.stop + thickness], thickness)[rows.start - top :][: len(band)]
         is_drawn = (band >= 0) & (band < len(palette))
         colors = paint_colors(band * is_drawn, palette, ONE_THREAD)
         if tint:
@@ -52,7 +52,7 @@ def draw_outlines(
     return photo
 
 
-def _borders(labels: NDArray[Any], thickness: int) -> NDArray[np.bool_]:
+def borders(labels: NDArray[Any], thickness: int = 1) -> NDArray[np.bool_]:
     """Which pixels have another label within that distance, along their row or column."""
     lines = np.zeros(labels.shape, np.bool_)
     for gap in range(1, thickness + 1):

@@ -76,6 +76,12 @@ class ColorPosterior(PosteriorMap):
         span = slice(0, taken.size)
         return self._probabilities_of(taken.planes(span), span)[:, span].reshape(-1, *taken.shape)
 
+    def at(self, places: NDArray[np.intp]) -> Planes:
+        if not len(places):  # as in a tile with nothing counted
+            return super().at(places)
+        taken, span = self.pixels.take(*np.divmod(places[None], self.pixels.shape[1])), slice(0, len(places))
+        return self._probabilities_of(taken.planes(span), span)[:, span]
+
     def predict(self, span: slice, min_confidence: float) -> Prediction:
         planes = convert(self.pixels.planes(span), self.space)
         return self.mixture.classify(planes, span.stop - span.start, min_confidence=min_confidence)

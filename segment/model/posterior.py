@@ -78,6 +78,15 @@ class PosteriorMap(ABC):
         lines = (self.probabilities(slice(row * width, (row + 1) * width)) for row in rows.tolist())
         return np.stack([line.take(columns, axis=1) for line in lines], axis=1)
 
+    def at(self, places: NDArray[np.intp]) -> Planes:
+        """(classes, N): the probabilities at some places in row order, which must be sorted."""
+        found = np.empty((self.classes, len(places)), np.float32)
+        for span in self.chunks():
+            first, last = np.searchsorted(places, (span.start, span.stop))
+            if first < last:
+                found[:, first:last] = self.probabilities(span).take(places[first:last] - span.start, axis=1)
+        return found
+
     def chunks(self) -> list[slice]:
         """Spans that cover the image, each small enough for the cache."""
         return spans(self.pixels.size, self.chunk)

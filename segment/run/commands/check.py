@@ -107,13 +107,14 @@ class CheckFolder:
         with self._lock:
             return self._answers_of(self._rows())
 
-    def answer(self, point: int, answer: str) -> None:
+    def answer(self, point: int, answer: str) -> list[str]:
+        """Save it, and return all the ``answers``."""
         with self._lock:
             rows = self._rows()
             if not 0 <= point < len(rows) or answer not in (*self.check.names, UNKNOWN):
                 raise InvalidValue("there is no such point or class; load the page again")
             rows[point]["answer"] = answer
-            self._save(rows)
+            return self._save(rows)
 
     def ask_more(self, points: int) -> None:
         with self._lock:
@@ -141,8 +142,8 @@ class CheckFolder:
             file = self.check.images[point["image"]]
             yield {"point": place, "file": file, "x": point["x"], "y": point["y"], "answer": ""}
 
-    def _save(self, rows: list[dict[str, Any]]) -> None:
-        estimate = self.estimate(self._answers_of(rows))
+    def _save(self, rows: list[dict[str, Any]]) -> list[str]:
+        estimate = self.estimate(answers := self._answers_of(rows))
         columns = [*(rows[0] if rows else ())]
         contents = {
             ANSWERS: table_bytes([columns, *([row.get(column) for column in columns] for row in rows)]),
@@ -152,6 +153,7 @@ class CheckFolder:
         for name, content in contents.items():
             with replacing(self.folder / name) as partial:
                 partial.write_bytes(content)
+        return answers
 
     def _rows(self) -> list[dict[str, Any]]:
         """In the order of the points, with any columns that the user has added."""
