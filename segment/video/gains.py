@@ -41,8 +41,13 @@ class Comparison:
         errors = self._errors(self.gain)
         return float(errors.clip(max=1).mean()) if len(errors) >= LEAST_RUNS else 1.0
 
-    def shared_gain(self) -> Doubles:
-        """The median gain, unless a part of the frame has changed far less: then the rest has changed by itself."""
+    def followers(self) -> NDArray[np.bool_]:
+        """The usable runs that the median gain explains better than no change does."""
+        misses = _distances(brightened(self._before, self.gain), self._after)
+        return self.is_usable & (misses < _distances(self._before, self._after))
+
+    def shared_gain(self, least_runs: int) -> Doubles:
+        """The median gain, unless so many runs have changed far less: then the rest has changed by itself."""
         none, runs = np.zeros(3), (self._before, self._after)
         if abs(self.gain).max() < LEAST_STOPS:
             return self.gain
@@ -54,9 +59,9 @@ class Comparison:
         unchanged = _support(before, after, self.gain, none)
         # Runs that straddle an edge change by half, and their quarters give them away.
         is_rival = is_less and _support(before, after, self.gain, rival) > unchanged / 2
-        if is_rival and _support(*runs, self.gain, rival) >= LEAST_RUNS:
+        if is_rival and _support(*runs, self.gain, rival) >= least_runs:
             return rival
-        return none if max(unchanged, _support(*runs, self.gain, none)) >= LEAST_RUNS else self.gain
+        return none if max(unchanged, _support(*runs, self.gain, none)) >= least_runs else self.gain
 
     def _median_gain(self, chosen: NDArray[np.bool_]) -> Doubles:
         """A channel with too few ``chosen`` values takes the gain of the others."""

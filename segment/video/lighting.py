@@ -34,6 +34,13 @@ _NEUTRAL = 0.3  # The channels of a change of exposure differ by less than this 
 # Wider limits protect more fruit that fills the frame, and follow white balance in fewer scenes.
 _OTHER_HUES, _HUE_DEGREES, _GREY_CHROMA = 0.05, 35, 6
 _SAME_DIRECTION = 0.97  # The cosine between two gains. A lower one refuses more changes of white balance.
+# A logo or a lamp may cover so many runs, 8% of the frame. More would take a narrow backdrop for one.
+_LOGO_RUNS = 40
+_NOTICED_STOPS = 0.3  # The user is told when such a part has kept this much change from counting as light.
+_LOGO_NOTICE = (
+    "nearly all of the frame has changed as light would, but a small part has not, so the light is not followed; "
+    "if that part is a logo or a lamp, hide it with a mask"
+)
 _DIM_LEVEL = 100  # A frame with nothing brighter may be the start of a fade-in, and tells its light poorly.
 
 
@@ -55,8 +62,9 @@ class LightFollower:
         self._content_gain = np.zeros(3)  # The direction of the last change that proved to be content.
         self._meter_again_at = np.inf  # An exposure, in stops.
         self._has_varied = False  # In a clip whose light never has, a cut is only other content.
+        self._vetoed = np.zeros(3)  # The gain up to the keyframe that only a small part has contradicted.
 
-    def follow(self, pixels: Pixels, probes: Planes) -> Light:
+    def follow(self, pixels: Pixels, probes: Planes, notices: list[str]) -> Light:
         """The light of the next frame, against the model's."""
         key, thumbnail = self._keyframe, Thumbnail(pixels)
         if key is None:
@@ -65,7 +73,9 @@ class LightFollower:
             self._renew(probes, thumbnail)
             return self.light
         comparison, overlap = _aligned(key, thumbnail, probes)
-        gain = comparison.shared_gain()
+        gain, vetoed = _gain_despite_logo(comparison, key)
+        if vetoed.any() and abs(self._vetoed + vetoed).max() > _NOTICED_STOPS:
+            notices.append(_LOGO_NOTICE)
         if not self._could_be_light(gain, comparison, key):
             gain = np.zeros(3)
         is_disputed = bool((gain != comparison.gain).any())
@@ -87,14 +97,14 @@ class LightFollower:
             if self.light.exposure > self._meter_again_at:
                 self._meter(pixels, probes)
             self._renew(probes, thumbnail, is_disputed)
+            self._vetoed += vetoed
         return self.light
 
     def _could_be_light(self, gain: Doubles, comparison: Comparison, key: _Keyframe) -> bool:
         """Some gain explains any change of one colour, so a cast needs several hues, and a jump several classes."""
-        is_neutral = np.ptp(gain) <= _NEUTRAL * abs(gain).max() + LEAST_STOPS / 2
         # A narrow backdrop does not contradict a ripening in every frame, so the last verdict stands.
         is_known_content = gain @ self._content_gain > _SAME_DIRECTION * np.linalg.norm(gain)
-        if not is_neutral and (is_known_content or _is_one_hue(key.probes, comparison.is_usable)):
+        if not _is_neutral(gain) and (is_known_content or _is_one_hue(key.probes, comparison.is_usable)):
             return False
         if abs(gain + key.light - self.light).max() <= _JUMP_STOPS:
             return True
@@ -121,10 +131,35 @@ class LightFollower:
         self._keyframe = _Keyframe(probes, labels, thumbnail, self.light, is_disputed)
 
 
-def _is_one_hue(probes: Planes, is_usable: NDArray[np.bool_]) -> bool:
-    """Whether nearly all the usable runs are of one hue, as a leaf's are, and hardly any is grey."""
-    a, b = convert(run_means(probes), "chroma")[:, is_usable]
-    turned = (a + 1j * b) * np.exp(-1j * np.arctan2(b.sum(), a.sum()))
+def _gain_despite_logo(comparison: Comparison, key: _Keyframe) -> tuple[Doubles, Doubles]:
+    """The gain that the frame shares, and any that was refused only for a part as small as a logo.
+
+    One material may darken by itself, but several do not darken alike. So they overrule such a part.
+    """
+    gain, median, none = comparison.shared_gain(LEAST_RUNS), comparison.gain, np.zeros(3)
+    if (gain == median).all() or (comparison.shared_gain(_LOGO_RUNS) != median).any():
+        return gain, none
+    followers = comparison.followers()
+    if _is_one_hue(key.probes, followers):
+        return gain, median - gain if _is_neutral(median) else none
+    is_colored = np.count_nonzero(abs(_chromas(key.probes)[followers]) >= _GREY_CHROMA) > _LOGO_RUNS
+    return (median, none) if is_colored and _is_neutral(median) else (gain, median - gain)
+
+
+def _is_neutral(gain: Doubles) -> bool:
+    return bool(np.ptp(gain) <= _NEUTRAL * abs(gain).max() + LEAST_STOPS / 2)
+
+
+def _chromas(probes: Planes) -> NDArray[np.complex64]:
+    """The a* + ib* of each run."""
+    a, b = convert(run_means(probes), "chroma")
+    return np.asarray(a + 1j * b)
+
+
+def _is_one_hue(probes: Planes, chosen: NDArray[np.bool_]) -> bool:
+    """Whether nearly all the chosen runs are of one hue, as a leaf's are, and hardly any is grey."""
+    chromas = _chromas(probes)[chosen]
+    turned = chromas * np.exp(-1j * np.angle(chromas.sum()))
     is_other = (abs(np.angle(turned, deg=True)) > _HUE_DEGREES) | (abs(turned) < _GREY_CHROMA)
     return bool(np.count_nonzero(is_other) < _OTHER_HUES * len(turned))
 

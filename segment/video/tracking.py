@@ -63,13 +63,13 @@ class Tracker:
 
     def label(self, seen: Pixels | None, journal: Journal) -> Frame:
         with journal.timed("labelling"):
-            pixels = self._nothing() if seen is None else self._prepared(seen)
+            pixels = self._nothing() if seen is None else self._prepared(seen, journal.notices)
         model = self._model
         frame = Frame(label_pixels(model, pixels, self._labelling, self._workers, journal))
         frame.meter, frame.seen = LightMeter(model, NO_COLUMNS, True, self._lighting.light), seen
         return frame
 
-    def _prepared(self, seen: Pixels) -> Pixels:
+    def _prepared(self, seen: Pixels, notices: list[str]) -> Pixels:
         """The frame as the model should see it. A blank one leaves the light and the held pixels alone."""
         model, workers, probes = self._model, self._workers, probes_of(seen)
         if seen.shape != self._shape:
@@ -78,7 +78,7 @@ class Tracker:
             return seen
         pixels = seen
         if model.space != "bands":
-            stops = self._lighting.follow(seen, probes).undoing
+            stops = self._lighting.follow(seen, probes, notices).undoing
             pixels = _in_bytes(relit(seen, stops, workers), model, workers)
             probes = brightened(probes, stops) if stops.any() else probes
         elif seen.channels != self._channels:

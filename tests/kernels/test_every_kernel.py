@@ -1,5 +1,6 @@
 """Public calls that between them run every kernel, so that bounds checks see each one with real arguments."""
 
+import imagecodecs
 import numpy as np
 from skimage.draw import disk
 
@@ -49,6 +50,7 @@ def test_public_calls_run_every_kernel(coffee, tmp_path, monkeypatch):
         discs[disk((30, x), 15)] = 255
     discs[5:50, 280:300] = discs[30:50, 280:325] = 255  # a clump with one notch and no neck
     assert len(segment.segment_image(discs, 2).objects(1, split=True)) >= 7
+    segment.read_image(imagecodecs.avif_encode(deep >> 6, bitspersample=10, primaries=9, transfer=18))
     list(segment.segment_frames([small, small // 2, small // 3]))
     segment.segment_image(small, 3).save(tmp_path / "small.png")
     segment.segment_files(tmp_path / "small.png", tmp_path / "out", k=3, save=KINDS, objects="1")

@@ -135,6 +135,31 @@ def test_the_light_is_that_of_the_part_that_does_not_ripen(coffee):
     assert list(segment_frames(frames, k=4))[-1].light == pytest.approx(-29 / 50, abs=0.15)
 
 
+def dimmed_beside_a_logo(scene):
+    frames = [noisy(under_light(scene, -step / 15), 2) for step in range(31)]
+    for frame in frames:
+        frame[10:40, 10:50] = 200, 60, 40
+    return frames
+
+
+def test_a_fade_is_followed_despite_a_logo(coffee):
+    scene = coffee[::2, ::2].copy()
+    scene[:, 200:] = scene[:, 200:, ::-1]
+    results = list(segment_frames(dimmed_beside_a_logo(scene), k=4))
+    assert results[-1].light == pytest.approx(-2, abs=0.1)
+    assert not any("logo" in notice for result in results for notice in result.notices)
+
+
+@pytest.mark.parametrize("color", [(150, 120, 50), (140, 140, 140)])
+def test_one_material_that_darkens_beside_a_small_part_gets_a_notice_which_a_mask_answers(coffee, color):
+    frames = dimmed_beside_a_logo((color * (0.6 + coffee[::2, ::2, 1:2] / 400)).astype(np.uint8))
+    results = list(segment_frames(frames, k=3))
+    assert results[-1].light == 0 and any("logo" in notice for each in results for notice in each.notices)
+    mask = np.ones(frames[0].shape[:2], bool)
+    mask[10:40, 10:50] = False
+    assert list(segment_frames(frames, k=3, mask=mask))[-1].light == pytest.approx(-2, abs=0.1)
+
+
 def test_stops_agree_with_numpy():
     levels = np.linspace(1, 255, 3 * 160, dtype=np.float32).reshape(3, -1)
     to_stops(levels, stops := np.empty_like(levels))
