@@ -6,7 +6,7 @@ import numpy as np
 from segment.base.planes import CHUNK, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels, centres, shown_planes
-from segment.cutout.borders import inside_clutter, inside_rim
+from segment.cutout.borders import inside_clutter, inside_rim, is_all_round, is_tinted
 from segment.cutout.matte import Matte
 from segment.cutout.morphology import Flags, dilated, eroded
 from segment.cutout.trimap import Trimap, find_trimap
@@ -17,11 +17,15 @@ _CELLS = 160_000  # A finer grid keeps thinner parts, but takes longer and sees 
 _PEAK_QUANTILE = 0.999  # It passes over hot pixels.
 _BLEND = 0.65  # This many cells of the subject's rim are partly backdrop.
 _THIN = 6  # Parts of a smaller radius, in cells, would lose too much of their area with that rim.
+_SHEET_DROPPED = (
+    "drop_background took the light sheet within the dark rim for the backdrop; "
+    "if the sheet is the subject, use ignore with the rim's colour instead"
+)
 
 
-def subject_of(pixels: Pixels, bands: bool, workers: Workers) -> Flags | None:
+def subject_of(pixels: Pixels, bands: bool, workers: Workers, notices: list[str]) -> Flags | None:
     """(H, W): the pixels that are not the backdrop or its shadows. None unless a backdrop surrounds something."""
-    if (trimap := _trimap_of(pixels, bands, workers)) is None:
+    if (trimap := _trimap_of(pixels, bands, workers, notices)) is None:
         return None
     shape = trimap.subject.shape
     rows, columns = np.nonzero(trimap.backdrop | trimap.subject)
@@ -40,15 +44,20 @@ def subject_of(pixels: Pixels, bands: bool, workers: Workers) -> Flags | None:
     return _without_blends(kept, trimap.subject)
 
 
-def _trimap_of(pixels: Pixels, bands: bool, workers: Workers) -> Trimap | None:
+def _trimap_of(pixels: Pixels, bands: bool, workers: Workers, notices: list[str]) -> Trimap | None:
     cells = reduce_pixels(pixels, shape_within(pixels.shape, _CELLS), workers)
     if not (counted := cells.counted).any():
         return None
     rgb = shown_planes(cells.planes, pixels.shown_white) if bands else cells.planes
     lab = filled(Reduced(_full_range(rgb, counted), cells.coverage).in_space("lab"), counted)
-    # The sheet comes first, because a rim all round it would pass for a backdrop.
-    for box in (inside_rim(lab[0]), np.s_[:, :], inside_clutter(lab[0])):
+    sheet, whole = inside_rim(lab[0]), np.s_[:, :]
+    # A rim all round is that of a scan, or the backdrop of a tightly cropped card. Only colour tells them apart.
+    is_doubtful = sheet is not None and is_all_round(sheet, counted.shape)
+    is_card = sheet is not None and is_doubtful and is_tinted(lab, sheet)
+    for box in (*((whole, sheet) if is_card else (sheet, whole)), inside_clutter(lab[0])):
         if box and (trimap := find_trimap(lab, counted, box)):
+            if is_doubtful and box is sheet:
+                notices.append(_SHEET_DROPPED)
             return trimap
     return None
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from segment.base.planes import Planes
-from segment.cutout.borders import FRAME, MARGIN
+from segment.cutout.borders import FRAME, MARGIN, border_of
 from segment.cutout.cues import blurred, gradient_magnitude
 from segment.cutout.morphology import Components, Flags, dilated, disc, inset
 from segment.model.grid.links import TINY
@@ -45,8 +45,7 @@ def noise_level(lab: Planes) -> float:
     In a tight crop the subject's outline runs there, so the level is capped by that along the border itself.
     """
     colors = lab * LAB_WEIGHTS
-    border = np.concatenate([colors[:, 0], colors[:, -1], colors[..., 0], colors[..., -1]], axis=1)
-    along = np.quantile(_curvature(border[:, None]), _NOISE_QUANTILE)
+    along = np.quantile(_curvature(border_of(colors)[:, None]), _NOISE_QUANTILE)
     around = np.quantile(_curvature(colors)[~inset(lab.shape[1:], FRAME)], _NOISE_QUANTILE)
     return float(min(_ALONG_BORDER * along, around))
 

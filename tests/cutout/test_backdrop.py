@@ -116,14 +116,24 @@ def test_the_dark_rim_of_a_scan_goes_with_the_paper(widths, skew):
 
 
 @pytest.mark.parametrize("margins", [(5, 50), (5, 5)])
-@pytest.mark.parametrize("backdrop", [255, 10])
-def test_a_tightly_cropped_card_is_the_subject_and_not_its_label(margins, backdrop):
+@pytest.mark.parametrize(
+    ("card", "backdrop"),
+    [((200, 40, 40), 255), ((200, 40, 40), 10), ((240, 228, 195), 10), ((170, 205, 235), 10)],
+)
+def test_a_tightly_cropped_card_is_the_subject_and_not_its_label(margins, card, backdrop):
     subject = np.zeros((SIDE, SIDE), bool)
     subject[margins[0] : -margins[0], margins[1] : -margins[1]] = True
-    image = np.where(subject[..., None], (200, 40, 40), backdrop).astype(np.uint8)
+    image = np.where(subject[..., None], card, backdrop).astype(np.uint8)
     image[120:220, 90:270] = 250, 220, 60
     found = kept(cv2.GaussianBlur(image, (0, 0), 0.6))
     assert found[subject].mean() > 0.97 and found[~subject].mean() < 0.05
+
+
+@pytest.mark.parametrize(("widths", "notices"), [((6, 6), 1), ((6, 0), 0)])
+def test_a_white_sheet_that_may_be_the_subject_is_not_dropped_in_silence(widths, notices):
+    image = np.pad(photograph(mug(), (170, 30, 40)), (widths, widths, (0, 0)), constant_values=10)
+    result = segment_image(image, 2, drop_background=True)
+    assert sum("if the sheet is the subject" in notice for notice in result.notices) == notices
 
 
 def test_a_subject_may_touch_all_four_sides():
