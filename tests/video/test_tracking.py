@@ -138,7 +138,7 @@ def test_the_light_is_that_of_the_part_that_does_not_ripen(coffee):
 def dimmed_beside_a_logo(scene):
     frames = [noisy(under_light(scene, -step / 15), 2) for step in range(31)]
     for frame in frames:
-        frame[10:40, 10:50] = 200, 60, 40
+        frame[10:40, 10:80] = 200, 60, 40
     return frames
 
 
@@ -156,7 +156,7 @@ def test_one_material_that_darkens_beside_a_small_part_gets_a_notice_which_a_mas
     results = list(segment_frames(frames, k=3))
     assert results[-1].light == 0 and any("logo" in notice for each in results for notice in each.notices)
     mask = np.ones(frames[0].shape[:2], bool)
-    mask[10:40, 10:50] = False
+    mask[10:40, 10:80] = False
     assert list(segment_frames(frames, k=3, mask=mask))[-1].light == pytest.approx(-2, abs=0.1)
 
 
