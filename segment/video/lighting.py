@@ -34,9 +34,10 @@ _NEUTRAL = 0.3  # The channels of a change of exposure differ by less than this 
 # Wider limits protect more fruit that fills the frame, and follow white balance in fewer scenes.
 _OTHER_HUES, _HUE_DEGREES, _GREY_CHROMA = 0.05, 35, 6
 _SAME_DIRECTION = 0.97  # The cosine between two gains. A lower one refuses more changes of white balance.
-# A logo or a lamp may cover so many runs, 8% of the frame. More would take a narrow backdrop for one.
-_LOGO_RUNS = 40
-_NOTICED_STOPS = 0.3  # The user is told when such a part has kept this much change from counting as light.
+# A logo or a lamp is overruled up to so many runs, 6% of the frame. More would take narrow backdrops for one.
+_LOGO_RUNS = 30
+# The user is told when a part of up to so many runs has kept this much change from counting as light.
+_NOTICED_RUNS, _NOTICED_STOPS = 60, 0.3
 _LOGO_NOTICE = (
     "nearly all of the frame has changed as light would, but a small part has not, so the light is not followed; "
     "if that part is a logo or a lamp, hide it with a mask"
@@ -132,18 +133,20 @@ class LightFollower:
 
 
 def _gain_despite_logo(comparison: Comparison, key: _Keyframe) -> tuple[Doubles, Doubles]:
-    """The gain that the frame shares, and any that was refused only for a part as small as a logo.
+    """The gain that the frame shares, and any that was refused only for a small part of it.
 
-    One material may darken by itself, but several do not darken alike. So they overrule such a part.
+    One material may darken by itself, but several do not darken alike. So they overrule a logo.
     """
     gain, median, none = comparison.shared_gain(LEAST_RUNS), comparison.gain, np.zeros(3)
-    if (gain == median).all() or (comparison.shared_gain(_LOGO_RUNS) != median).any():
+    if (gain == median).all() or (comparison.shared_gain(_NOTICED_RUNS) != median).any():
         return gain, none
     followers = comparison.followers()
     if _is_one_hue(key.probes, followers):
         return gain, median - gain if _is_neutral(median) else none
     is_colored = np.count_nonzero(abs(_chromas(key.probes)[followers]) >= _GREY_CHROMA) > _LOGO_RUNS
-    return (median, none) if is_colored and _is_neutral(median) else (gain, median - gain)
+    if is_colored and _is_neutral(median) and (comparison.shared_gain(_LOGO_RUNS) == median).all():
+        return median, none
+    return gain, median - gain
 
 
 def _is_neutral(gain: Doubles) -> bool:
