@@ -7,8 +7,8 @@ from segment.base.planes import CHUNK, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels, centres, shown_planes
 from segment.cutout.borders import inside_clutter, inside_rim, is_all_round, is_tinted
+from segment.cutout.filters import Flags, dilated, eroded
 from segment.cutout.matte import Matte
-from segment.cutout.morphology import Flags, dilated, eroded
 from segment.cutout.trimap import Trimap, find_trimap
 from segment.io.annotations.marks import Marks
 from segment.model.grid.reduced import Reduced, filled, reduce_pixels, shape_within

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.planes import Planes, Points, planes_of
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels
+from segment.cutout.filters import blurred, gradient_magnitude
 from segment.io.annotations.marks import Marks
 from segment.mixture import kmeans
 from segment.mixture.mixture import Mixture
@@ -168,20 +168,6 @@ def _color_unit(colors: Planes, space: str) -> Planes:
     # Differences near float32's precision are rounding, not contrast.
     unit: Planes = ((max(contrast, 1e-3 * np.abs(colors[:, 0, 0]).max()) or 1) / weights).astype(np.float32)
     return unit
-
-
-def blurred(planes: Planes, deviation: float) -> Planes:
-    """New planes under a Gaussian blur."""
-    return np.array([cv2.GaussianBlur(plane, (0, 0), deviation) for plane in planes], np.float32)
-
-
-def gradient_magnitude(planes: Planes) -> Planes:
-    """(h, w): the length of the central differences of all the planes."""
-    squares = np.zeros(planes.shape[1:], np.float32)
-    for plane in planes:
-        for order in ((1, 0), (0, 1)):
-            squares += np.square(cv2.Sobel(plane, -1, *order, ksize=1, borderType=cv2.BORDER_REPLICATE))
-    return np.sqrt(squares)
 
 
 def _codebook(colors: Planes, counted: NDArray[np.bool_], seed: int) -> tuple[NDArray[np.intp], Planes]:

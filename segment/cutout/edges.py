@@ -9,8 +9,7 @@ import numpy as np
 
 from segment.base.planes import Planes
 from segment.cutout.borders import FRAME, MARGIN, border_of
-from segment.cutout.cues import blurred, gradient_magnitude
-from segment.cutout.morphology import Components, Flags, dilated, disc, inset
+from segment.cutout.filters import Components, Flags, blurred, dilated, disc, gradient_magnitude, inset
 from segment.model.grid.links import TINY
 
 LAB_WEIGHTS = np.array([1, 0.3, 0.3], np.float32)[:, None, None]  # JPEG leaves blocks in a* and b*.

@@ -8,7 +8,8 @@ from segment.base.planes import Planes, padded
 from segment.base.workers import Workers, spans
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert
-from segment.cutout.cues import CueGrid, blurred
+from segment.cutout.cues import CueGrid
+from segment.cutout.filters import blurred
 from segment.io.annotations.marks import Marks
 from segment.model.grid.links import TINY, softmax
 from segment.model.grid.reduced import planes_with_slack, reduce_pixels, shape_within

@@ -12,7 +12,6 @@ import numpy as np
 from segment.base.planes import Planes
 from segment.color.pixels import centres
 from segment.cutout.borders import FRAME, MARGIN, Box, with_margin
-from segment.cutout.cues import blurred
 from segment.cutout.edges import (
     CLEAR_EDGE,
     GAP,
@@ -22,7 +21,7 @@ from segment.cutout.edges import (
     edge_strength,
     noise_level,
 )
-from segment.cutout.morphology import Components, Flags, dilated, eroded, inset
+from segment.cutout.filters import Components, Flags, blurred, dilated, eroded, inset
 
 _LEAST_SIDE = 16  # A smaller grid is all frame.
 _MOST_NOISE = 1.0  # More is texture.

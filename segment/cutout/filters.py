@@ -1,10 +1,12 @@
-"""Dilation, erosion and connected components of boolean grids."""
+"""Filters on grids of cells: blurs, gradients, morphology and connected components."""
 
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+from segment.base.planes import Planes
 
 Flags = NDArray[np.bool_]
 
@@ -33,6 +35,20 @@ class Components:
     def touching(self, flags: Flags) -> Flags:
         """The cells of the components that have any of those cells."""
         return self.select(self.count(flags) > 0)
+
+
+def blurred(planes: Planes, deviation: float) -> Planes:
+    """New planes under a Gaussian blur."""
+    return np.array([cv2.GaussianBlur(plane, (0, 0), deviation) for plane in planes], np.float32)
+
+
+def gradient_magnitude(planes: Planes) -> Planes:
+    """(h, w): the length of the central differences of all the planes."""
+    squares = np.zeros(planes.shape[1:], np.float32)
+    for plane in planes:
+        for order in ((1, 0), (0, 1)):
+            squares += np.square(cv2.Sobel(plane, -1, *order, ksize=1, borderType=cv2.BORDER_REPLICATE))
+    return np.sqrt(squares)
 
 
 def disc(radius: int) -> NDArray[Any]:
