@@ -15,7 +15,7 @@ from segment.estimators.textbook import START_ITERATIONS, START_TOL, EmResult, G
 _LEAST_MASS = 10 * np.finfo(np.float64).eps  # so that an empty component still has a mean
 
 
-def _squares(columns: Doubles, centre: Doubles) -> Doubles:
+def squared_distances(columns: Doubles, centre: Doubles) -> Doubles:
     return np.asarray(np.square(columns - centre[:, None]).sum(axis=0))
 
 
@@ -23,7 +23,7 @@ def nearest(columns: Doubles, centres: Doubles) -> tuple[NDArray[np.int32], Doub
     """The nearest centre to each point of (D, N) columns, and its squared distance."""
     labels, least = np.zeros(columns.shape[1], np.int32), np.full(columns.shape[1], np.inf)
     for label, centre in enumerate(centres):
-        squares = _squares(columns, centre)
+        squares = squared_distances(columns, centre)
         labels[squares < least] = label
         np.minimum(least, squares, out=least)
     return labels, least
@@ -40,8 +40,9 @@ def drawn_centres(
         chances = weights * (least if trials > 1 else least > 0)
         chances = chances if chances.any() else weights
         drawn = columns.T[random.choice(len(weights), trials, p=chances / chances.sum())]
-        centres.append(min(drawn, key=lambda centre: weights @ np.minimum(least, _squares(columns, centre))))
-        np.minimum(least, _squares(columns, centres[-1]), out=least)
+        errors = [weights @ np.minimum(least, squared_distances(columns, centre)) for centre in drawn]
+        centres.append(drawn[np.argmin(errors)])
+        np.minimum(least, squared_distances(columns, centres[-1]), out=least)
     return np.array(centres)
 
 

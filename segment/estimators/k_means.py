@@ -130,7 +130,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         def fill(span: slice) -> None:
             columns = rows.columns(span)
             for label, centre in enumerate(self.cluster_centers_):
-                distances[span, label] = np.sqrt(np.square(columns - centre[:, None]).sum(axis=0))
+                distances[span, label] = np.sqrt(double.squared_distances(columns, centre))
 
         rows.workers.map(fill, spans(len(distances), 1 << 13))
         return distances

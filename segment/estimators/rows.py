@@ -83,19 +83,17 @@ class Rows:
             return bool((np.ptp(np.vstack([extremes, centres]), axis=0) > _MOST_REACH * detail).any())
 
         # The bounds of all the features together are known already, and settle most cases.
-        return is_lost(np.outer(self._bounds, np.ones(centres.shape[1]))) and is_lost(
-            np.array([self.values.min(axis=0), self.values.max(axis=0)], float)
-        )
+        if not is_lost(np.outer(self._bounds, np.ones(centres.shape[1]))):
+            return False
+        return is_lost(np.array([self.values.min(axis=0), self.values.max(axis=0)], float))
 
     def as_problem(
         self, weights: Doubles | None, components: int, isotropic: bool, least_unit: float = 0.0
     ) -> tuple[Problem, Scaling]:
         """The rows to fit. The scaling has one unit for all features if it is to be ``isotropic``."""
         if self._pixels is not None and weights is None:
-            points, scaling = (
-                self._pixels.histogram(self.workers).points("rgb", self.workers),
-                self._pixel_scaling(),
-            )
+            points = self._pixels.histogram(self.workers).points("rgb", self.workers)
+            scaling = self._pixel_scaling()
             step = _COLOR_STEP if points.size > _FEW_ROWS else 1.0
         else:
             values, shares = self.values, np.ones(len(self.values)) if weights is None else weights
@@ -171,11 +169,10 @@ class Rows:
                     flat = np.ascontiguousarray(rows, np.float32).reshape(-1)
                 return bool(narrow(flat, self._levels, target.reshape(-1)))
 
-            if not are_bytes(probe, stored[: len(probe)]) or not all(
-                self.workers.map(
-                    lambda span: are_bytes(values[span], stored[span]), spans(len(values), CHUNK)
-                )
-            ):
+            if not are_bytes(probe, stored[: len(probe)]):
+                return
+            chunks = spans(len(values), CHUNK)
+            if not all(self.workers.map(lambda span: are_bytes(values[span], stored[span]), chunks)):
                 return
             if not stored.any():  # perhaps only too small for float32
                 return

@@ -24,28 +24,22 @@ class Gaussians(NamedTuple):
     covariances: Doubles  # (K, D, D)
 
     def into(self, scaling: Scaling) -> "Gaussians":
-        return Gaussians(
-            self.weights, scaling.inward(self.means), self.covariances / _covariance_units(scaling)
-        )
+        units = np.outer(scaling.unit, scaling.unit)
+        return Gaussians(self.weights, scaling.inward(self.means), self.covariances / units)
 
     def along(self, axes: Doubles) -> "Gaussians":
         """In the coordinates whose axes are the columns of an orthogonal matrix."""
         return Gaussians(self.weights, self.means @ axes, axes.T @ self.covariances @ axes)
 
     def out_of(self, scaling: Scaling) -> "Gaussians":
-        return Gaussians(
-            self.weights, scaling.outward(self.means), self.covariances * _covariance_units(scaling)
-        )
+        units = np.outer(scaling.unit, scaling.unit)
+        return Gaussians(self.weights, scaling.outward(self.means), self.covariances * units)
 
 
 class EmResult(NamedTuple):
     gaussians: Gaussians
     bounds: list[float]  # the mean log-likelihood, or a lower bound of it, before each M step
     converged: bool
-
-
-def _covariance_units(scaling: Scaling) -> Doubles:
-    return np.outer(scaling.unit, scaling.unit)
 
 
 class TextbookEM:

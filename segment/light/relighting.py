@@ -27,12 +27,9 @@ def relit(pixels: Pixels, stops: Doubles, workers: Workers) -> Pixels:
     """``brightened`` for a whole picture. 8-bit pixels stay so, and keep their fast paths."""
     if not stops.any():
         return pixels
-    changed = (
-        _relit_bytes(pixels, stops, workers)
-        if isinstance(pixels, BytePixels)
-        else _relit_deep(pixels, stops, workers)
-    )
-    return changed.standing_for(pixels)
+    if isinstance(pixels, BytePixels):
+        return _relit_bytes(pixels, stops, workers).standing_for(pixels)
+    return _relit_deep(pixels, stops, workers).standing_for(pixels)
 
 
 def _relit_bytes(pixels: BytePixels, stops: Doubles, workers: Workers) -> Pixels:

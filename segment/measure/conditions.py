@@ -43,9 +43,8 @@ class Condition(NamedTuple):
             raise self._refusal(f"{self.column} is not a number, so compare it with = or !=")
         if cells.dtype.kind == "b" and self.value.lower() not in _TRUTHS:
             raise self._refusal(f"{self.column} is True or False")
-        return np.asarray(
-            compare(cells, _TRUTHS[self.value.lower()] if cells.dtype.kind == "b" else self.value)
-        )
+        value = _TRUTHS[self.value.lower()] if cells.dtype.kind == "b" else self.value
+        return np.asarray(compare(cells, value))
 
     def _number(self) -> float:
         try:

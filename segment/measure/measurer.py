@@ -13,7 +13,7 @@ from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.measure.conditions import check_conditions
 from segment.measure.kinds import ObjectKind, kinds_read, object_kinds
-from segment.measure.objects import Band, Objects, Visit, class_bands, find_objects, joined
+from segment.measure.objects import Band, Objects, Visit, class_bands, find_objects, runs_of_bands
 from segment.measure.region_properties import moments
 from segment.measure.runs import Places, Runs
 from segment.measure.units import Scale, parsed_area, parsed_pixel_size, scale_of
@@ -94,7 +94,7 @@ class Measurer:
         scale = scale_of(measuring.pixel_size, self._placement, shape, notices if is_used else [])
         objects, zones, marker_pixels = None, None, np.zeros(len(names), np.int64)
         if self._kinds:
-            classes = joined(self._bands, shape, len(names))
+            classes = runs_of_bands(self._bands, shape, len(names))
             objects = find_objects(
                 classes, self._kinds, names, measuring, scale, self._areas, visit, workers, notices
             )

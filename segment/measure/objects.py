@@ -150,7 +150,7 @@ def find_objects(
     return objects
 
 
-def joined(bands: list[Band], shape: tuple[int, int], label_count: int) -> Runs:
+def runs_of_bands(bands: list[Band], shape: tuple[int, int], label_count: int) -> Runs:
     """The map from the ``class_bands`` of all an image's windows, which this empties."""
     starts, values = (np.concatenate(column) for column in zip(*bands, strict=True))
     bands.clear()
@@ -189,7 +189,7 @@ def _second_pass(layers: list[Runs], visit: Visit) -> tuple[list[Intensities], R
         bands.extend(found[1])
 
     visit(add_up, gather)
-    hidden = joined(bands, shape, 2)
+    hidden = runs_of_bands(bands, shape, 2)
     return totals, hidden if hidden.labels.max() > 0 else None
 
 

@@ -58,9 +58,8 @@ class Runs(NamedTuple):
 
     def first_pixels(self) -> Places:
         """Where each label begins."""
-        return self.starts[
-            np.searchsorted(np.maximum.accumulate(self.labels), np.arange(self.label_count, dtype=np.int32))
-        ]
+        highest = np.maximum.accumulate(self.labels)
+        return self.starts[np.searchsorted(highest, np.arange(self.label_count, dtype=np.int32))]
 
     def areas(self) -> Places:
         return np.bincount(self.labels + 1, np.diff(self.starts), self.label_count + 1)[1:].astype(np.int64)
@@ -100,10 +99,8 @@ class Runs(NamedTuple):
         firsts = np.searchsorted(self.starts, edges, "right") - 1
         counts = np.searchsorted(self.starts, edges + width) - firsts
         runs = counted_up(firsts, counts)
-        starts = (self.starts[runs] - edges.repeat(counts)).clip(0) + (np.arange(height) * width).repeat(
-            counts
-        )
-        starts = np.append(starts, height * width)
+        columns = (self.starts[runs] - edges.repeat(counts)).clip(0)
+        starts = np.append((np.arange(height) * width).repeat(counts) + columns, height * width)
         return Runs((height, width), starts, self.labels[runs], NO_LINKS, self.label_count)
 
     def sampled(self, shape: tuple[int, int]) -> Ints:

@@ -1,5 +1,6 @@
 """The columns of one kind's objects."""
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -37,7 +38,7 @@ def traits(
         partial(lengths_and_widths, objects, sums, scale.steps),
         partial(convex_areas, objects, boxes),
     )
-    (perimeter, circularity), (length, width), convex = workers.map(lambda job: job(), jobs)
+    (perimeter, circularity), (length, width), convex = workers.map(operator.call, jobs)
     colors, shares = intensities.columns(pixels), _shares(kind, objects, pixels, classes)
     return {
         "of": np.full(len(pixels), kind.name),
@@ -61,7 +62,7 @@ def traits(
 
 
 def _shares(kind: ObjectKind, objects: Runs, pixels: Doubles, classes: Runs) -> Doubles:
-    """(classes, objects)"""
+    """(classes, objects): each class's share of each object."""
     shares = np.zeros((classes.label_count, len(pixels)))
     if len(kind.classes) == 1:
         shares[kind.classes[0]] = 1

@@ -37,11 +37,9 @@ IN_PIXELS = Scale.square(1, "px")
 def _amount(text: Any) -> tuple[float, str, str]:
     """The number, the unit and what follows it; no unit if the text is not like that."""
     found = _AMOUNT.fullmatch(text.lower()) if isinstance(text, str) else None
-    return (
-        (float(found[1]), found[2], found[3] or "")
-        if found and 1e-30 < float(found[1]) < 1e30
-        else (0, "", "")
-    )
+    if found and 1e-30 < float(found[1]) < 1e30:
+        return float(found[1]), found[2], found[3] or ""
+    return 0, "", ""
 
 
 def parsed_pixel_size(text: Any) -> Scale:

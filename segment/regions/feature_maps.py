@@ -100,10 +100,10 @@ def _samples(lab: Planes, counted: NDArray[np.bool_]) -> NDArray[np.float64]:
 
 def _probabilities(samples: NDArray[np.float64], lab: Planes, seed: int) -> Planes:
     """(components, cells) under a mixture fitted roughly to the samples: it serves as a soft histogram."""
-    fitting, workers = Fitting(seed=seed, restarts=1, max_iter=_FIT_ITERATIONS), ONE_THREAD
+    fitting = Fitting(seed=seed, restarts=1, max_iter=_FIT_ITERATIONS)
     points = Points.from_rows(samples, np.ones(len(samples)))
-    problem = pose(points, COMPONENTS, lambda _: _NOISE, len(samples), workers)
-    mixture = fit_gmm(problem, COMPONENTS, fitting, workers, Journal())
+    problem = pose(points, COMPONENTS, lambda _: _NOISE, len(samples), ONE_THREAD)
+    mixture = fit_gmm(problem, COMPONENTS, fitting, ONE_THREAD, Journal())
     return mixture.classify(planes_of(lab.reshape(3, -1).T), lab[0].size, soft=True).soft[:-1]
 
 

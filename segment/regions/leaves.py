@@ -62,9 +62,8 @@ def patch_colors(pixels: Pixels, patches: Runs) -> Planes:
 def _color_hashes(pixels: Pixels, rows: slice) -> Ints:
     """(rows, W): a 31-bit hash of each colour, and -1 where not counted."""
     width = pixels.shape[1]
-    planes = pixels.planes(slice(rows.start * width, rows.stop * width))[
-        :, : (rows.stop - rows.start) * width
-    ]
+    span = slice(rows.start * width, rows.stop * width)
+    planes = pixels.planes(span)[:, : span.stop - span.start]
     mixed = np.zeros(planes.shape[1], np.uint64)
     for plane in planes.view(np.uint32):
         mixed += plane
@@ -121,10 +120,8 @@ def split_leaves(leaves: Runs, count: int, workers: Workers) -> Runs:
     while pieces.label_count < count and side > 1:
         leaves, side = pieces, side // 2
         parents = leaves.painted(workers)
-        squares = (
-            4 * parents + (rows // side % 2 * 2).astype(np.int32) + (columns // side % 2).astype(np.int32)
-        )
-        pieces = connected([encoded(squares)], leaves.shape)
+        quadrants = (rows // side % 2 * 2).astype(np.int32) + (columns // side % 2).astype(np.int32)
+        pieces = connected([encoded(4 * parents + quadrants)], leaves.shape)
     pairs = pieces.neighbours().pairs
     owners = leaves.at(pieces.first_pixels())
     siblings = pairs[owners[pairs[:, 0]] == owners[pairs[:, 1]]]

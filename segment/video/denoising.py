@@ -48,9 +48,8 @@ def noise_limits(before: Planes, after: Planes) -> NoiseLimits | None:
     usable = (levels.max(axis=0) > _UNCLIPPED[0]) & (levels.min(axis=0) < _UNCLIPPED[1]) & (energies >= 0)
     if (count := np.count_nonzero(usable)) < _LEAST_RUNS:
         return None
-    middle = ((after + before) / 2).reshape(
-        len(after), -1, WIDTH
-    )  # Its noise is independent of the change's.
+    # The noise in the mean of two frames is independent of that in their difference.
+    middle = ((after + before) / 2).reshape(len(after), -1, WIDTH)
     details = np.square(np.diff(middle)).sum(axis=0).mean(axis=1)[usable]
     by_detail = energies[usable][np.argsort(details)]
     plain, detailed = quantile(by_detail[: count // 4], 0.5), quantile(by_detail[-count // 4 :], 0.3)

@@ -16,7 +16,6 @@ from segment.io.samples import Encoding, Interpreter, Picture
 
 # Numbers of ITU-T H.273.
 _BT709, _UNSTATED, _BT601, _BT2020 = 1, 2, 6, 9
-_RESERVED = (0, 3)  # some cameras write these for "not stated"
 _HD_SHORT_SIDE, _HD_LONG_SIDE = 720, 1280
 _CAMERA_BITS = 10  # Up to this depth, compression changes more than rounding to 8 bits does.
 # The EXIF orientation for the signs of a display matrix's a, b, c and d.
@@ -42,25 +41,22 @@ class FrameConverter:
 
     def picture(self, frame: Any) -> Picture:
         size = self._size = self._size or self._settle(frame)
-        codes = (
-            _UNSTATED if code in _RESERVED else code for code in (frame.color_primaries, frame.color_trc)
-        )
-        tags = self._encoding.profile or Colorimetry.of_codes(next(codes), next(codes))
+        primaries, curve = _stated(frame.color_primaries), _stated(frame.color_trc)
+        tags = self._encoding.profile or Colorimetry.of_codes(primaries, curve)
         components = frame.format.components
         bits, has_alpha = components[0].bits, any(component.is_alpha for component in components)
         is_converted = not self._bands and not (isinstance(tags, Colorimetry) and tags.is_srgb)
         is_deep = bits > (8 if is_converted else _CAMERA_BITS)
         samples = self._rgb(frame, size, (("rgb24", "rgba"), ("rgb48le", "rgba64le"))[is_deep][has_alpha])
         encoding = replace(self._encoding, alpha=3 if has_alpha else None, profile=tags)
-        picture = Interpreter(encoding, samples.dtype, self._bands).picture(
-            samples, None, None, self._workers
-        )
+        interpreter = Interpreter(encoding, samples.dtype, self._bands)
+        picture = interpreter.picture(samples, None, None, self._workers)
         if is_deep and bits <= _CAMERA_BITS:
             return replace(picture, array=(picture.array >> 8).astype(np.uint8))
         return picture
 
     def _rgb(self, frame: Any, size: tuple[int, int], layout: str) -> NDArray[Any]:
-        if frame.colorspace in (_UNSTATED, *_RESERVED) and not frame.format.is_rgb:
+        if _stated(frame.colorspace) == _UNSTATED and not frame.format.is_rgb:
             frame.colorspace = _usual_matrix(frame)
         try:
             return self._reformatter.reformat(
@@ -85,6 +81,11 @@ class FrameConverter:
             applied = f"oblong pixels made square: {frame.width} columns became {size[0]}"
             self._encoding = replace(self._encoding, applied=(applied,))
         return size
+
+
+def _stated(code: int) -> int:
+    """Some cameras write the reserved numbers 0 and 3 for "not stated"."""
+    return _UNSTATED if code in (0, 3) else code
 
 
 def _usual_matrix(frame: Any) -> int:

@@ -113,9 +113,8 @@ class LightFollower:
 
     def _move_to(self, gain: Doubles, key: _Keyframe) -> None:
         stops = gain + key.light
-        if abs(gain).max() < (
-            _LEAST_DISPUTED_STOPS if key.is_disputed and not self._disputes else LEAST_STOPS
-        ):
+        least = _LEAST_DISPUTED_STOPS if key.is_disputed and not self._disputes else LEAST_STOPS
+        if abs(gain).max() < least:
             self.light = key.light
         elif abs(stops - self.light).max() >= LEAST_STOPS / 2:
             self.light = Light(*stops.tolist())

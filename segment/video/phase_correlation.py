@@ -24,9 +24,8 @@ class Thumbnail:
         product = other._spectrum * self._spectrum.conj()
         correlation = np.fft.irfft2(product / (np.sqrt(abs(product)) + _TINY))
         (row, column), (height, width) = divmod(int(correlation.argmax()), _SIDE), self.pixels.shape
-        return round(_peak(correlation[:, column], row) * height), round(
-            _peak(correlation[row], column) * width
-        )
+        down, across = _peak(correlation[:, column], row), _peak(correlation[row], column)
+        return round(down * height), round(across * width)
 
     @cached_property
     def _spectrum(self) -> NDArray[Any]:

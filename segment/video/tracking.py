@@ -93,9 +93,9 @@ class Tracker:
             self._limits = self._limits.updated(noise_limits(self._probes, probes))
         self._probes, self._followed = probes, self._followed + 1
         if isinstance(pixels, BytePixels):
-            self._held = pixels = (
-                denoised(pixels, self._held, self._limits, workers) if self._held else pixels
-            )
+            if self._held:
+                pixels = denoised(pixels, self._held, self._limits, workers)
+            self._held = pixels
         pixels.backdrop = seen.backdrop
         return pixels
 
