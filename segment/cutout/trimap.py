@@ -37,6 +37,7 @@ _LEAST_LIT = 0.25  # This share of a hole is lit. With less, it may be a grey pa
 _LEAST_FRAME, _LEAST_OF_A_SIDE = 0.7, 0.15  # The sky above a horizon holds less of the frame.
 _THIN, _WHOLE_FRAME = 0.03, 0.97  # So small a share of the image is a stray line, unless it runs all round.
 _LEAST_SUBJECT = 5e-4  # A smaller share of the image is dust.
+# A higher degree would follow more uneven light, but also shadows.
 _SURFACE_SAMPLES, _SURFACE_ROUNDS, _SURFACE_DEGREE = 3000, 6, 4
 
 

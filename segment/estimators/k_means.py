@@ -28,7 +28,7 @@ from segment.mixture.kmeans import Clustering, lloyd_steps
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import Problem
 
-_RANDOM_STARTS = 10
+_RANDOM_STARTS = 10  # This is what n_init="auto" means in scikit-learn.
 _CENTRES_AT_ONCE = 64  # bounds the memory for the distances between centres
 
 

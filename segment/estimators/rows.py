@@ -22,7 +22,7 @@ _FEW_ROWS = 8 * CELLS  # Up to this many rows are fitted directly, without first
 _COLOR_CELLS, _COLOR_STEP = 4 * CELLS, 4.0  # fine enough to leave few iterations for the colours
 _MOST_LOST_IN_CELLS = 0.02  # of the variance; with many features or outliers, cells would blur the clusters
 _LEAST_INDEPENDENCE = 1e-4  # Features are collinear if their correlation matrix has a smaller eigenvalue.
-_PROBED_ROWS = 256
+_PROBED_ROWS = 256  # So many rows tell what kind of data X is. More would slow small calls.
 # float32 has seven digits. Rows whose range is over this many times their detail go to float64, which is slower.
 _MOST_REACH = 1e4
 _LARGEST = 1e150  # squares must fit float64

@@ -15,6 +15,7 @@ from segment.mixture.problem import Problem
 
 _LEAST_SHARE = 1e-15  # An empty component keeps this share of the weight, so that it still has a mean.
 _CELL_TOL_SHARE = 0.5  # iterations on the cells cost next to nothing, so they go further
+# These are the defaults of scikit-learn's KMeans, with which it starts EM.
 START_TOL, START_ITERATIONS = 1e-4, 300
 
 

@@ -20,6 +20,7 @@ from segment_kernels.light_likelihood import WORK_ROWS, maximize, transform_samp
 
 _FEW, _MORE = 256, 1024  # pixels of the sample, for the coarse search and for the fine one
 _UNCHANGED = np.zeros(3)
+# The search starts from neutral, warm and cool light, at every half stop.
 _CASTS = np.array([[0, 0, 0], [0.35, 0, -0.5], [-0.35, 0, 0.5]])
 _STARTS = (np.arange(-3, 4.5, 0.5)[:, None, None] + _CASTS).reshape(-1, 3)
 _BLUR_IN_NOISES = 2.0  # widens tight components, so that they are found from afar
@@ -35,8 +36,9 @@ _NO_CAST = 1e4 * (np.eye(3) - 1 / 3)  # a prior that holds the three gains equal
 _LEAST_GAIN, _GAIN_PER_DIVERGENCE, _CLEAR_GAIN = 0.18, 0.4, 0.45
 # What a colour cast must gain over a change of exposure alone. Less mistakes a swatch's error for a cast.
 _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
-_MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4
+_MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4  # More steps or a finer tolerance would cost time for little change.
 _WIDTHS = (0.2, 1.0)  # the range of the factor by which ``narrowed`` multiplies the covariances
+# These are the finite difference in that factor, and the steps of EM on it.
 _WIDTH_DIFFERENCE, _WIDTH_ROUNDS = 0.02, 3
 
 

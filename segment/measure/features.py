@@ -13,8 +13,8 @@ from segment.base.placement import NOWHERE, Placement
 from segment.io.projections import LONGITUDE_LATITUDE, is_mirrored, on_map, reprojected
 from segment.measure.polygons import Polygon
 
-_FEATURES_AT_ONCE = 4096
-_DECIMALS = 10  # of a degree: a hundredth of a millimetre
+_FEATURES_AT_ONCE = 4096  # More would take memory, and fewer would set up the projection more often.
+_DECIMALS = 10  # So many decimals of a degree are a hundredth of a millimetre.
 
 
 def feature_collection(

@@ -14,7 +14,7 @@ from segment_kernels import run_lengths as kernels
 Ints = NDArray[np.int32]
 Places = NDArray[np.int64]
 NO_LINKS = np.empty((0, 2), np.int32)
-_RUNS_PER_SPAN = 1 << 16
+_RUNS_PER_SPAN = 1 << 16  # Fewer would spend more time on handing work to threads.
 
 
 class Neighbours(NamedTuple):

@@ -27,8 +27,10 @@ _ROUNDED_HOLE = 0.93  # A hole as full as this is a glint. Less would fill gaps 
 _CRUMB = 8  # A piece of fewer pixels, as a cut through a filled hole may leave, joins a neighbour.
 _LEAST_WITH_A_SHAPE = 20  # In fewer pixels, even a stretch of a thin line seems rounded.
 _ALIKE = 1.7  # Objects are of one kind if their areas are within this factor of the usual area.
+# A usual size needs so many alike objects, and this share of all. Less would cut leaves into lobes.
 _FEWEST_OF_A_KIND, _LEAST_SHARE_OF_A_KIND = 5, 0.25
-_SIZES_OF_A_CLUMP = 1.4, 8  # in usual areas
+# An object within these multiples of the usual area is cut again from single notches.
+_SIZES_OF_A_CLUMP = 1.4, 8
 
 
 class _Cuts(NamedTuple):

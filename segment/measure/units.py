@@ -13,8 +13,9 @@ from segment.io.projections import ground_steps, metres_per_unit
 _UNITS = "nm", "um", "µm", "μm", "mm", "cm", "m", "km", "in", "ft"
 _AMOUNT = re.compile(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([^\W\d²]+)(\^?2|²|/px)?\s*")
 _MM_PER_INCH = 25.4
-_MOST_DISTORTION = 0.01  # of area: within this, as in UTM, a map's own metres are used, as a GIS would
-_MOST_VARIATION = 0.02  # of a pixel's area on the ground, between the image's centre and its corners
+# If areas are stretched less, as in UTM, a map's own metres are used, as a GIS would.
+_MOST_DISTORTION = 0.01
+_MOST_VARIATION = 0.02  # If pixels differ more in area on the ground, no one scale serves the image.
 
 
 class Scale(NamedTuple):

@@ -30,8 +30,8 @@ _FIT_SAMPLES = 4096
 _FIT_ITERATIONS = 4
 # Each level of the pyramid: pixels from cell to cell, and how far from a border its two sides are compared.
 _STEPS_AND_REACHES = ((2, 2), (4, 4), (8, 9), (16, 20))
-_CELLS_PER_SPAN = 1 << 13
-_EDGE_BLUR = 0.9
+_CELLS_PER_SPAN = 1 << 13  # Fewer would spend more time on handing work to threads.
+_EDGE_BLUR = 0.9  # More would quiet noise, and blur fine edges. The merge cost was fitted with this.
 _QUIET_RELIEF = np.float32(0.2)  # keeps faint ripples in a smooth area from standing out
 _SURROUND_BLUR = 2.0  # in cells of four pixels
 

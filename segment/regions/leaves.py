@@ -13,7 +13,7 @@ from segment.regions.feature_maps import FeatureMaps, resized
 from segment_kernels.lanes import WIDTH
 from segment_kernels.watershed import descend, snap
 
-_PIXELS_PER_BAND = 1 << 16
+_PIXELS_PER_BAND = 1 << 16  # The planes of so many pixels stay in the cache.
 _RELIEF_BLUR = 0.8  # fills the shallowest minima, which would only add merges
 _LEAST_CELLS = 4  # a smaller piece of a basin joins a neighbour
 _TOLERANCE = 12.0  # in sRGB levels: where two basins' colours are closer, their boundary stays smooth

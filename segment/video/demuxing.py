@@ -30,8 +30,8 @@ _UNCOUNTED_AVI = 1 << 30  # the count of frames in a file that was written to a 
 _USUAL_RATE = 25.0  # if the clip states none
 # A stated length may include so many seconds. Less would notice smaller cuts, but also flag whole files.
 _CODEC_DELAY = 0.1
-_TRANSPORT_RECORDS = 188, 192, 204  # bytes
-_LONGEST_OGG_PAGE, _LAST_OGG_PAGE = 65_307, 4  # bytes; a flag
+_TRANSPORT_RECORDS = 188, 192, 204  # A transport stream has records of one of these sizes, in bytes.
+_LONGEST_OGG_PAGE, _LAST_OGG_PAGE = 65_307, 4  # These are a size in bytes, and a flag in a page's header.
 # Before version 19, PyAV refuses a file whose title is not UTF-8, unless it is told otherwise.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 

@@ -16,7 +16,7 @@ from segment.io.samples import Encoding, Interpreter, Picture
 
 # Numbers of ITU-T H.273.
 _BT709, _UNSTATED, _BT601, _BT2020 = 1, 2, 6, 9
-_HD_SHORT_SIDE, _HD_LONG_SIDE = 720, 1280
+_HD_SHORT_SIDE, _HD_LONG_SIDE = 720, 1280  # Players take a frame with either side this long for HD.
 _CAMERA_BITS = 10  # Up to this depth, compression changes more than rounding to 8 bits does.
 # The EXIF orientation for the signs of a display matrix's a, b, c and d.
 _ORIENTATIONS = {

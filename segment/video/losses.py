@@ -2,7 +2,7 @@
 
 from segment.base.errors import SegmentError
 
-_MOST_NAMED = 5
+_MOST_NAMED = 5  # Further gaps are only counted, which keeps the message short.
 
 
 class FramesLost(SegmentError):

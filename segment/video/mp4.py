@@ -16,7 +16,7 @@ from segment.base.planes import Bytes
 _TICKS = 90_000  # in a second; the usual rates divide it
 # A slower preset would give smaller files. This one has no B-frames, so frames are stored in their order.
 _X264 = {"preset": "ultrafast", "crf": "20"}
-_BT709, _SRGB_CURVE, _NARROW_RANGE = 1, 13, 1
+_BT709, _SRGB_CURVE, _NARROW_RANGE = 1, 13, 1  # These are numbers of ITU-T H.273.
 
 
 @contextmanager

@@ -21,11 +21,11 @@ from segment.color.card.locating import (
 )
 
 _BURNT = 252  # a channel this bright may have been cut off
-_MOST_BURNT = 6  # patches; the rest still hold four greys and every hue
+_MOST_BURNT = 6  # With more patches burnt out, the rest would lack some grey or hue.
 # The CIEDE2000 that may be left on the worst patch, and on the third worst. Less refuses poor cameras, and more lets
 # a leaf or a shadow's edge pass. ``evaluate.py DATA cards`` shows both.
 _MOST_ERROR, _MOST_THIRD_ERROR = 15.0, 8.0
-_SPOT = STEPS // 7
+_SPOT = STEPS // 7  # The spot of true colour reaches this far from a patch's centre in the view.
 
 
 class NoCard(InvalidValue):

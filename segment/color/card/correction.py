@@ -30,7 +30,7 @@ TRUE_COLORS = np.reshape(
 # What a unit of each parameter costs, in CIEDE2000: the matrix, the curve, the flare and the saturation. More keeps the
 # map plain for colours that are not on the card, and follows the camera less. ``evaluate.py DATA cards`` shows both.
 _STIFFNESS = np.repeat([0.0, 1, 1, 5], [9, 2, 1, 6])
-_USUAL_ERROR = 6.0  # a patch with this error has half the say, so that a covered one stands out
+_USUAL_ERROR = 6.0  # A patch with this error has half the weight, so that a covered one stands out.
 _SLACK = 100.0  # levels beyond black and white, from which the fit can still find its way back
 _ROUNDS, _NUDGE = 25, 2e-3  # the most steps of the fit, and the finite difference for its slopes
 _DAMPINGS = 10.0 ** np.arange(-1, 5)  # each round tries them all, and keeps the best

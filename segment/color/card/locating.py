@@ -21,16 +21,16 @@ CENTRES = np.mgrid[:ROWS, :COLUMNS][::-1].reshape(2, -1).T.astype(np.float64)
 # The pixels of the copies that are searched in turn. Small cards show only in the larger ones, which take longer.
 _SEARCHED_PIXELS = 1e6, 4e6, 16e6
 _ENOUGH_ZOOM = 1.5  # enlarging further shows nothing new
-_LEAST_SIDE = 40  # of an image that can hold a card
-STEPS = 48  # samples from one patch's centre to the next
-_REACH = 32  # how many of them an edge may lie from where the patch's centre was thought to be
-_CORE = 10  # and how many each way are surely inside the patch
-_LEAST_CONTRAST = 0.12  # with the frame, as a share of the greatest: darker patches have no clear edge
-_LEAST_PATCHES = 10  # with four clear edges, on one grid
+_LEAST_SIDE = 40  # A narrower image cannot hold a card.
+STEPS = 48  # There are so many samples from one patch's centre to the next.
+_REACH = 32  # An edge is looked for within so many samples of a patch's supposed centre.
+_CORE = 10  # So many samples each way from the centre are surely inside the patch.
+_LEAST_CONTRAST = 0.12  # A patch with under this share of the best contrast with the frame has no clear edge.
+_LEAST_PATCHES = 10  # So many patches must have four clear edges, and lie on one grid.
 _OFF_GRID = 0.05  # in patches: a centre further off belongs to a patch that is partly covered
 # How far a card's body may reach beyond its outer patches' centres, in x and y. Small cards have print at both ends.
 _WIDEST_BORDER = 1.4, 0.8
-_LEAST_FRAME = 0.25  # of a line across the body has the frame's colour; the rest may be print
+_LEAST_FRAME = 0.25  # This share of a line across the body has the frame's colour. The rest may be print.
 
 
 class Photo(NamedTuple):
