@@ -65,7 +65,8 @@ def parsed_conditions(where: Any) -> list[Condition]:
             raise InvalidValue(
                 f'where takes one condition at a time, in quotes, as "circularity>0.6"; not {text!r}'
             )
-        conditions.append(Condition(found[1].strip(), found[2], found[3].strip().strip("'\"")))
+        column, value = found[1].strip(), found[3].strip().strip("'\"")
+        conditions.append(Condition(column, found[2], value.lower() if column == "color" else value))
     return conditions
 
 

@@ -167,10 +167,15 @@ def _of_ids(windows: Iterable[tuple[int, int, Ids]]) -> Areas:
         for rows in row_spans(values.shape):
             band = values[rows] if given is None else np.where(given[rows], values[rows], 0)
             band = np.nan_to_num(band, posinf=0, neginf=0) if band.dtype.kind == "f" else band
-            starts = encoded(band)[0]
+            with np.errstate(invalid="ignore"):  # Only the starts are used, so ids need not fit in 32 bits.
+                starts = encoded(band)[0]
             (y, x), numbers = np.divmod(starts, band.shape[1]), band.take(starts)
             if (numbers != np.rint(numbers)).any():
                 raise InvalidValue("the picture of zones has fractions; each zone needs a whole number")
+            if (largest := np.abs(numbers.astype(float)).max()) >= 2.0**63:
+                raise InvalidValue(
+                    f"the picture of zones has a value of size {largest:.3g}, which is no id; set no data to 0"
+                )
             spans = numbers, y + top + rows.start, x + left, x + left + np.diff(starts, append=band.size)
             found.append(np.array(spans, np.int64)[:, numbers != 0])
     numbers, *columns = np.hstack(found)

@@ -66,6 +66,12 @@ def test_every_column_can_be_tested(mask):
         assert len(result.objects(1, zones="1x2", where=f"{name}={column[0]}")), name
 
 
+def test_a_colour_may_be_written_in_capitals(mask):
+    result = labelled(mask)
+    color = result.objects(1).table["color"][0]
+    assert color != color.upper() and len(result.objects(1, where=f"color={color.upper()}")) == 3
+
+
 def test_the_reference_need_not_meet_the_conditions(mask):
     found = labelled(mask).objects(1, where="area<1", reference=1, reference_area="10cm2")
     assert found.table["area"].tolist() == pytest.approx([0.5]) and len(found.rejected) == 1

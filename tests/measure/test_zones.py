@@ -161,6 +161,7 @@ def test_grids_and_pictures_of_ids(tmp_path):
         ("61x2", "finer"),
         (np.zeros(MASK.shape), "0 everywhere"),
         (np.full(MASK.shape, 0.5), "fractions"),
+        (np.where(MASK, 1, np.finfo(np.float32).min), "no id"),
         (np.ones((3, 3)), "shape"),
         (None, "not None"),
     ],
