@@ -6,7 +6,7 @@ import numpy as np
 from segment.base.planes import CHUNK, Planes
 from segment.base.workers import Workers
 from segment.color.pixels import Pixels, centres, shown_planes
-from segment.cutout.borders import inside_clutter, inside_rim, is_all_round, is_tinted
+from segment.cutout.borders import inside_clutter, inside_rim, is_all_round
 from segment.cutout.filters import Flags, dilated, eroded
 from segment.cutout.matte import Matte
 from segment.cutout.trimap import Trimap, find_trimap
@@ -50,13 +50,10 @@ def _trimap_of(pixels: Pixels, bands: bool, workers: Workers, notices: list[str]
         return None
     rgb = shown_planes(cells.planes, pixels.shown_white) if bands else cells.planes
     lab = filled(Reduced(_full_range(rgb, counted), cells.coverage).in_space("lab"), counted)
-    sheet, whole = inside_rim(lab[0]), np.s_[:, :]
-    # A rim all round is that of a scan, or the backdrop of a tightly cropped card. Only colour tells them apart.
-    is_doubtful = sheet is not None and is_all_round(sheet, counted.shape)
-    is_card = sheet is not None and is_doubtful and is_tinted(lab, sheet)
-    for box in (*((whole, sheet) if is_card else (sheet, whole)), inside_clutter(lab[0])):
+    # The sheet comes first, because a rim all round it would pass for a backdrop.
+    for box in (sheet := inside_rim(lab[0]), np.s_[:, :], inside_clutter(lab[0])):
         if box and (trimap := find_trimap(lab, counted, box)):
-            if is_doubtful and box is sheet:
+            if box is sheet and is_all_round(box, counted.shape):  # A tightly cropped card looks the same.
                 notices.append(_SHEET_DROPPED)
             return trimap
     return None

@@ -13,7 +13,6 @@ MARGIN = 12  # This many cells are added on each side, which is more than an out
 # A deeper dark band is a backdrop of its own, with the sheet as its subject. It is a share of the shorter side.
 _DEEPEST_RIM = 0.08
 _DARKEST_PAPER = 50.0  # L*. A darker sheet is more likely a tightly cropped subject on black.
-_MOST_PAPER_CHROMA = 14.0  # More would drop pastel cards, and less would keep white paper in warm light.
 _RIM_CONTRAST, _STEP = 15.0, 3  # From a rim to the paper, L* rises by this much within so many cells.
 _LEAST_STRAIGHT = 0.4  # A skewed sheet shows its rim along only this share of a side.
 _WOBBLE = 2  # A rim's inner edge is blurred and bent by this many cells.
@@ -38,12 +37,6 @@ def inside_rim(lightness: Planes) -> Box | None:
 def is_all_round(sheet: Box, shape: tuple[int, ...]) -> bool:
     """Whether the rim lies on all four sides."""
     return all(span.start > 0 and span.stop < side for span, side in zip(sheet, shape, strict=True))
-
-
-def is_tinted(lab: Planes, sheet: Box) -> bool:
-    """Whether the sheet has more colour along its border than white paper has."""
-    tint = np.median(border_of(lab[1:, sheet[0], sheet[1]]), axis=1)
-    return bool(np.hypot(*tint) > _MOST_PAPER_CHROMA)
 
 
 def border_of(planes: Planes) -> Planes:

@@ -116,14 +116,11 @@ def test_the_dark_rim_of_a_scan_goes_with_the_paper(widths, skew):
 
 
 @pytest.mark.parametrize("margins", [(5, 50), (5, 5)])
-@pytest.mark.parametrize(
-    ("card", "backdrop"),
-    [((200, 40, 40), 255), ((200, 40, 40), 10), ((240, 228, 195), 10), ((170, 205, 235), 10)],
-)
-def test_a_tightly_cropped_card_is_the_subject_and_not_its_label(margins, card, backdrop):
+@pytest.mark.parametrize("backdrop", [255, 10])
+def test_a_tightly_cropped_card_is_the_subject_and_not_its_label(margins, backdrop):
     subject = np.zeros((SIDE, SIDE), bool)
     subject[margins[0] : -margins[0], margins[1] : -margins[1]] = True
-    image = np.where(subject[..., None], card, backdrop).astype(np.uint8)
+    image = np.where(subject[..., None], (200, 40, 40), backdrop).astype(np.uint8)
     image[120:220, 90:270] = 250, 220, 60
     found = kept(cv2.GaussianBlur(image, (0, 0), 0.6))
     assert found[subject].mean() > 0.97 and found[~subject].mean() < 0.05
