@@ -31,7 +31,8 @@ _PRIMARIES: dict[int, Chromaticities] = {
     22: (*_D65, 0.630, 0.340, 0.295, 0.605, 0.155, 0.077),
 }
 _WHITE_NITS = 203  # HDR reference white (ITU-R BT.2408)
-_HLG_PEAK_NITS, _HLG_GAMMA, _HLG_LUMINANCE = 1000, 1.2, np.array([0.2627, 0.6780, 0.0593], np.float32)
+_HLG_PEAK_NITS, _HLG_GAMMA = 1000, 1.2
+_HDR_BLOCK = 512  # The light of so many pixels fits in the fastest cache.
 _CURVE_ENTRIES = 4081  # 16 to each 8-bit level
 # Writers put tags this near to sRGB in PNG files that are plain sRGB, so they are read as sRGB.
 _USUAL_GAMMAS, _SAME_CHROMATICITY = (2.05, 2.35), 0.01
@@ -103,15 +104,15 @@ class Colorimetry(NamedTuple):
 
         A profile cannot express HLG, which scales each channel by the pixel's luminance, and is too slow for video.
         """
+        from segment_kernels.hdr import hdr_to_srgb
+
         to_light, to_srgb = _hdr_tables(self, samples.dtype)
-        light = to_light.take(
-            np.broadcast_to(samples.reshape(-1, samples.shape[2]).T, (3, samples[..., 0].size))
-        )
-        if self.curve == "HLG":
-            light *= (_HLG_LUMINANCE @ light) ** (_HLG_GAMMA - 1) * (_HLG_PEAK_NITS / _WHITE_NITS)
-        light = (matrix * np.float32(len(to_srgb) - 1)) @ np.minimum(light, 1, out=light)
-        light += 0.5
-        return np.asarray(to_srgb.take(light.astype(np.intp), mode="clip").T.reshape(*samples.shape[:2], 3))
+        levels = np.ascontiguousarray(np.broadcast_to(samples, (*samples.shape[:2], 3)), np.uint16)
+        gain, power = (_HLG_PEAK_NITS / _WHITE_NITS, _HLG_GAMMA - 1) if self.curve == "HLG" else (1.0, 0.0)
+        scratch = np.zeros((3, _HDR_BLOCK), np.float32), np.empty((3, _HDR_BLOCK), np.int32)
+        converted = np.empty_like(levels)
+        hdr_to_srgb(levels.ravel(), to_light, gain, power, matrix, to_srgb, *scratch, converted.ravel())
+        return converted.astype(samples.dtype, copy=False)
 
 
 @lru_cache(maxsize=4)
@@ -119,7 +120,7 @@ def _hdr_tables(colors: Colorimetry, dtype: np.dtype[Any]) -> tuple[NDArray[np.f
     """The light of each stored level, and the sRGB level of each of 65,536 steps of light."""
     levels = np.linspace(0, 1, (white := np.iinfo(dtype).max) + 1)
     encoded = np.interp(np.linspace(0, 1, 1 << 16), srgb_to_linear(levels), levels * white)
-    return colors.light(levels).astype(np.float32), np.rint(encoded).astype(dtype)
+    return colors.light(levels).astype(np.float32), np.rint(encoded).astype(np.uint16)
 
 
 ColorTags = bytes | Colorimetry

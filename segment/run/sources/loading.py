@@ -164,7 +164,7 @@ def _drop_backdrop(pixels: Pixels, bands: bool, workers: Workers, journal: Journ
     from segment.cutout.backdrop import subject_of  # needs OpenCV
 
     with journal.timed("backdrop"):
-        if (subject := subject_of(pixels, bands, workers)) is None:
+        if (subject := subject_of(pixels, bands, workers, journal.notices)) is None:
             journal.notices.append(
                 "drop_background found no plain backdrop round a subject, so the image is left whole"
             )
