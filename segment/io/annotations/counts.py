@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from segment.base.errors import InvalidValue
-from segment.io.annotations.label_pictures import listing
+from segment.base.wording import listing
 
 _FILE, _COUNT = re.compile(r"(file|image|photo)s?([ _]?name)?"), re.compile(r"(true[ _])?counts?")
 _NO_COUNT = frozenset(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from segment.base.contents import crs_member
 from segment.base.errors import InvalidValue
+from segment.base.wording import listing
 from segment.io.sidecars import sidecars_of
 
 # GDAL picks its driver by the content, and some of its formats name other files or addresses to fetch.
@@ -94,7 +95,7 @@ def _layer(layers: NDArray[Any], title: str) -> str:
         raise InvalidValue(f"{title} has no polygon; points and lines hold no pixels")
     if len(names) > 1:
         raise InvalidValue(
-            f"{title} has several layers of polygons ({', '.join(map(repr, names))}); "
+            f"{title} has several layers of polygons ({listing(map(repr, names))}); "
             "save the one you mean by itself, as ogr2ogr out.gpkg FILE LAYER does"
         )
     return str(names[0])

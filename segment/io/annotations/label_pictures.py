@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
+from segment.base.wording import listing
 from segment.io.annotations.ids import SAME_PAINT, Ids, as_bytes, read_ids
 from segment.io.annotations.label_map import LabelMap, label_map_for
 from segment.io.images import is_picture
@@ -21,7 +22,6 @@ WHITE = 255
 WHITES = (WHITE, 65535)
 _MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
 _SHORT_RUN = 2.5
-_MOST_LISTED = 12
 _LEAST_SOLID_SHARE = 1e-3
 _LEAST_BLEND_RUNS = 10  # With fewer, it could be a tiny object between two others.
 _LEAST_LINED = 0.5  # a fringe's runs for each border that skips an id, as few do after blending
@@ -72,11 +72,6 @@ def void_id(values: Iterable[Value]) -> int | None:
     return numbers[-1] if is_void else None
 
 
-def listing(items: Iterable[object]) -> str:
-    """For a message."""
-    words = list(map(str, items))
-    more = f" and {len(words) - _MOST_LISTED:,} more" if len(words) > _MOST_LISTED else ""
-    return ", ".join(words[:_MOST_LISTED]) + more
 
 
 def color_gap(first: Any, second: Any) -> Any:

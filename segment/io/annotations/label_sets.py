@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
+from segment.base.wording import listing
 from segment.io.annotations.label_keys import Key, color_key, keys_of
 from segment.io.annotations.label_map import LABEL_MAP, LabelMap
-from segment.io.annotations.label_pictures import NONE, WHITES, Value, listing
+from segment.io.annotations.label_pictures import NONE, WHITES, Value
 
 # The ground's share of the pixels that have the other values' colours. Full masks of real jobs stay under the
 # first, and strokes over the second; between them the user must say.

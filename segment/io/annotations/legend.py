@@ -11,9 +11,10 @@ from typing import NamedTuple
 from segment.base.class_names import checked_names
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.wording import listing
 from segment.io.annotations.label_keys import LEAST_GREY_STEP, Key, color_key, darkness
 from segment.io.annotations.label_map import LABEL_MAP
-from segment.io.annotations.label_pictures import GREY, NONE, WHITE, WHITES, Value, listing, void_id
+from segment.io.annotations.label_pictures import GREY, NONE, WHITE, WHITES, Value, void_id
 from segment.io.annotations.label_sets import Contents, LabelSet
 
 Keys = tuple[tuple[Key, ...], ...]  # those of each class
@@ -216,7 +217,7 @@ class _Reader:
         legend = self._legend(_singly(order))
         if order == list(range(len(order))):
             return legend
-        meanings = ", ".join(map("{} is {}".format, order, legend.names))
+        meanings = listing(map("{} is {}".format, order, legend.names), most=None)
         return legend._replace(notices=(*legend.notices, f"in the labels, {meanings}"))
 
     def _check_blends(self) -> None:

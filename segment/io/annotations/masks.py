@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.placement import NOWHERE, Placement
+from segment.base.wording import listing
 from segment.base.workers import ONE_THREAD
 from segment.color.painting import label_counts
 from segment.color.spaces import hex_color
@@ -159,9 +160,9 @@ def _some_values(image: NDArray[Any]) -> set[str]:
 
 def _leaves_nothing_out(named: set[str]) -> InvalidValue:
     listed = sorted(named, key=lambda text: (len(text), text))
-    values = ", ".join(listed[:_MOST_VALUES_NAMED]) + " and more" * (len(listed) > _MOST_VALUES_NAMED)
+    verb = "include" if len(listed) > _MOST_VALUES_NAMED else "are"  # The search for them stopped there.
     return InvalidValue(
-        f"the mask would leave nothing out: its values are {values}; "
+        f"the mask would leave nothing out: its values {verb} {listing(listed)}; "
         "make it 0, black or transparent where pixels should not count"
     )
 

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Any
 
 from segment.base.errors import InvalidValue
+from segment.base.wording import listing
 from segment.io.annotations.vectors import Feature, Vectors
 
 _USUAL = ("name", "id", "classification")  # the last is QuPath's
@@ -33,7 +34,7 @@ def zone_names(vectors: Vectors, chosen: str | None, notices: list[str]) -> list
 def _chosen_key(chosen: str, keys: list[str], title: str) -> str:
     matches = [key for key in keys if key == chosen] or [k for k in keys if k.lower() == str(chosen).lower()]
     if len(matches) != 1:
-        known = f"its properties are {_listed(keys)}" if keys else "it has none"
+        known = f"its properties are {listing(map(repr, keys), most=None)}" if keys else "it has none"
         raise InvalidValue(f"zone_name is {chosen!r}, but {title} has no such property; {known}")
     return matches[0]
 
@@ -54,7 +55,7 @@ def _found_key(vectors: Vectors, keys: list[str], notices: list[str]) -> str | N
         likely = [key for key in identifiers if any(_text(found.properties.get(key)) for found in features)]
     if len(likely) > 1:
         raise InvalidValue(
-            f"several properties could name the zones of {vectors.title} ({_listed(likely)}); "
+            f"several properties could name the zones of {vectors.title} ({listing(map(repr, likely))}); "
             "choose one with zone_name"
         )
     if likely and len({*telling, *identifiers}) > 1:
@@ -90,7 +91,3 @@ def _distinct(names: list[str]) -> list[str]:
             uses[name] += 1
         distinct.append(f"{name} ({uses[name]})" if uses[name] > 1 else name)
     return distinct
-
-
-def _listed(keys: list[str]) -> str:
-    return ", ".join(map(repr, keys))
