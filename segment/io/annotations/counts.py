@@ -10,12 +10,11 @@ from pathlib import Path, PurePosixPath
 
 from segment.base.errors import InvalidValue
 from segment.base.wording import listing
+from segment.io.spreadsheets import delimiter_of
 
 _FILE, _COUNT = re.compile(r"(file|image|photo)s?([ _]?name)?"), re.compile(r"(true[ _])?counts?")
-_NO_COUNT = frozenset(
-    {"", "-", "na", "n/a", "#n/a", "nan", "null", "tntc"}
-)  # the last: too numerous to count
-_TOTALS = frozenset({"total", "sum", "mean", "average"})
+_NO_COUNT = {"", "-", "na", "n/a", "#n/a", "nan", "null", "tntc"}  # TNTC is "too numerous to count".
+_TOTALS = {"total", "sum", "mean", "average"}
 # 1.234 and 12,000 may have thousands or decimals, so three digits after a mark are never taken for decimals.
 _WHOLE = re.compile(r"\+?(\d{1,9}|\d{1,3}(?:[ '\u2019]\d{3}){1,2})(?:[.,]0{1,2})?")
 _THOUSANDS = re.compile(r"\d{1,3}(,\d{3}){1,2}")
@@ -28,24 +27,24 @@ def read_counts(path: Path, images: Sequence[str]) -> tuple[dict[str, int], list
         for spelling in _spellings(image):
             by_spelling[spelling].append(image)
     counts: dict[str, int] = {}
-    strangers, exact = [], set(images)
+    unmatched, exact = [], set(images)
     for where, file, count in _rows(path):
         named = [file] if file in exact else _images_named(file, by_spelling)
         if len(named) > 1:
             raise InvalidValue(f"{where}: {file} could be {listing(named)}; give its folder and extension")
         if not named:
-            strangers.append(file)
+            unmatched.append(file)
         elif counts.setdefault(named[0], count) != count:
             raise InvalidValue(f"{where} gives {named[0]} a second count, {count} after {counts[named[0]]}")
     if not counts:
         raise InvalidValue(
-            f"{path} has no count for {listing(images)}; it has {listing(strangers) or 'no counts'}"
+            f"{path} has no count for {listing(images)}; it has {listing(unmatched) or 'no counts'}"
         )
-    uncounted = [image for image in images if image not in counts]
-    notices = [f"{path.name} has no count for {listing(uncounted)}; they are left out"] * bool(uncounted)
-    notices += [f"{path.name} names files that are not among the images: {listing(strangers)}"] * bool(
-        strangers
-    )
+    notices = []
+    if uncounted := [image for image in images if image not in counts]:
+        notices.append(f"{path.name} has no count for {listing(uncounted)}; they are left out")
+    if unmatched:
+        notices.append(f"{path.name} names files that are not among the images: {listing(unmatched)}")
     return counts, notices
 
 
@@ -74,15 +73,15 @@ def _rows(path: Path) -> Iterator[tuple[str, str, int]]:
     """Each row that has a count: where it is, its file and the count."""
     try:
         text = path.read_text(encoding="utf-8-sig")
-        for delimiter in ",;\t":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            for header in reader:  # A title may come first.
-                if columns := _columns(header, path):
-                    for row in reader:
-                        where = f"line {reader.line_num} of {path}"
-                        if found := _entry(row, header, columns, delimiter, where):
-                            yield where, *found
-                    return
+        delimiter = delimiter_of(text, lambda row: _columns(row, path))
+        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        for header in reader:  # A title may come first.
+            if columns := _columns(header, path):
+                for row in reader:
+                    where = f"line {reader.line_num} of {path}"
+                    if found := _entry(row, header, columns, delimiter, where):
+                        yield where, *found
+                return
     except OSError as error:
         raise InvalidValue(f"cannot read {path}: {error.strerror}") from error
     except (UnicodeDecodeError, csv.Error) as error:
