@@ -93,3 +93,11 @@ def test_a_compressed_mask_of_thin_lines_keeps_them(tmp_path):
     for left in range(0, 100, 14):
         cv2.line(mask, (left, 0), (left + 20, 89), 1, 2)
     assert (classes_of(save(tmp_path / "a.jpg", mask * 255, quality=90))[0] == mask).mean() > 0.99
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32])
+def test_colours_are_the_same_in_any_type(dtype):
+    # Ids are often packed as red + 256 * green, so that a channel holds only 0 and 1.
+    colors = np.array([(0, 0, 0), (7, 0, 0), (7, 1, 0)], dtype)
+    found = read_labels(colors[IDS], IDS.shape, "a.jpg", 10**9)
+    assert [value.color for value in found.values] == [0, 0x070000, 0x070100]

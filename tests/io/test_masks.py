@@ -119,3 +119,8 @@ def test_a_matte_that_stops_just_short_of_opaque_is_still_alpha(tmp_path):
     layer = np.dstack([RADIUS * 0] * 3 + [np.where(RADIUS < 120, matte, 254)]).astype(np.uint8)
     tifffile.imwrite(tmp_path / "a.tif", layer, photometric="rgb", extrasamples=["unassalpha"])
     assert (counted(tmp_path / "a.tif")[0] == (layer[..., 3] > 127)).all()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
+def test_alpha_of_0_and_1_masks_in_any_type(dtype):
+    assert (counted(np.dstack([np.ones((*INSIDE.shape, 3)), INSIDE]).astype(dtype))[0] == INSIDE).all()

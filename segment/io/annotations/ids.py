@@ -43,7 +43,7 @@ class Ids(NamedTuple):
         """(H, W): the numbers or palette indices, or each colour as 0xRRGGBB."""
         if not self.are_colors:
             return self.stored[..., 0]
-        red, green, blue = (as_bytes(self.stored[..., channel]).astype(np.int32) for channel in range(3))
+        red, green, blue = (plane.astype(np.int32) for plane in np.moveaxis(as_bytes(self.stored), 2, 0))
         return np.asarray(red << 16 | green << 8 | blue)
 
     @property
@@ -165,8 +165,10 @@ def as_bytes(values: NDArray[Any]) -> Bytes:
     """Colours or opacities of any depth as 0 to 255."""
     if values.dtype == np.uint8:
         return values
-    scale = np.float32(255 / full_scale(values) if values.dtype == np.uint16 or values.max() <= 1 else 1)
-    return np.asarray(np.rint(np.nan_to_num(values) * scale).clip(0, 255), np.uint8)
+    values = np.nan_to_num(values)
+    has_own_white = values.dtype == np.uint16 or (values.dtype.kind == "f" and values.max() <= 1)
+    scale = np.float32(255 / full_scale(values) if has_own_white else 1)
+    return np.asarray(np.rint(values * scale).clip(0, 255), np.uint8)
 
 
 def _unless_opaque(alpha: NDArray[Any]) -> NDArray[Any] | None:
