@@ -45,6 +45,13 @@ def _detached(tensor: Any) -> Any:
     return tensor.detach().float() if "bfloat16" in str(getattr(tensor, "dtype", "")) else tensor.detach()
 
 
+def unmasked(array: NDArray[Any]) -> NDArray[np.bool_] | None:
+    """(H, W): the pixels of a masked array that have all their channels. None for any other array."""
+    if not hasattr(array, "mask"):
+        return None
+    return np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2))
+
+
 def channel_order(channels: int, bgr: bool) -> list[int]:
     """Where an array keeps the channels that are counted from 0, red first."""
     return [2, 1, 0, 3][:channels] if bgr and channels in (3, 4) else list(range(channels))
@@ -65,8 +72,8 @@ def pixels_from_array(
     Pixels count where none of the (H, W) ``masks`` is 0; the values of the others play no part.
     """
     values, masks = _checked(np.asarray(array), most_bands if bands else 4), list(masks)
-    if hasattr(array, "mask"):
-        masks.append(np.asarray(~np.atleast_3d(np.ma.getmaskarray(array)).any(axis=2)))
+    if (has_data := unmasked(array)) is not None:
+        masks.append(has_data)
     alpha = None
     if not bands and values.shape[2] in (2, 4):
         values, alpha = values[..., :-1], values[..., -1]

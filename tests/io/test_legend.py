@@ -34,6 +34,7 @@ def indexed(ids, colors):
     ("source", "expected"),
     [
         (PARTLY, PARTLY),
+        (np.ma.array(IDS, mask=PARTLY == 255), PARTLY),
         (PARTLY.astype(np.int8), PARTLY),
         (np.where(PARTLY == 255, np.nan, PARTLY), PARTLY),
         (Image.fromarray(PARTLY.astype(np.uint16)), PARTLY),

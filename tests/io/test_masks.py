@@ -124,3 +124,13 @@ def test_a_matte_that_stops_just_short_of_opaque_is_still_alpha(tmp_path):
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])
 def test_alpha_of_0_and_1_masks_in_any_type(dtype):
     assert (counted(np.dstack([np.ones((*INSIDE.shape, 3)), INSIDE]).astype(dtype))[0] == INSIDE).all()
+
+
+@pytest.mark.parametrize("mask", [np.where(INSIDE, 1, -9999), np.ones(INSIDE.shape, bool)])
+def test_what_a_masked_array_hides_is_not_counted(mask):
+    assert (counted(np.ma.array(mask, mask=~INSIDE))[0] == INSIDE).all()
+
+
+def test_an_empty_mask_is_refused():
+    with pytest.raises(SegmentError, match=r"shape \(0, 0, 4\)"):
+        counted(np.zeros((0, 0, 4)))

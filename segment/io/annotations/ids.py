@@ -11,6 +11,7 @@ from PIL import Image, ImageSequence
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.color.opacity import full_scale
+from segment.io.arrays import as_array, unmasked
 from segment.io.images import is_picture, read_picture
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import NOT_STORED, OTHER_FRAMES, Picture
@@ -68,24 +69,23 @@ def read_ids(source: Any, max_pixels: int, classes_of: tuple[int, int] | None = 
     if is_picture(source):
         picture = read_picture(source, max_pixels=max_pixels, bands=True)
         return (_stacked(picture, source, max_pixels) if classes_of else None) or ids_of(picture)
-    try:
-        array = np.asarray(source)
-    except ValueError:
-        raise InvalidValue("the array's rows differ in length") from None
-    if classes_of and array.ndim == 3 and array.dtype.kind in "buif":
-        are_first = array.shape[:2] != classes_of and array.shape[1:] == classes_of
-        array = np.moveaxis(array, 0, 2) if are_first else array
-        if stacked := _from_channels(array, not are_first and array.shape[2] <= 4, None):
+    array = as_array(source)
+    are_first = array.ndim == 3 and array.shape[:2] != classes_of and array.shape[1:] == classes_of
+    array = np.moveaxis(array, 0, 2) if are_first else array
+    if array.dtype.kind in "buif" and array.ndim in (2, 3) and array.size:
+        values, has_data = np.atleast_3d(np.asarray(array)), unmasked(array)
+        channels = values.shape[2]
+        if classes_of and (stacked := _from_channels(values, not are_first and channels <= 4, has_data)):
             return stacked
-    if array.dtype.kind not in "buif" or array.ndim not in (2, 3) or np.atleast_3d(array).shape[2] > 4:
-        raise InvalidValue(
-            "expected a picture file, a PIL image, an (H, W) integer array or an RGB or RGBA array, "
-            f"not {array.dtype} values of shape {array.shape}"
-        )
-    array = np.atleast_3d(array.view(np.uint8) if array.dtype.kind == "b" else array)
-    if array.shape[2] in (2, 4):
-        return Ids(array[..., :-1], _unless_opaque(array[..., -1]))
-    return Ids(array)
+        values = values.view(np.uint8) if values.dtype.kind == "b" else values
+        if channels in (2, 4):
+            return Ids(values[..., :-1], _unless_opaque(values[..., -1]), has_data)
+        if channels in (1, 3):
+            return Ids(values, has_data=has_data)
+    raise InvalidValue(
+        "expected a picture file, a PIL image, an (H, W) integer array or an RGB or RGBA array, "
+        f"not {array.dtype} values of shape {array.shape}"
+    )
 
 
 def _stacked(picture: Picture, source: Any, max_pixels: int) -> Ids | None:
@@ -112,7 +112,7 @@ def _from_channels(
 ) -> Ids | None:
     """The ids, if each channel is a mask of one class."""
     channels = samples.shape[2]
-    if channels < 2 or not samples.size:
+    if channels < 2:
         return None
     top = samples.max()
     if may_be_colors and channels == 3 and top != 1:

@@ -195,7 +195,7 @@ def read_mask(
     check_mask_shape(ids.stored.shape[:2], shape)
     if is_picture(mask) or ids.stored.shape[2] > 1 or ids.alpha is not None:
         return MaskRule.of([ids], notices).apply(ids)
-    flags = ids.stored[..., 0]
+    flags = ids.stored[..., 0] if ids.has_data is None else np.where(ids.has_data, ids.stored[..., 0], 0)
     if flags.dtype.kind == "f" and ((flags > 0) & (flags < 1)).any():
         raise InvalidValue("the mask has values between 0 and 1; say where to cut it, as in mask > 0.5")
     flags = flags if flags.dtype == np.uint8 else np.greater(np.abs(flags), 0)
