@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, TypeGuard
@@ -21,8 +22,9 @@ from segment.base.workers import ONE_THREAD, Workers
 from segment.color.opacity import full_scale
 from segment.color.ranges import UNIT, find_levels
 from segment.io.arrays import pixels_from_array
-from segment.io.decoders import decode, decode_pil
+from segment.io.decoders import Decoded, decode, decode_pil
 from segment.io.formats import identify, unknown_format
+from segment.io.metadata import Info
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
@@ -140,7 +142,7 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     if format_name is None:
         raise unknown_format(file)
     if format_name != "TIFF":
-        samples, encoding = decode(file, format_name, max_pixels)
+        samples, encoding = _decode(file, format_name, max_pixels)
         if path and format_name in GDAL_DRIVERS and sidecars_of(path):
             return _with_georeference(samples, encoding, path, format_name)
         return samples, encoding, None
@@ -156,6 +158,23 @@ def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: boo
     return samples, raster.encoding, has_data
 
 
+def _decode(file: IO[bytes], format_name: str, max_pixels: int) -> Decoded:
+    """Only the decoder that is needed is imported."""
+    if format_name == "JPEG":
+        from segment.io.jpeg import decode_jpeg
+
+        return decode_jpeg(file, max_pixels)
+    if format_name == "PNG":
+        from segment.io.png import decode_png
+
+        return decode_png(file, max_pixels)
+    if format_name in ("AVIF", "HEIC"):
+        from segment.io.heif import decode_avif, decode_heic
+
+        return decode_avif(file, max_pixels) if format_name == "AVIF" else decode_heic(file, max_pixels)
+    return decode(file, format_name, max_pixels)
+
+
 def _with_georeference(samples: NDArray[Any], encoding: Encoding, path: Path, format_name: str) -> _Stored:
     from segment.io.georeference import Georeference
 
@@ -168,7 +187,7 @@ def _with_georeference(samples: NDArray[Any], encoding: Encoding, path: Path, fo
 
 def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _Stored:
     if not isinstance(image, ImageFile.ImageFile) or image.tell() != 0:
-        return *decode_pil(image, max_pixels), None
+        return *decode_pil(image, _dropped_by_pillow(image), max_pixels), None
     format_name = image.format or ""
     path = (
         Path(os.fsdecode(image.filename)) if image.filename and os.access(image.filename, os.R_OK) else None
@@ -182,8 +201,18 @@ def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _
             return _decode_file(image.fp, path, max_pixels, bands)
         finally:
             image.fp.seek(position)
-    samples, encoding = decode_pil(image, max_pixels)
+    samples, encoding = decode_pil(image, _dropped_by_pillow(image), max_pixels)
     has_tags = any(code in getattr(image, "tag_v2", ()) for code in (*GEOTIFF_TAGS, NODATA_TAG))
     if path and format_name in GDAL_DRIVERS and (has_tags or sidecars_of(path)):
         return _with_georeference(samples, encoding, path, format_name)
     return samples, encoding, None
+
+
+def _dropped_by_pillow(image: Image.Image) -> Info:
+    if image.format in ("PNG", "AVIF"):
+        from segment.io.heif import avif_info
+        from segment.io.png import png_info
+
+        with suppress(OSError, TypeError), Path(getattr(image, "filename", "")).open("rb") as file:
+            return png_info(file) if image.format == "PNG" else avif_info(file.read())
+    return {}

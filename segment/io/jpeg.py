@@ -1,13 +1,19 @@
-"""Decoding a JPEG's data while heeding libjpeg's warnings, which are the only sign of damage in it."""
+"""Decoding a JPEG while heeding libjpeg's warnings, which are the only sign of damage in it."""
 
+import io
 import re
-from typing import Any
+import struct
+from dataclasses import replace
+from typing import IO, Any
 
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
+from PIL import Image, JpegImagePlugin
 
 from segment.base.errors import SegmentError
+from segment.io.decoders import TRUNCATED, Decoded, copy_samples, describe, require_data
+from segment.io.refusals import check_size
 
 _FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC9, 0xCA)
 _INVENTED = re.compile(r"premature end|bad (Huffman|arithmetic) code|instead of RST", re.IGNORECASE)
@@ -20,7 +26,37 @@ _MAY_BE_DAMAGED = (
 )
 
 
-def size_offset(data: bytes) -> int | None:
+class _JpegFile(JpegImagePlugin.JpegImageFile):
+    def getexif(self) -> Image.Exif:
+        # Pillow parses EXIF on opening, for the resolution, and warns about any damage that it meets.
+        return Image.Exif()
+
+    def load_read(self, read_bytes: int) -> bytes:
+        assert self.fp is not None
+        return require_data(self.fp.read(read_bytes))
+
+
+def decode_jpeg(file: IO[bytes], max_pixels: int) -> Decoded:
+    data = header = file.read()
+    if at := _size_offset(data):
+        height, width = struct.unpack_from(">HH", data, at)
+        check_size(width, height, max_pixels)
+        # Pillow holds even a header to its process-wide limit. It only decodes those of four channels.
+        if width * height > (Image.MAX_IMAGE_PIXELS or max_pixels) and data[at + 4] != 4:
+            header = b"".join([data[:at], struct.pack(">HH", 1, 1), data[at + 4 :]])
+    image = _JpegFile(stream := io.BytesIO(header))
+    check_size(*image.size, max_pixels)
+    if image.mode == "CMYK":  # Pillow knows which writers invert it
+        return describe(image, copy_samples(image))
+    header_end = stream.tell()
+    if data.rfind(b"\xff\xd9", header_end) < 0:  # libjpeg would invent the missing rows
+        raise SegmentError(TRUNCATED)
+    samples, notices = _decode_data(data, header_end, image.mode == "RGB")
+    samples, encoding = describe(image, samples)
+    return samples, replace(encoding, notices=notices) if notices else encoding
+
+
+def _size_offset(data: bytes) -> int | None:
     """Where the height, the width and the number of channels are stored, if the headers lead there."""
     at = 2
     while at + 9 < len(data) and data[at] == 0xFF:
@@ -30,7 +66,7 @@ def size_offset(data: bytes) -> int | None:
     return None
 
 
-def decode_jpeg_data(data: bytes, start: int, is_color: bool) -> tuple[NDArray[Any], tuple[str, ...]]:
+def _decode_data(data: bytes, start: int, is_color: bool) -> tuple[NDArray[Any], tuple[str, ...]]:
     """(H, W, 1 or 3) samples, and notices. The headers end at ``start``."""
     try:
         return simplejpeg.decode_jpeg(data, "RGB" if is_color else "GRAY", strict=True), ()
