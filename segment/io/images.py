@@ -1,12 +1,12 @@
-"""Reading an image file, or a PIL image, into memory."""
+"""Reading an image file, or a PIL image, into memory; and opening a large TIFF to be streamed."""
 
 import io
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, TypeGuard
+from typing import IO, TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,9 @@ from segment.io.metadata import Info
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
 from segment.io.sidecars import GDAL_DRIVERS, GEOTIFF_TAGS, NODATA_TAG, sidecars_of
+
+if TYPE_CHECKING:
+    from segment.io.tiles import TiledImage
 
 PictureSource = str | os.PathLike[str] | Image.Image | Content
 _Stored = tuple[NDArray[Any], Encoding, NDArray[np.bool_] | None]  # and which pixels have data
@@ -127,6 +130,19 @@ def read_picture(
     with naming_failures(name):
         levels = find_levels(lambda: [whole], whole.values.shape, value_range, model_range)
         return interpreter.picture(samples, has_data, levels, workers)
+
+
+def open_tiled(path: str | os.PathLike[str], *, bands: bool = False, min_pixels: int) -> "TiledImage | None":
+    """Open a TIFF of at least `min_pixels` for streaming. None means that the file is for `read_picture`."""
+    with naming_failures(path), ExitStack() as cleanup:
+        file = cleanup.enter_context(Path(path).open("rb"))
+        if identify(file) != "TIFF":
+            return None
+        from segment.io.tiles import tiled_image
+
+        if image := tiled_image(Path(path), file, bands, min_pixels):
+            cleanup.pop_all()
+        return image
 
 
 def _name_in_messages(source: PictureSource) -> str | os.PathLike[str]:

@@ -44,7 +44,7 @@ def color_tags_in(info: Info, format_name: str | None) -> "ColorTags | None":
     profile: bytes | None = info.get("icc_profile")
     says_adobe_rgb = _ADOBE_RGB_INDEX.encode() in (info.get("exif") or b"")
     if not says_adobe_rgb and info.keys().isdisjoint(("codes", "nclx_profile", "gamma", "chromaticity")):
-        return profile
+        return profile  # Most files end here, and are spared the import.
     from segment.io.color_tags import ADOBE_RGB, Colorimetry
 
     if "codes" in info and (format_name == "PNG" or not profile):

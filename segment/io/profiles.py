@@ -17,11 +17,6 @@ from segment.io.color_tags import Colorimetry, ColorTags, profile_of
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
-CLIPPED = (
-    "some colours are brighter or more vivid than sRGB can hold and were clipped, which can make different ones "
-    'alike; space="bands" (--space bands) keeps them apart'
-)
-NOTICED_CLIPPING = 0.01  # the share of clipped pixels from which the user is told
 _MODES = {"GRAY": "L", "RGB": "RGB", "CMYK": "CMYK"}
 _SPACE_MODES = {"grey": "L", "rgb": "RGB", "cmyk": "CMYK"}
 # These colours tell whether a profile is sRGB: vendors' versions move them by a level at most, gamma 2.2 by several.

@@ -1,7 +1,7 @@
 """From a decoder's samples to a Picture. Every format, in memory or streamed, passes through here."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,22 @@ from segment.base.placement import NOWHERE, Placement
 from segment.base.workers import ONE_THREAD, Workers
 from segment.color.opacity import faintness, full_scale
 from segment.color.ranges import Levels, Part, has_own_white, to_unit
-from segment.io.color_tags import ColorTags
 from segment.io.orientation import TURNS, upright
-from segment.io.profiles import CLIPPED, NOTICED_CLIPPING, Conversion, conversion_from
+
+if TYPE_CHECKING:
+    from segment.io.color_tags import ColorTags
+    from segment.io.profiles import Conversion
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 Photometric = Literal["grey", "inverted grey", "palette", "rgb", "cmyk", "YCbCr", "LAB", "bands"]
 
 OTHER_FRAMES = "the file holds several frames or pages; only the first is used"
 NOT_STORED = "tiles or strips that the file does not store not counted"
+CLIPPED = (
+    "some colours are brighter or more vivid than sRGB can hold and were clipped, which can make different ones "
+    'alike; space="bands" (--space bands) keeps them apart'
+)
+NOTICED_CLIPPING = 0.01  # the share of clipped pixels from which the user is told
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,7 @@ class Encoding:
     bits: int | None = None  # Given when the samples may not fill their dtype.
     palette: NDArray[np.uint8] | None = None  # (entries, 3), or (entries, 4) with alpha
     transparent_color: int | tuple[int, ...] | None = None
-    profile: ColorTags | None = None
+    profile: "ColorTags | None" = None
     orientation: int = 1
     placement: Placement = NOWHERE
     applied: tuple[str, ...] = ()  # What the decoder has already done.
@@ -96,6 +103,8 @@ class Interpreter:
         if encoding.space in ("YCbCr", "LAB"):
             self.applied += (f"{encoding.space} converted to RGB",)
         if encoding.profile and encoding.space != "LAB":
+            from segment.io.profiles import conversion_from
+
             space = {"grey": "grey", "inverted grey": "grey", "cmyk": "cmyk"}.get(encoding.space, "rgb")
             try:
                 self._conversion = conversion_from(encoding.profile, space)

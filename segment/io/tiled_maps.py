@@ -8,14 +8,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import imagecodecs
 import numpy as np
+import tifffile
 from numpy.typing import NDArray
 
 from segment.base.errors import SegmentError
 from segment.base.placement import Placement
+from segment.io.placed_maps import placed_tiff
 from segment.io.refusals import naming_failures
 from segment.io.samples import Window
 from segment.io.sidecars import NODATA_TAG
+from segment.io.tiff import geotiff_tags
 from segment.io.tiles import TiledImage
 
 # Offsets in a classic TIFF end at 4 GiB, and noise grows slightly under compression.
@@ -24,8 +28,6 @@ _CLASSIC_TIFF_BYTES = 3_500_000_000
 
 def encode_tiles(array: NDArray[Any], like: TiledImage) -> list[bytes]:
     """Compress one window's (height, width) uint8 values, or the booleans of its mask band. Thread-safe."""
-    import imagecodecs
-
     rows, columns = like.tile_shape
     tiles = []
     for top, left in itertools.product(range(0, array.shape[0], rows), range(0, array.shape[1], columns)):
@@ -54,8 +56,6 @@ class TiledWriter:
         nodata: int | None = None,
         masked: bool = False,
     ) -> None:
-        import tifffile
-
         self._path = Path(path)
         self._tile_shape = like.tile_shape
         grid = [-(-side // tile) for side, tile in zip(like.shape, like.tile_shape, strict=True)]
@@ -104,8 +104,6 @@ class TiledWriter:
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *details: object) -> None:
-        import tifffile
-
         with naming_failures(self._path, "write"):
             self._file.close()
             if failure:
@@ -114,21 +112,14 @@ class TiledWriter:
                 raise SegmentError("some windows were never written")
             with tifffile.TiffFile(self._path, mode="r+") as tiff:
                 dtype = tifffile.DATATYPE.LONG8 if tiff.is_bigtiff else tifffile.DATATYPE.LONG
-                for page, offsets, lengths in zip(
-                    list(tiff.pages), self._offsets, self._lengths, strict=True
-                ):
-                    for name, values in (("TileOffsets", offsets), ("TileByteCounts", lengths)):
-                        page.aspage().tags[name].overwrite(values.ravel().tolist(), dtype=dtype)
+                for at, page in enumerate(list(tiff.pages)):
+                    for name, values in (("TileOffsets", self._offsets), ("TileByteCounts", self._lengths)):
+                        page.aspage().tags[name].overwrite(values[at].ravel().tolist(), dtype=dtype)
 
 
 def _placing_tags(placement: Placement) -> list[Any]:
     """The tags that GDAL gives to a map of one pixel in that place."""
     if not placement.is_georeferenced:
         return []
-    import tifffile
-
-    from segment.io.placed_maps import placed_tiff
-    from segment.io.tiff import geotiff_tags
-
     with tifffile.TiffFile(io.BytesIO(placed_tiff(np.zeros((1, 1), np.uint8), placement))) as tiff:
         return geotiff_tags(tiff.pages.first)

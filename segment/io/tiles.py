@@ -1,12 +1,10 @@
 """TIFFs too large for memory, read window by window."""
 
 import math
-import os
 from collections.abc import Callable
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import IO, Any, Self
 
 from numpy.typing import NDArray
 
@@ -15,13 +13,10 @@ from segment.base.limits import MAX_PIXELS
 from segment.base.rules import ValueRange
 from segment.color.opacity import faintness, is_faint
 from segment.color.ranges import Levels, Part, find_levels
-from segment.io.formats import identify
 from segment.io.orientation import TURNS
 from segment.io.refusals import naming_failures
 from segment.io.samples import Interpreter, Picture, Window
-
-if TYPE_CHECKING:
-    from segment.io.tiff import TiffRaster
+from segment.io.tiff import TiffRaster
 
 _WINDOW_PIXELS = 1 << 21  # Larger windows take more memory on each thread, and smaller ones more calls.
 # Windows follow the file's segments up to this size; beyond it, segments on a border are decoded twice.
@@ -35,7 +30,7 @@ _TILE_SIDE = 512
 class TiledImage:
     """An open TIFF. `windows` covers it in row-major order, on a grid of output tiles of `tile_shape`."""
 
-    def __init__(self, path: Path, file: IO[bytes], raster: "TiffRaster", bands: bool) -> None:
+    def __init__(self, path: Path, file: IO[bytes], raster: TiffRaster, bands: bool) -> None:
         self.path = path
         self.shape = height, width = raster.shape
         self._file = file
@@ -93,50 +88,35 @@ class TiledImage:
             self._raster.read(window)[0][..., self._raster.encoding.alpha] for window in self.windows
         )
 
-    def close(self) -> None:
-        self._file.close()
-
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.close()
+        self._file.close()
 
 
-def open_tiled(path: str | os.PathLike[str], *, bands: bool = False, min_pixels: int) -> TiledImage | None:
-    """Open a TIFF of at least `min_pixels` for streaming. None means: use `read_picture`.
-
-    That is also the answer for a TIFF that cannot be streamed but is within the default pixel limit.
-    """
-    with naming_failures(path), ExitStack() as cleanup:
-        file = cleanup.enter_context(Path(path).open("rb"))
-        if identify(file) != "TIFF":
-            return None
-        from segment.io.tiff import TiffRaster
-
-        raster = TiffRaster(file, Path(path), bands)
-        height, width = raster.shape
-        if height * width < max(min_pixels, 1):
-            return None
-        try:
-            raster.check_layout()
-        except SegmentError as error:
-            if height * width <= MAX_PIXELS:
-                raise
-            raise SegmentError(f"{error}, and it is over the limit of {MAX_PIXELS:,} pixels") from None
-        if obstacle := _obstacle_to_streaming(raster):
-            if height * width <= MAX_PIXELS:
-                return None
-            raise SegmentError(
-                f"{width:,} x {height:,} pixels is over the limit of {MAX_PIXELS:,} for reading into memory, "
-                f"and it cannot be streamed because {obstacle}; save it as an upright, tiled TIFF"
-            )
-        image = TiledImage(Path(path), file, raster, bands)
-        cleanup.pop_all()
-        return image
+def tiled_image(path: Path, file: IO[bytes], bands: bool, min_pixels: int) -> TiledImage | None:
+    """None if the TIFF is too small, or if it cannot be streamed but is within the default pixel limit."""
+    raster = TiffRaster(file, path, bands)
+    height, width = raster.shape
+    if height * width < max(min_pixels, 1):
+        return None
+    fits_memory = height * width <= MAX_PIXELS
+    try:
+        raster.check_layout()
+    except SegmentError as error:
+        if fits_memory:
+            raise
+        raise SegmentError(f"{error}, and it is over the limit of {MAX_PIXELS:,} pixels") from None
+    if (obstacle := _obstacle_to_streaming(raster)) and not fits_memory:
+        raise SegmentError(
+            f"{width:,} x {height:,} pixels is over the limit of {MAX_PIXELS:,} for reading into memory, "
+            f"and it cannot be streamed because {obstacle}; save it as an upright, tiled TIFF"
+        )
+    return None if obstacle else TiledImage(path, file, raster, bands)
 
 
-def _obstacle_to_streaming(raster: "TiffRaster") -> str | None:
+def _obstacle_to_streaming(raster: TiffRaster) -> str | None:
     if raster.orientation in TURNS:
         return f"it has orientation {raster.orientation}"
     rows, columns = raster.least_window
@@ -145,7 +125,7 @@ def _obstacle_to_streaming(raster: "TiffRaster") -> str | None:
     return None
 
 
-def _window_shape(raster: "TiffRaster") -> tuple[int, int]:
+def _window_shape(raster: TiffRaster) -> tuple[int, int]:
     width = raster.shape[1]
     segment_rows, segment_columns = raster.least_window
     column_step = math.lcm(segment_columns, _TILE_STEP)
@@ -167,7 +147,7 @@ def _round_up(value: int, step: int) -> int:
     return -(-value // step) * step
 
 
-def _resolution(raster: "TiffRaster") -> dict[str, Any]:
+def _resolution(raster: TiffRaster) -> dict[str, Any]:
     """The arguments to `tifffile.imwrite` that give a map the source's resolution."""
     resolution = (raster.page.tags.valueof("XResolution"), raster.page.tags.valueof("YResolution"))
     if all(isinstance(ratio, tuple) and len(ratio) == 2 and ratio[1] for ratio in resolution):

@@ -22,9 +22,8 @@ from rasterio.warp import transform_geom
 
 from scenes import BLUE, GREEN, RED, files_in, picture, save, stripes, table
 from segment import SegmentError, read_image, segment_files, segment_image
-from segment.io.images import read_picture
+from segment.io.images import open_tiled, read_picture
 from segment.io.orientation import upright
-from segment.io.tiles import open_tiled
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
 

@@ -321,8 +321,7 @@ def test_plain_files_import_little_and_leave_pillow_alone(tmp_path: Path) -> Non
 import sys
 from PIL import Image, ImageFile
 before = Image.MAX_IMAGE_PIXELS, ImageFile.LOAD_TRUNCATED_IMAGES
-from segment.io.images import read_image
-from segment.io.tiles import open_tiled
+from segment.io.images import open_tiled, read_image
 for path in sys.argv[1:]:
     assert open_tiled(path, min_pixels=1) is None
     read_image(path)
@@ -339,3 +338,12 @@ def test_a_large_tagged_image_converts_like_its_parts(tmp_path: Path) -> None:
     large = save(tmp_path / "large.png", np.tile(tile, (10, 10, 1)), icc_profile=DISPLAY_P3, compress_level=1)
     assert (read_image(small) != tile).any()
     assert (read_image(large) == np.tile(read_image(small), (10, 10, 1))).all()
+
+
+@pytest.mark.parametrize(("name", "other"), [("a.png", "Jpeg"), ("a.jpg", "Png")])
+def test_a_plain_run_imports_only_its_own_reader(tmp_path: Path, name: str, other: str) -> None:
+    code = "import sys, segment; segment.segment_files(sys.argv[1], sys.argv[2], k=2); print(*sys.modules)"
+    command = [sys.executable, "-c", code, save(tmp_path / name, RGB), tmp_path / "out"]
+    modules = set(subprocess.check_output(command, text=True).split())
+    unused = [f"segment.io.{module}" for module in ("annotations", "color_tags", "heif", "profiles", "tiles")]
+    assert "segment.io.images" in modules and not modules & {*unused, f"PIL.{other}ImagePlugin"}

@@ -13,9 +13,8 @@ from PIL import Image
 from scenes import BLUE, GREEN, RED, stripes, table
 from segment import SegmentError, read_image, segment_files
 from segment.io.annotations.ids import read_ids
-from segment.io.images import read_picture
+from segment.io.images import open_tiled, read_picture
 from segment.io.samples import OTHER_FRAMES
-from segment.io.tiles import open_tiled
 
 PHOTO = stripes([RED, GREEN, BLUE, RED], 16, 64, noise=2)
 YCBCR = np.asarray(Image.fromarray(PHOTO).convert("YCbCr"))

@@ -13,9 +13,9 @@ from PIL import Image
 
 from segment.base.errors import SegmentError
 from segment.io import tiled_maps, tiles
-from segment.io.images import read_picture
+from segment.io.images import open_tiled, read_picture
 from segment.io.tiled_maps import TiledWriter, encode_tiles
-from segment.io.tiles import TiledImage, open_tiled
+from segment.io.tiles import TiledImage
 
 pytestmark = pytest.mark.filterwarnings("error")
 

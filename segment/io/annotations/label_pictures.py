@@ -72,8 +72,6 @@ def void_id(values: Iterable[Value]) -> int | None:
     return numbers[-1] if is_void else None
 
 
-
-
 def color_gap(first: Any, second: Any) -> Any:
     """The largest difference in any channel between colours written as 0xRRGGBB."""
     return np.max([np.abs((first >> shift & 255) - (second >> shift & 255)) for shift in (0, 8, 16)], axis=0)
