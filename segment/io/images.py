@@ -112,7 +112,7 @@ def read_picture(
         raise SegmentError(
             f"expected a path, bytes, an open file or a PIL image, not {type(source).__name__}"
         )
-    name = _name_in_messages(source)
+    name = name_in_messages(source)
     with naming_failures(name):
         if isinstance(source, Image.Image):
             samples, encoding, has_data = _decode_callers_image(source, max_pixels, bands)
@@ -145,7 +145,7 @@ def open_tiled(path: str | os.PathLike[str], *, bands: bool = False, min_pixels:
         return image
 
 
-def _name_in_messages(source: PictureSource) -> str | os.PathLike[str]:
+def name_in_messages(source: PictureSource) -> str | os.PathLike[str]:
     if isinstance(source, Image.Image):
         return getattr(source, "filename", "") or "the PIL image"
     if isinstance(source, str | os.PathLike):

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from scenes import save
@@ -102,3 +103,11 @@ def test_colours_are_the_same_in_any_type(dtype):
     colors = np.array([(0, 0, 0), (7, 0, 0), (7, 1, 0)], dtype)
     found = read_labels(colors[IDS], IDS.shape, "a.jpg", 10**9)
     assert [value.color for value in found.values] == [0, 0x070000, 0x070100]
+
+
+def test_a_page_for_each_class_is_known_by_the_content(tmp_path):
+    path = tmp_path / "a.btf"
+    tifffile.imwrite(path, np.uint8([IDS == 1, IDS == 2]), photometric="minisblack")
+    for source in (path, path.read_bytes()):
+        found = read_labels(source, IDS.shape, "a.jpg", 10**9)
+        assert found.channels == 2 and (found.spread(np.arange(4)) == IDS.ravel()).all()

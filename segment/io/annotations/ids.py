@@ -1,6 +1,6 @@
 """Pictures whose values name things instead of showing them: masks, marks, labels and zones."""
 
-import os
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,11 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageSequence
 
+from segment.base.contents import bytes_of, is_content
 from segment.base.errors import InvalidValue
 from segment.base.planes import Bytes
 from segment.color.opacity import full_scale
 from segment.io.arrays import as_array, unmasked
-from segment.io.images import is_picture, read_picture
+from segment.io.formats import identify
+from segment.io.images import is_picture, name_in_messages, read_picture
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import NOT_STORED, OTHER_FRAMES, Picture
 
@@ -96,10 +98,12 @@ def _stacked(picture: Picture, source: Any, max_pixels: int) -> Ids | None:
         return _from_channels(
             samples, encoding.space == "rgb", picture.counted if encoding.alpha is None else None
         )
-    is_tiff = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".tif", ".tiff")
-    if not is_tiff or OTHER_FRAMES not in picture.notices or encoding.orientation != 1:
+    if OTHER_FRAMES not in picture.notices or encoding.orientation != 1 or isinstance(source, Image.Image):
         return None
-    with naming_failures(source), Image.open(source) as pages:
+    file = io.BytesIO(bytes_of(source) if is_content(source) else Path(source).read_bytes())
+    if identify(file) != "TIFF":
+        return None
+    with naming_failures(name_in_messages(source)), Image.open(file) as pages:
         count = getattr(pages, "n_frames", 1)
         check_size(pages.width, pages.height * count, max_pixels)
         masks = [np.array(page) for page in ImageSequence.Iterator(pages)]
