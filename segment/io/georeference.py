@@ -1,6 +1,7 @@
 """A local raster's georeferencing, no-data and band roles, as GDAL reads them. Imports rasterio."""
 
 import logging
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -19,7 +20,7 @@ from segment.io.formats import identify
 from segment.io.orientation import TURNS, upright
 from segment.io.refusals import ignoring
 from segment.io.samples import Window
-from segment.io.sidecars import GDAL_DRIVERS
+from segment.io.sidecars import GDAL_DRIVERS, sidecars_of
 
 _OPTIONS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "TRUE",  # listing the folder for each of its files takes quadratic time
@@ -45,10 +46,8 @@ class Georeference:
     """A file, or the bytes of one, as GDAL sees it. Bands count from 0."""
 
     def __init__(self, source: Path | bytes, format_name: str, orientation: int) -> None:
-        self._source = source.absolute() if isinstance(source, Path) else source
+        self._source = _checked_source(source.absolute()) if isinstance(source, Path) else source
         self._driver = GDAL_DRIVERS[format_name]
-        if isinstance(source, Path):
-            _check_sidecars(source)
         with self._open() as dataset:
             if "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS"):
                 raise SegmentError(
@@ -109,13 +108,21 @@ class Georeference:
             yield stack.enter_context(gdal_dataset(opened, driver=self._driver, **options))
 
 
-def _check_sidecars(path: Path) -> None:
-    """GDAL opens mask and overview sidecars with any driver, and a VRT could name any file or URL."""
+def _checked_source(path: Path) -> Path | bytes:
+    """The path, or the file's bytes if the path is not valid UTF-8, which GDAL cannot open."""
+    if re.search("[\ud800-\udfff]", str(path)):
+        if sidecars_of(path):
+            raise SegmentError(
+                "its path is not valid UTF-8, so GDAL cannot read its sidecars; rename them all"
+            )
+        return path.read_bytes()
+    # GDAL opens mask and overview sidecars with any driver, and a VRT could name any file or URL.
     for ending in (".msk", ".MSK", ".ovr", ".OVR"):
         if (sidecar := path.with_name(path.name + ending)).exists():
             with sidecar.open("rb") as file:
                 if identify(file) != "TIFF":
                     raise SegmentError(f"{sidecar.name} beside it is not a TIFF; mend it, or move it away")
+    return path
 
 
 def _ranges(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:

@@ -2,12 +2,10 @@
 
 import logging
 import os
-import re
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from segment.base.errors import InvalidValue, SegmentError
 
@@ -55,8 +53,3 @@ def check_size(width: int, height: int, max_pixels: int) -> None:
             f"{width:,} x {height:,} pixels is over the limit of {max_pixels:,}; "
             "if the size is real, raise max_pixels (--max-pixels)"
         )
-
-
-def is_utf8(path: Path) -> bool:
-    """Whether the path is valid UTF-8. GDAL cannot open any other."""
-    return not re.search("[\ud800-\udfff]", str(path.absolute()))

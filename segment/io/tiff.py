@@ -21,7 +21,6 @@ from segment.base.placement import NOWHERE
 from segment.io import tiff_encoding
 from segment.io.microscopy import choose_pages, pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
-from segment.io.refusals import is_utf8
 from segment.io.samples import NOT_STORED, OTHER_FRAMES, Encoding, Window
 from segment.io.sidecars import GEOTIFF_TAGS, NODATA_TAG, sidecars_of
 
@@ -92,7 +91,7 @@ class TiffRaster:
 
         is_whole = pages.channels == 1 and page.offset == self._tiff.pages.first.offset
         if is_whole and page.compression in tiff_encoding.GDAL_CODECS:
-            source = path if path and is_utf8(path) else self._read(0, self._tiff.filehandle.size)
+            source = path or self._read(0, self._tiff.filehandle.size)
             self._gdal = gdal = Georeference(source, "TIFF", self.orientation)
             if is_needed or (gdal.has_no_data_value and tiff_encoding.gdal_keeps_samples(page)):
                 self._gdal_decoder, self.dtype = gdal, gdal.dtype

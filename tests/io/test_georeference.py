@@ -284,6 +284,15 @@ def test_a_name_that_gdal_cannot_spell():
     assert_array_equal(read_picture(path).counted, INSIDE)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="names are Unicode elsewhere")
+@pytest.mark.parametrize("suffix", [".tif", ".png"])
+def test_sidecars_that_gdal_cannot_spell_are_not_passed_over(suffix):
+    path = Path(save(f"a{suffix}", PHOTO)).rename(os.fsdecode(b"caf\xe9") + suffix)
+    path.with_suffix(".wld").write_text("2\n0\n0\n-2\n100\n100\n")
+    with pytest.raises(SegmentError, match="path is not valid UTF-8"):
+        read_picture(path)
+
+
 def test_plain_files_do_not_import_rasterio():
     names = [str(save(name, PHOTO)) for name in ("a.jpg", "a.png", "a.tif")]
     code = f"import segment, sys; segment.segment_files({names}, k=2); assert 'rasterio' not in sys.modules"
