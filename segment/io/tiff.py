@@ -19,10 +19,11 @@ from tifffile import COMPRESSION
 from segment.base.errors import SegmentError
 from segment.base.placement import NOWHERE
 from segment.io import tiff_encoding
-from segment.io.microscopy import choose_pages, pixel_metres
+from segment.io.microscopy import pixel_metres
 from segment.io.orientation import ORIENTATION_TAG
 from segment.io.samples import NOT_STORED, OTHER_FRAMES, Encoding, Window
 from segment.io.sidecars import GEOTIFF_TAGS, NODATA_TAG, sidecars_of
+from segment.io.tiff_pages import choose_pages
 
 if TYPE_CHECKING:
     from segment.io.georeference import Georeference
