@@ -10,13 +10,8 @@ from segment.base.errors import SegmentError
 
 PARTIAL_SUFFIX = ".segment-partial"
 _IN_USE = (5, 32)  # Windows's codes for "access denied" and "sharing violation"
-_PAUSES = (
-    0.01,
-    0.05,
-    0.15,
-    0.3,
-    0,
-)  # seconds: they outlast a brief reader, and delay the error for a lasting one
+# Seconds after each try. Longer ones would outlast more brief readers, and delay the error for a lasting one.
+_PAUSES = (0.01, 0.05, 0.15, 0.3, 0)
 
 
 @contextmanager

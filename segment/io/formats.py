@@ -3,9 +3,7 @@
 import re
 from typing import IO
 
-from segment.base.errors import SegmentError
-
-_SIGNATURES = {
+SIGNATURES = {
     "JPEG": rb"\xff\xd8\xff",
     "PNG": rb"\x89PNG\r\n\x1a\n",
     "TIFF": rb"II[*+]\x00|MM\x00[*+]",
@@ -26,11 +24,4 @@ def identify(file: IO[bytes]) -> str | None:
     file.seek(0)
     start = file.read(_SIGNATURE_BYTES)
     file.seek(0)
-    return next((name for name, pattern in _SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), None)
-
-
-def unknown_format(file: IO[bytes]) -> SegmentError:
-    """The refusal for a file that `identify` cannot name."""
-    if not file.read(1):
-        return SegmentError("the file is empty")
-    return SegmentError(f"it is not an image in a supported format ({', '.join(_SIGNATURES)})")
+    return next((name for name, pattern in SIGNATURES.items() if re.match(pattern, start, re.DOTALL)), None)

@@ -23,7 +23,7 @@ from segment.color.opacity import full_scale
 from segment.color.ranges import UNIT, find_levels
 from segment.io.arrays import pixels_from_array
 from segment.io.decoders import Decoded, decode, decode_pil
-from segment.io.formats import identify, unknown_format
+from segment.io.formats import SIGNATURES, identify
 from segment.io.metadata import Info
 from segment.io.refusals import check_size, naming_failures
 from segment.io.samples import Encoding, Interpreter, Picture
@@ -154,9 +154,9 @@ def name_in_messages(source: PictureSource) -> str | os.PathLike[str]:
 
 
 def _decode_file(file: IO[bytes], path: Path | None, max_pixels: int, bands: bool) -> _Stored:
-    format_name = identify(file)
-    if format_name is None:
-        raise unknown_format(file)
+    if (format_name := identify(file)) is None:
+        unknown = f"it is not an image in a supported format ({', '.join(SIGNATURES)})"
+        raise SegmentError(unknown if file.read(1) else "the file is empty")
     if format_name != "TIFF":
         samples, encoding = _decode(file, format_name, max_pixels)
         if path and format_name in GDAL_DRIVERS and sidecars_of(path):
@@ -205,9 +205,8 @@ def _decode_callers_image(image: Image.Image, max_pixels: int, bands: bool) -> _
     if not isinstance(image, ImageFile.ImageFile) or image.tell() != 0:
         return *decode_pil(image, _dropped_by_pillow(image), max_pixels), None
     format_name = image.format or ""
-    path = (
-        Path(os.fsdecode(image.filename)) if image.filename and os.access(image.filename, os.R_OK) else None
-    )
+    is_on_disk = image.filename and os.access(image.filename, os.R_OK)
+    path = Path(os.fsdecode(image.filename)) if is_on_disk else None
     # Loading through Pillow loses 16-bit colour and scrambles some turned TIFFs, so while the image is
     # still only a header, its file is read instead.
     is_unloaded = image.tile or getattr(image, "_im", True) is None  # Pillow 13 gives an AVIF no tiles

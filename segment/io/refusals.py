@@ -1,4 +1,4 @@
-"""How reading fails: with one exception that names the file, and nothing on standard error."""
+"""Turning a failure to read into one exception that names the file, with nothing on standard error."""
 
 import logging
 import os

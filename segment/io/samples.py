@@ -105,7 +105,7 @@ class Interpreter:
         if encoding.profile and encoding.space != "LAB":
             from segment.io.profiles import conversion_from
 
-            space = {"grey": "grey", "inverted grey": "grey", "cmyk": "cmyk"}.get(encoding.space, "rgb")
+            space = {"grey": "GRAY", "inverted grey": "GRAY", "cmyk": "CMYK"}.get(encoding.space, "RGB")
             try:
                 self._conversion = conversion_from(encoding.profile, space)
             except ValueError:
@@ -196,9 +196,8 @@ class Interpreter:
             colors = self._conversion.to_srgb(colors, workers)
         elif encoding.space == "cmyk":
             uninked = full_scale(colors) - colors
-            colors = _as_dtype(
-                uninked[..., :3] * (uninked[..., 3:] / np.float32(full_scale(colors))), colors.dtype
-            )
+            lightness = uninked[..., 3:] / np.float32(full_scale(colors))
+            colors = _as_dtype(uninked[..., :3] * lightness, colors.dtype)
         elif untouched and encoding.alpha == encoding.channels:
             return samples[..., : encoding.channels + 1], clipped
         return colors if alpha is None else np.dstack([colors, alpha]), clipped

@@ -1,4 +1,4 @@
-"""Telling a lone picture or video that we wrote from one that has been edited since, with no record beside it.
+"""Telling whether a file of ``-o FILE``, which has no record beside it, has been edited since we wrote it.
 
 Editors keep comments and palettes, so a seal is a comment that holds a check of the rest of the file.
 """
@@ -9,7 +9,6 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from PIL import PngImagePlugin
 
 from segment.io.encoding import palette_png
 
@@ -54,5 +53,7 @@ def is_untouched_picture(path: Path, palette_end: bytes) -> bool:
     palette = data[_PNG_HEADER:].partition(b"PLTE")[2][: 3 * 256]
     if not (data.startswith(_PNG) and palette.endswith(palette_end)):
         return False
-    labels = np.asarray(PngImagePlugin.PngImageFile(io.BytesIO(data)))
+    from PIL.PngImagePlugin import PngImageFile
+
+    labels = np.asarray(PngImageFile(io.BytesIO(data)))
     return palette_png(labels, np.frombuffer(palette, np.uint8)) == data

@@ -7,7 +7,7 @@ from pathlib import Path
 GDAL_DRIVERS = {"TIFF": "GTiff", "JPEG": "JPEG", "PNG": "PNG", "BMP": "BMP", "GIF": "GIF", "WebP": "WEBP"}
 # Pixel scale, tie points, transformation, the three GeoKey tags, and rational polynomial coefficients.
 GEOTIFF_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
-NODATA_TAG = 42113
+NODATA_TAG = 42113  # GDAL's own
 
 
 def sidecars_of(path: str | os.PathLike[str]) -> list[str]:

@@ -109,13 +109,12 @@ class TiffRaster:
     @cached_property
     def _arrangement(self) -> tuple[Encoding, list[int] | None]:
         """The encoding, and the order to put the samples in if they are stored in another."""
-        bands = self._bands
-        page, gdal, count = self.page, self._gdal, self._planes * self._plane_samples
+        page, gdal, bands = self.page, self._gdal, self._bands
+        count = self._planes * self._plane_samples
         space, channels = tiff_encoding.decoded_space(page, bool(self._gdal_decoder), self._first_bytes)
         alpha, premultiplied = tiff_encoding.declared_alpha(page)
-        roles = (
-            gdal.roles if gdal and len(gdal.roles) == count and tiff_encoding.gdal_keeps_samples(page) else []
-        )
+        roles = gdal.roles if gdal and tiff_encoding.gdal_keeps_samples(page) else []
+        roles = roles if len(roles) == count else []
         if "alpha" in roles[1:]:
             alpha = roles.index("alpha", 1)
         colors = [at for at in range(count) if at != alpha]
@@ -149,19 +148,16 @@ class TiffRaster:
         spans = []
         for side, least in zip(self.shape, self.least_window, strict=True):
             patch = max(least, _PATCH_SIDE)
-            starts = (
-                np.unique(np.linspace(0, (side - 1) // patch, _PATCHES_A_SIDE).round().astype(int)) * patch
-            )
-            spans.append([(start, min(patch, side - start)) for start in starts.tolist()])
+            places = np.unique(np.linspace(0, (side - 1) // patch, _PATCHES_A_SIDE).round().astype(int))
+            spans.append([(start, min(patch, side - start)) for start in (places * patch).tolist()])
         windows = [(top, left, height, width) for (top, height), (left, width) in itertools.product(*spans)]
         fourth = np.concatenate([self._stored(window)[0][::2, ::2, 3].flatten() for window in windows])
         # In a file without GDAL's tags, a band that has any zeros is trusted to be alpha.
         return not tiff_encoding.looks_like_alpha(fourth) and bool(self._gdal or fourth.all())
 
     def _first_bytes(self) -> bytes:
-        return self._read(
-            next(itertools.compress(self._pages.offsets, self._pages.lengths), 0), _HEADER_BYTES
-        )
+        first_stored = next(itertools.compress(self._pages.offsets, self._pages.lengths), 0)
+        return self._read(first_stored, _HEADER_BYTES)
 
     def check_layout(self) -> None:
         """Refuse, without decoding, a file that cannot hold what its header claims."""
@@ -215,11 +211,8 @@ class TiffRaster:
         except OSError as error:  # GDAL's own words are in the cause.
             if not (block := re.search(r"X offset (\d+), Y offset (\d+): (.*)", str(error.__cause__))):
                 raise
-            name = (
-                self._name(int(block[2]) * self._grid()[1] + int(block[1]))
-                if self._gdal_decoder
-                else "its mask"
-            )
+            index = int(block[2]) * self._grid()[1] + int(block[1])
+            name = self._name(index) if self._gdal_decoder else "its mask"
             raise SegmentError(f"{name} cannot be decoded ({block[3]})") from error
 
     def _samples(self, window: Window) -> NDArray[Any]:

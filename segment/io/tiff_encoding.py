@@ -36,8 +36,11 @@ GDAL_CODECS = _BYTE_CODECS + [
 _NEARLY_OPAQUE = 0.98  # matting and resampling leave 253 or 254 of 255
 _CODESTREAM = b"\xff\x4f\xff\x51"  # JPEG 2000 without the boxes that would name its colours
 _SUBSAMPLING_OFFSET = 46  # in a codestream, the byte that holds the second component's horizontal step
-_FULL_RANGE = (0, 255, 128, 255, 128, 255)
-_BT_601 = (0.299, 0.587, 0.114)
+# Full range, with the matrix of BT.601. Pillow converts no other.
+_USUAL_YCBCR = {
+    "ReferenceBlackWhite": (0, 255, 128, 255, 128, 255),
+    "YCbCrCoefficients": (0.299, 0.587, 0.114),
+}
 
 
 def code_name(code: Any) -> str:
@@ -87,9 +90,7 @@ def decoded_space(page: TiffPage, by_gdal: bool, first_bytes: Callable[[], bytes
         return space, channels
     if by_gdal or (page.compression in _JPEG and page.planarconfig == 1 and not page.extrasamples):
         return "rgb", channels
-    is_usual = _tag_is(page, "ReferenceBlackWhite", _FULL_RANGE) and _tag_is(
-        page, "YCbCrCoefficients", _BT_601
-    )
+    is_usual = all(_tag_is(page, tag, ratios) for tag, ratios in _USUAL_YCBCR.items())
     if page.compression not in _JPEG or page.planarconfig == 1 or not is_usual:
         raise _unsupported(f"this kind of YCbCr with {code_name(page.compression)} compression")
     return space, channels

@@ -24,7 +24,7 @@ _ALIGNED_WINDOW_PIXELS = 1 << 24
 # A compressed segment is decoded whole, on every thread at once.
 _SEGMENT_PIXELS = 1 << 25
 _TILE_STEP = 16  # TIFF requires tile sides to be multiples of this.
-_TILE_SIDE = 512
+_TILE_SIDE = 512  # of the maps. Larger tiles compress better, and smaller ones are quicker to view.
 
 
 class TiledImage:

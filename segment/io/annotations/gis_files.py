@@ -58,14 +58,9 @@ def read_gis_file(path: Path, notices: list[str]) -> dict[str, Any]:
         }
         for row, geometry in enumerate(geometries)
     ]
-    is_declared = (
-        meta["crs"] and '["undefined' not in meta["crs"].lower()
-    )  # a GeoPackage must name some system
-    return {
-        "type": "FeatureCollection",
-        "features": features,
-        **crs_member(meta["crs"] if is_declared else None),
-    }
+    # A GeoPackage must name some system, so one that has none names "undefined".
+    crs = meta["crs"] if meta["crs"] and '["undefined' not in meta["crs"].lower() else None
+    return {"type": "FeatureCollection", "features": features, **crs_member(crs)}
 
 
 def _check_shapefile(path: Path, header: bytes) -> None:

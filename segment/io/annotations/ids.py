@@ -1,4 +1,4 @@
-"""Pictures whose values name things instead of showing them: masks, marks, labels and zones."""
+"""Pictures whose values are ids, and get no colour management: masks, marks, labels and zones."""
 
 import io
 from pathlib import Path

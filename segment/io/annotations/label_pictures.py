@@ -16,17 +16,21 @@ from segment.io.images import is_picture
 
 Numbers = NDArray[np.int64]
 
-NONE = -1
-GREY = 0x010101
+NONE = -1  # no number, no colour, or not labelled
+GREY = 0x010101  # A level times this is that grey as 0xRRGGBB.
 WHITE = 255
 WHITES = (WHITE, 65535)
-_MOST_HARD_VALUES = 8  # any more, in runs this short, are blends along edges
-_SHORT_RUN = 2.5
-_LEAST_SOLID_SHARE = 1e-3
-_LEAST_BLEND_RUNS = 10  # With fewer, it could be a tiny object between two others.
-_LEAST_LINED = 0.5  # a fringe's runs for each border that skips an id, as few do after blending
+# A picture has soft edges if it has more values than this, and most of them lie in runs shorter than that on average.
+_MOST_HARD_VALUES, _SHORT_RUN = 8, 2.5
+_LEAST_SOLID_SHARE = 1e-3  # of a soft picture's pixels. Less would keep smaller classes, and more noise too.
 _LONG_RUN = 12  # longer than JPEG's blocks, so that no ringing passes for an id
-_STEP_RUN, _LEAST_STEPS = 4, 0.6  # Of a blend's runs, that share are short steps from a lower id to a higher.
+# Resizing leaves *steps*: runs of up to _STEP_RUN pixels between a lower id and a higher one.
+_STEP_RUN = 4
+_LEAST_STEPS = 0.6  # the share of a value's runs that must be steps for it to be a blend
+_LEAST_BLEND_RUNS = 10  # With fewer steps, the value could be a tiny object between two others.
+_LEAST_LINED = (
+    0.5  # A fringe has this many steps for each border that skips an id; blending leaves few such borders.
+)
 
 
 class Value(NamedTuple):
@@ -50,7 +54,7 @@ class LabelPicture(NamedTuple):
     lengths: Numbers
     shape: tuple[int, int]
     blends: frozenset[Value] = frozenset()  # the values that seem to come of resizing
-    fringes: frozenset[Value] = frozenset()  # those that fill areas, but seem to come of it elsewhere
+    fringes: frozenset[Value] = frozenset()  # real classes whose value resizing also left along borders
     channels: int = 0  # if it had one for each class
     label_map: LabelMap = ()
 
@@ -94,13 +98,13 @@ def read_labels(source: Any, shape: tuple[int, int], image: str, max_pixels: int
         raise InvalidValue(f"cannot use {which} of {image}: {error}") from error
 
 
-def _from_ids(ids: Ids, may_have_suffered: bool) -> LabelPicture:
+def _from_ids(ids: Ids, may_be_lossy: bool) -> LabelPicture:
     are_colors = ids.are_colors
     is_paint = are_colors and ids.alpha is not None
     held, lengths = _painted_runs(ids) if is_paint else _runs(ids.values, ids.given)
     distinct, codes = np.unique(held, return_inverse=True)
     is_soft = False
-    if ids.palette is None and (are_colors or (may_have_suffered and ids.stored.dtype == np.uint8)):
+    if ids.palette is None and (are_colors or (may_be_lossy and ids.stored.dtype == np.uint8)):
         areas = np.bincount(codes, lengths)
         is_blend = areas < _SHORT_RUN * np.bincount(codes)
         if is_soft := len(distinct) > _MOST_HARD_VALUES and is_blend.mean() > 0.5:

@@ -20,7 +20,7 @@ _CLASS_COVER, _UNLABELLED_COVER = 0.5, 0.6
 _LEAST_COVER = 0.2  # of each value alone, or the ground may be a class that shares its colour with one other
 _MOST_FOREIGN = 0.5  # of an unlabelled ground, the share that may have colours which no class has
 _RARE = 0.1  # A class lacks a colour that is this much rarer in it than in the ground.
-# Colour tells values apart from 0, if theirs are the same, to 1. Sampling alone gives up to 0.15.
+# Bounds on `_told_apart`, which is 0 for values of the same colours and 1 for distinct ones. Sampling gives up to 0.15.
 _SAME_MIX, _OWN_COLORS, _TOLD_APART = 0.2, 0.3, 0.5
 SINGLE_PATCHES = 0.7  # the least share of objects that are in one piece; others may cut some in two
 

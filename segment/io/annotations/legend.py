@@ -20,7 +20,7 @@ from segment.io.annotations.label_sets import Contents, LabelSet
 Keys = tuple[tuple[Key, ...], ...]  # those of each class
 
 _NOT_LABELLED = frozenset({254, *WHITES})  # 254 is "unsure" in our own label maps
-_PRIMARIES = {"#ff0000", "#00ff00", "#0000ff"}
+_PURE_RGB = {"#ff0000", "#00ff00", "#0000ff"}
 # Fewer single patches than this may well be classes that differ only in texture.
 _LEAST_OBJECTS = 5
 
@@ -173,9 +173,8 @@ class _Reader:
         if not known or not labels.found <= known | left_out:
             return None
         # A mask of 0 and 255, or one whose ids count from 0 where training's did not, may be meant otherwise.
-        if self.unlabelled is None and (
-            doubtful := labels.found & left_out & {labels.ground, *labels.in_masks}
-        ):
+        doubtful = labels.found & left_out & {labels.ground, *labels.in_masks}
+        if self.unlabelled is None and doubtful:
             self.notices.append(
                 f"{listing(sorted(doubtful))} means not labelled, as in training; "
                 "if it is a class here, set unlabelled to a value that the labels lack, such as -1"
@@ -206,7 +205,7 @@ class _Reader:
         labels = self.labels
         self._check_blends()
         are_exact = all(value.is_exact for value in labels.keys)  # A layer of paint has no class channels.
-        if self.names and labels.found == _PRIMARIES and are_exact and not self.is_scoring:
+        if self.names and labels.found == _PURE_RGB and are_exact and not self.is_scoring:
             raise InvalidValue(
                 "the labels are pure red, green and blue, so the names could go by channel or from dark to light; "
                 f"list the colours in a {LABEL_MAP} beside them, or give channels of 0 and 1"

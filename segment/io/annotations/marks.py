@@ -75,19 +75,18 @@ def _check_values(distinct: NDArray[Any]) -> None:
 
 def _drawing(source: Any, max_pixels: int) -> NDArray[Any]:
     """(H, W) numbers that are meant exactly, or an (H, W, 1 to 4) picture of bytes."""
-    ids = read_ids(source, max_pixels)
+    ids, is_file = read_ids(source, max_pixels), is_picture(source)
     stored, alpha = ids.stored, ids.alpha
     if stored.shape[2] == 1:
         numbers = stored[..., 0] if ids.has_data is None else np.where(ids.has_data, stored[..., 0], 0)
         if ids.palette is not None:
             are_exact = alpha is None or not (alpha[numbers != 0] < 255).any()  # else it is a layer of paint
         else:
-            is_deep = (
-                stored.dtype != np.uint8 and is_picture(source) and len(np.unique(numbers)) <= MAX_CLASSES
-            )
-            are_exact = alpha is None and (is_deep or not is_picture(source))
+            # A file of 8 bits, or of many levels, may have been painted with a soft brush.
+            may_be_soft = is_file and (stored.dtype == np.uint8 or len(np.unique(numbers)) > MAX_CLASSES)
+            are_exact = alpha is None and not may_be_soft
         if are_exact and not _is_trimap(ids):
-            has_fractions = is_picture(source) and stored.dtype.kind == "f" and numbers.max() <= 1
+            has_fractions = is_file and stored.dtype.kind == "f" and numbers.max() <= 1
             return np.rint(numbers * 65535) if has_fractions else numbers
     picture = as_bytes(ids.shown)
     return np.ascontiguousarray(picture) if alpha is None else np.dstack([picture, as_bytes(alpha)])

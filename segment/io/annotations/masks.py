@@ -27,7 +27,7 @@ _ISOLATED_SHARE = 0.4
 # A wide, gentle slope has flat patches too. But the steps between them are tiny, and their areas differ greatly.
 _GENTLE_STEP, _GENTLE_SHARE, _UNEVEN_AREAS = 2, 0.9, 8
 _PLATEAU = 0.95  # Most of a painted mask's inside is above this share of its brightest level.
-_MOST_VALUES_NAMED = 6
+_MOST_VALUES_NAMED = 6  # in a refusal; each costs a pass over the mask
 
 
 class _LevelStatistics:

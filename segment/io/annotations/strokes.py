@@ -22,15 +22,13 @@ _UNBLENDED = 4  # the noise within a flat paint
 _FAINTEST = 16  # weaker marks are compression noise or a brush's last trace
 _EDGE_WINDOW = np.ones((5, 5), np.uint8)  # reaches across an anti-aliased edge
 _PEAK_TOLERANCE = 8  # A pixel this near to the strongest in that window is inside a stroke, not on its edge.
-_MID_GREYS = slice(64, 208)
+_MID_GREYS = slice(64, 208)  # the levels that may be an unmarked background between black and white
 _MOST_PAINTS = 64  # bounds the search for blends, which tries every pair
-_SMALLEST_DAB = 12  # pixels
-_RAMPS_OF_A_PHOTOGRAPH = (
-    0.25  # If more of the pixels than this lie on gradients, the picture is a photograph.
-)
+_SMALLEST_DAB = 12  # pixels; fewer could look like a flat paint by chance
+_RAMPS_OF_A_PHOTOGRAPH = 0.25  # A picture with more of its pixels on gradients is a photograph.
 _LEAST_SHARE_OF_STROKE = 0.02  # A smaller piece is taken for a spot where three paints blend.
 _LARGEST_OVERLAP = 1 / 3  # of the smaller of the two strokes that cross
-_LUMA = np.array([299, 587, 114])
+_LUMA = np.array([299, 587, 114])  # BT.601, in thousandths
 _NOT_STROKES = (
     "the scribbles do not look like strokes of a few flat colours; paint them on a transparent layer, or on "
     "plain black, grey or white, and save them without the photograph"
@@ -76,10 +74,8 @@ def _marks(picture: Bytes) -> tuple[NDArray[np.intp], Numbers]:
         _, which, counts = np.unique(colors, return_inverse=True, return_counts=True)
         if len(counts) <= MAX_CLASSES and (2 * np.bincount(which, on_ramp) < counts).all():
             return places, colors  # hard edges: every colour is meant
-        if (
-            2 * np.count_nonzero(levels >= _FAINTEST) > strength.size
-            and on_ramp.mean() > _RAMPS_OF_A_PHOTOGRAPH
-        ):
+        is_mostly_marked = 2 * np.count_nonzero(levels >= _FAINTEST) > strength.size
+        if is_mostly_marked and on_ramp.mean() > _RAMPS_OF_A_PHOTOGRAPH:
             raise InvalidValue(_NOT_STROKES)
     count, numbered = cv2.connectedComponents((strength >= _FAINTEST).view(np.uint8))
     strokes = numbered.take(places).astype(np.intp)
@@ -109,10 +105,8 @@ def grey_between(darkest: Bytes, lightest: Bytes | None = None) -> int | None:
     if 2 * np.count_nonzero(background) > background.size:
         return grey
     black, white = lightest < _FAINTEST, darkest > 255 - _FAINTEST
-    if 2 * np.count_nonzero(background) < np.count_nonzero(
-        ~(black | white)
-    ):  # only the soft edges of strokes
-        return None
+    if 2 * np.count_nonzero(background) < np.count_nonzero(~(black | white)):
+        return None  # The greys are only the soft edges of strokes.
     for side, other in ((white, black), (black, white)):
         near = cv2.dilate(side.view(np.uint8), _EDGE_WINDOW).view(np.bool_)
         if np.count_nonzero(near & background) <= np.count_nonzero(near & other):

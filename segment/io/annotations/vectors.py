@@ -13,7 +13,7 @@ from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
 from segment.io.formats import VECTOR_SUFFIXES
 
-_FARTHEST = 1e15
+_FARTHEST = 1e15  # No real coordinate is larger, and a double would no longer hold its fraction.
 _GEOJSON_SUFFIXES = (".geojson", ".json")
 _UNREAD_SUFFIXES = (".kml", ".kmz", ".fgb", ".gml", ".zip")
 

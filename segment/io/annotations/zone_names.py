@@ -77,9 +77,9 @@ def _usual_name(feature: Feature) -> str:
 
 
 def _text(value: Any) -> str:
-    return (
-        "" if value is None else str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    )
+    if value is None:
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _distinct(names: list[str]) -> list[str]:
