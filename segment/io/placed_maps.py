@@ -26,7 +26,6 @@ def placed_tiff(
     A map with a value to spare names it as `nodata`; any other gets a mask band of the `counted` pixels.
     """
     import rasterio
-    from rasterio.control import GroundControlPoint
 
     from segment.io.georeference import gdal_dataset
 
@@ -37,7 +36,7 @@ def placed_tiff(
     place = {
         "crs": placement.crs or rasterio.CRS(),
         "transform": placement.transform and rasterio.Affine.from_gdal(*placement.transform),
-        "gcps": [GroundControlPoint(*point) for point in placement.control_points],
+        "gcps": [rasterio.control.GroundControlPoint(*point) for point in placement.control_points],
         "rpcs": dict(placement.rpcs),
     }
     with rasterio.MemoryFile() as memory:

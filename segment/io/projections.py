@@ -55,16 +55,13 @@ def is_mirrored(placement: Placement) -> bool:
 def _by_control_points(points: Doubles, placement: Placement, to_map: bool) -> Doubles:
     """Through the polynomial that GDAL fits to them."""
     import rasterio
-    from rasterio.control import GroundControlPoint
-    from rasterio.transform import GCPTransformer
 
     x, y = points.T
-    control = [GroundControlPoint(*point) for point in placement.control_points]
+    control = [rasterio.control.GroundControlPoint(*point) for point in placement.control_points]
     try:
-        with rasterio.Env(), GCPTransformer(control) as fitted:
-            return np.column_stack(
-                fitted.xy(y, x, offset="ul") if to_map else fitted.rowcol(x, y, op=float)[::-1]
-            )
+        with rasterio.Env(), rasterio.transform.GCPTransformer(control) as fitted:
+            moved = fitted.xy(y, x, offset="ul") if to_map else fitted.rowcol(x, y, op=float)[::-1]
+            return np.column_stack(moved)
     except Exception as error:  # GDAL's own errors have no public class
         raise InvalidValue(f"the image's control points do not settle its place ({error})") from error
 
@@ -78,26 +75,24 @@ def _system(name: str) -> Any:
 
 def is_in_degrees(crs: str) -> bool:
     import rasterio
-    from rasterio.errors import CRSError
 
     try:
         with rasterio.Env():
             return bool(_system(crs).is_geographic)
-    except (CRSError, ValueError):
+    except ValueError:  # rasterio's CRSError is one
         return False
 
 
 def reprojected(points: Doubles, source: str, target: str) -> Doubles:
     """Each system is a code or WKT; x is east in both."""
-    import rasterio
-    from rasterio.warp import transform
+    import rasterio.warp
 
     try:
         with rasterio.Env():
-            moved = np.column_stack(transform(_system(source), _system(target), *points.T.tolist()))
+            x, y = rasterio.warp.transform(_system(source), _system(target), *points.T.tolist())
     except Exception as error:  # GDAL's own errors have no public class
         raise InvalidValue(f"its coordinates do not convert between the two systems ({error})") from error
-    if not np.isfinite(moved).all():
+    if not np.isfinite(moved := np.column_stack([x, y])).all():
         raise InvalidValue("some of its coordinates lie outside the other system")
     return moved
 
@@ -105,14 +100,12 @@ def reprojected(points: Doubles, source: str, target: str) -> Doubles:
 def metres_per_unit(crs: str) -> float | None:
     """None for degrees, and for a system without units."""
     import rasterio
-    from rasterio.crs import CRS
-    from rasterio.errors import CRSError
 
     try:
         with rasterio.Env():
-            system = CRS.from_wkt(crs)
+            system = _system(crs)
             name, factor = system.units_factor
-    except CRSError:
+    except ValueError:
         return None
     return None if system.is_geographic or name == "unknown" else float(factor)
 
