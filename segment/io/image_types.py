@@ -1,8 +1,6 @@
 """What a user may pass as an image."""
 
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from segment.base.settings import SupportsArray
@@ -24,11 +22,6 @@ def is_image(source: object) -> bool:
         or isinstance(source, Picture)
         or (hasattr(source, "__array__") and len(getattr(source, "shape", ())) < 4)
     )
-
-
-def name_of(source: Any, place: int, kind: str = "image") -> str:
-    """What messages and tables call the picture at that place in a list."""
-    return Path(source).name if isinstance(source, str | os.PathLike) else f"{kind} {place}"
 
 
 def unused_on(source: object) -> dict[str, str]:

@@ -4,7 +4,7 @@ import tifffile
 from PIL import Image
 
 from scenes import picture, save
-from segment import SegmentError, fit_model, segment_image
+from segment import SegmentError, fit_model, segment_files, segment_image
 
 RADIUS = np.hypot(*np.ogrid[-150:150, -200:200])
 INSIDE = RADIUS < 90
@@ -134,3 +134,11 @@ def test_what_a_masked_array_hides_is_not_counted(mask):
 def test_an_empty_mask_is_refused():
     with pytest.raises(SegmentError, match=r"shape \(0, 0, 4\)"):
         counted(np.zeros((0, 0, 4)))
+
+
+def test_a_rerun_notices_that_a_masked_array_hides_other_pixels(tmp_path):
+    image = save(tmp_path / "a.png", INSIDE * np.uint8(200))
+    for hidden in (INSIDE, ~INSIDE):
+        mask = np.ma.array(np.ones(INSIDE.shape, bool), mask=hidden)
+        segment_files(image, tmp_path / "out", k=1, mask=mask, save=["labels"])
+        assert ((np.asarray(Image.open(tmp_path / "out/labels/a.png.png")) == 255) == hidden).all()
