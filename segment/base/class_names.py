@@ -7,6 +7,7 @@ from typing import Any
 
 from segment.base.errors import InvalidValue
 from segment.base.limits import MAX_CLASSES
+from segment.base.wording import listing
 
 
 def ids_by_name(names: Sequence[str]) -> dict[str, int]:
@@ -20,7 +21,8 @@ def id_of(wanted: Any, names: Sequence[str], purpose: str) -> int:
         return int(wanted)
     if isinstance(wanted, str) and wanted in (known := ids_by_name(names)):
         return known[wanted]
-    raise InvalidValue(f"there is no class {wanted!r} {purpose}; the classes are {list(names)}")
+    classes = listing(map(repr, names), most=None)
+    raise InvalidValue(f"there is no class {wanted!r} {purpose}; the classes are {classes}")
 
 
 def as_texts(classes: str | int | Iterable[str | int]) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from segment.base.class_names import ids_by_name
 from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
+from segment.base.wording import listing
 from segment.check.candidates import Indices
 from segment.check.design import Design, group_of
 from segment.check.estimator import CANNOT_TELL, Answered, Flags, corrected_shares, estimated_iou
@@ -112,6 +113,6 @@ def _id_of(answer: Any, by_name: dict[str, int], names: Sequence[str]) -> int:
     if isinstance(answer, int | np.integer | np.bool_) and 0 <= answer < len(names):
         return int(answer)
     raise InvalidValue(
-        f"there is no class {answer!r}; an answer is an id from 0 to {len(names) - 1}, one of {list(names)}, "
-        "or None where you cannot tell"
+        f"there is no class {answer!r}; an answer is an id from 0 to {len(names) - 1}, "
+        f"one of {listing(map(repr, names), most=None)}, or None where you cannot tell"
     )

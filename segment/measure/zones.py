@@ -18,7 +18,7 @@ from segment.io.annotations.ids import Ids, ids_of, read_ids
 from segment.io.annotations.polygon_areas import areas_of
 from segment.io.annotations.vectors import is_vector, read_vectors
 from segment.io.annotations.zone_names import zone_names
-from segment.io.tiles import open_tiled
+from segment.io.images import open_tiled
 from segment.measure.runs import Places, encoded
 from segment.measure.units import Scale
 from segment_kernels.classify import UNSURE

@@ -26,7 +26,7 @@ from segment.color.spaces import (
     parse_colors,
 )
 from segment.io.image_types import NOTHING_COUNTED
-from segment.io.profiles import CLIPPED
+from segment.io.samples import CLIPPED
 from segment.mixture.auto import mean_log_likelihood
 from segment.mixture.kmeans import fit_kmeans
 from segment.mixture.methods import fit_problem, fits_robustly, most_components

@@ -6,7 +6,7 @@ import numpy as np
 
 from segment.base.errors import InvalidValue
 from segment.base.planes import Doubles
-from segment.io.annotations.label_pictures import listing
+from segment.base.wording import listing
 from segment.io.annotations.legend import Legend
 from segment.model.color_model import ColorModel
 from segment.model.learning.labelled_samples import Samples

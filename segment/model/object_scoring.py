@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
-from segment.io.annotations.label_pictures import LabelPicture, listing
+from segment.base.wording import listing
+from segment.io.annotations.label_pictures import LabelPicture
 from segment.measure.runs import Ints, encoded
 from segment.model.label_evidence import NO_OBJECT, NOT_SCORED, object_ids, wholeness
 from segment.model.scores import Counts

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.planes import Bytes
 from segment.base.settings import Fitting
+from segment.base.wording import listing
 from segment.base.workers import Item, Outcome, Workers
 from segment.io.annotations.legend import Legend
 from segment.model.color_model import ColorModel
@@ -266,8 +267,7 @@ def _version_of(image: Input) -> tuple[str, *tuple[int, ...]]:
 
 
 def _about_strays(names: list[str]) -> str:
-    more = f" and {len(names) - _STRAYS_NAMED} more" * (len(names) > _STRAYS_NAMED)
     return (
-        f"The photographs that were painted as {', '.join(names[:_STRAYS_NAMED])}{more} are not in this folder. "
+        f"The photographs that were painted as {listing(names, _STRAYS_NAMED)} are not in this folder. "
         "Their strokes are kept, and count again when they return."
     )

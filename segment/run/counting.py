@@ -8,7 +8,7 @@ import numpy as np
 from segment.base.errors import InvalidValue, blaming_usage
 from segment.base.request import Request
 from segment.base.settings import Measuring
-from segment.io.annotations.label_pictures import listing
+from segment.base.wording import listing
 from segment.measure.kinds import ObjectKind, object_kinds
 from segment.measure.objects import Objects
 from segment.model.color_model import ColorModel

@@ -67,7 +67,7 @@ def describe(value: Any, path: Callable[[Any], Any] = os.fspath) -> Any:
     if isinstance(value, bytes):
         return f"file {hashlib.sha256(value).hexdigest()[:16]}"
     if hasattr(value, "__array__") and not isinstance(value, np.generic):  # a Dask array or a tensor too
-        value = np.asarray(value)
+        value = np.asarray(np.ma.filled(value, 0))  # What a masked array hides is left out, as 0 is.
     if isinstance(value, Image.Image) or (isinstance(value, np.ndarray) and value.size > _MOST_LISTED):
         array = np.ascontiguousarray(value)
         return f"array {array.shape} {hashlib.sha256(array.tobytes()).hexdigest()[:16]}"

@@ -12,7 +12,6 @@ from segment.base.planes import Bytes
 from segment.io.encoding import palette_png, plain_png
 from segment.io.placed_maps import placed_tiff
 from segment.io.samples import Window
-from segment.io.tiles import TiledImage
 from segment.model.color_model import ColorModel
 from segment.reports.map_layers import Layer, layer_groups
 from segment.reports.outputs import FileContent, Finished, Output, TableOutput
@@ -23,6 +22,7 @@ from segment.run.task import Task
 from segment_kernels.classify import UNCOUNTED
 
 if TYPE_CHECKING:
+    from segment.io.tiles import TiledImage
     from segment.measure.measurer import Measurer, Measures
     from segment.run.sources.frames import VideoFile
     from segment.video.tracking import Frame
@@ -76,7 +76,7 @@ class TiledMaps:
     def __init__(
         self,
         name: str,
-        tiled: TiledImage,
+        tiled: "TiledImage",
         model: ColorModel,
         layers: list[Layer],
         destination: Destination,

@@ -16,9 +16,11 @@ from segment.base.class_names import is_numbered
 from segment.base.errors import InvalidValue, SegmentError
 from segment.base.request import Request
 from segment.base.settings import Reading
+from segment.base.wording import listing
 from segment.check.design import Design
 from segment.check.point_check import Check, Estimate
 from segment.io.atomic import replacing, write_text
+from segment.io.spreadsheets import delimiter_of
 from segment.model.color_model import ColorModel
 from segment.reports import check_files
 from segment.reports.summary import digest, model_id
@@ -160,7 +162,7 @@ class CheckFolder:
         path = self.folder / ANSWERS
         try:
             text = path.read_text("utf-8-sig") if path.exists() else ""
-            delimiter = ";" if ";" in text.partition("\n")[0] else ","
+            delimiter = delimiter_of(text, lambda row: "point" in row)
             rows = [
                 row
                 for row in csv.DictReader(io.StringIO(text), None, None, "", delimiter=delimiter)
@@ -184,9 +186,8 @@ class CheckFolder:
                     f"{where} is not where it was drawn, or one before it is gone; change only the answers"
                 )
             if row["answer"] not in known:
-                raise SegmentError(
-                    f"{where} has the answer {row['answer']!r}; give one of {[*self.check.names, UNKNOWN]}"
-                )
+                choices = listing(map(repr, [*self.check.names, UNKNOWN]), most=None)
+                raise SegmentError(f"{where} has the answer {row['answer']!r}; give one of {choices}")
         return [known[row["answer"]] for row in rows]
 
     def _stored(self) -> dict[str, Any]:

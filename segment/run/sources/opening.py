@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from segment.io.tiles import open_tiled
+from segment.io.images import open_tiled
 from segment.run.sources.source import Source, WholeImage
 from segment.run.task import Task
 from segment.video.clips import is_clip, open_clip

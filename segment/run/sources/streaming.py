@@ -17,8 +17,7 @@ from segment.color.histogram import ExactHistogram, Histogram, HistogramPool
 from segment.color.pixels import Pixels
 from segment.color.ranges import UNUSED_RANGE
 from segment.io.image_types import NOTHING_COUNTED
-from segment.io.profiles import CLIPPED, NOTICED_CLIPPING
-from segment.io.samples import Picture, Window
+from segment.io.samples import CLIPPED, NOTICED_CLIPPING, Picture, Window
 from segment.io.tiles import TiledImage
 from segment.light.meter import LightMeter
 from segment.light.sampling import SamplePart, joined, sample_part

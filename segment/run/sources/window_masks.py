@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from segment.io.annotations.ids import ids_of
 from segment.io.annotations.masks import MaskRule, check_mask_shape, mask_areas, read_mask
+from segment.io.images import open_tiled
 from segment.io.samples import Window
-from segment.io.tiles import TiledImage, open_tiled
+from segment.io.tiles import TiledImage
 
 
 def window_masks(
