@@ -1,6 +1,6 @@
 """Perceptrons with one hidden layer: the forward pass, and training. Samples are columns, as in planes.
 
-The last input is 1, and so is the last hidden unit, so their weights are the biases. Rows come in fours,
+The last input is 1, and so is the last hidden unit, so their weights are the biases. Units come in fours,
 and columns in BLOCKs.
 """
 
@@ -11,6 +11,7 @@ from segment_kernels.declarations import In1, In2, In3, Out2, Out3, helper
 from segment_kernels.elementary import exp2
 from segment_kernels.lanes import (
     WIDTH,
+    any_of,
     lanes_at_hand,
     load,
     registers,
@@ -21,7 +22,7 @@ from segment_kernels.lanes import (
     total,
     where,
 )
-from segment_kernels.pyramids import blend_rows, weigh_taps
+from segment_kernels.pyramids import blend_rows, first_tap, weigh_taps
 
 ROWS = 4
 BLOCK = ROWS * WIDTH
@@ -34,6 +35,33 @@ _TOLERANCE = 3.0  # a class loses nothing while its colours have a third of the 
 
 
 @helper
+def _multiply_tile(
+    weights: In2[np.float32],
+    row: int,
+    rows: int,
+    abreast: int,
+    inputs: In2[np.float32],
+    source: int,
+    least: float,
+    out: Out2[np.float32],
+    target: int,
+) -> None:
+    """``_multiply`` for so many rows and vectors, whose sums stay in registers."""
+    sums = registers()
+    for i in range(rows * abreast):
+        sums[i] = splat(0.0)
+    for inner in range(weights.shape[1]):
+        for i in range(rows):
+            weight = splat(weights[np.uint64(row + i), np.uint64(inner)])
+            for j in range(abreast):
+                sums[i * abreast + j] += weight * load(inputs, (inner, source + j * WIDTH))
+    for i in range(rows):
+        for j in range(abreast):
+            value = sums[i * abreast + j]
+            store(out, (row + i, target + j * WIDTH), where(value > least, value, least))
+
+
+@helper
 def _multiply(
     weights: In2[np.float32],
     inputs: In2[np.float32],
@@ -43,20 +71,12 @@ def _multiply(
     target: int,
 ) -> None:
     """``maximum(weights @ inputs, least)`` for the BLOCK of columns at ``source``, into that at ``target``."""
-    sums, abreast = registers(), lanes_at_hand() // ROWS
+    abreast, whole = lanes_at_hand() // ROWS, len(weights) // ROWS * ROWS
     for column in range(0, BLOCK, abreast * WIDTH):
-        for row in range(0, len(weights), ROWS):
-            for i in range(ROWS * abreast):
-                sums[i] = splat(0.0)
-            for inner in range(weights.shape[1]):
-                for i in range(ROWS):
-                    weight = splat(weights[np.uint64(row + i), np.uint64(inner)])
-                    for j in range(abreast):
-                        sums[i * abreast + j] += weight * load(inputs, (inner, source + column + j * WIDTH))
-            for i in range(ROWS):
-                for j in range(abreast):
-                    value = sums[i * abreast + j]
-                    store(out, (row + i, target + column + j * WIDTH), where(value > least, value, least))
+        for row in range(0, whole, ROWS):
+            _multiply_tile(weights, row, ROWS, abreast, inputs, source + column, least, out, target + column)
+    for row in range(whole, len(weights)):
+        _multiply_tile(weights, row, 1, BLOCK // WIDTH, inputs, source, least, out, target)
 
 
 @kernel
@@ -102,8 +122,9 @@ def forward_with_squares(
     for y in range(start // width, (stop - 1) // width + 1):
         blend_rows(of_squares, (y + 0.5) / SQUARE + 0.5, lines)
         offset = y * width - start
+        weigh_taps(max(0, -offset), 1 / SQUARE, _TAPS, weights)
         for left in range(max(0, -offset), min(width, stop - y * width), WIDTH):
-            nearest = weigh_taps(left, 1 / SQUARE, _TAPS, weights)
+            nearest = first_tap(left, 1 / SQUARE)
             for row in range(0, len(first), ROWS):
                 for i in range(ROWS):
                     sums[i] = splat(0.0)
@@ -163,9 +184,9 @@ def _softmax(scores: Out2[np.float32], classes: int) -> None:
 def to_probabilities(colors: In1[np.float32], scores: Out2[np.float32]) -> None:
     """The softmax of each column of ``scores`` (classes, N), in place; 0 where ``colors`` (N,) is NaN."""
     _softmax(scores, len(scores))
-    for label in range(len(scores)):
-        for column in range(0, scores.shape[1], WIDTH):
-            color = load(colors, column)
+    for column in range(0, scores.shape[1], WIDTH):
+        color = load(colors, column)
+        for label in range(len(scores) if any_of(where(color == color, splat(0), 1) > 0) else 0):
             store(scores, (label, column), where(color == color, load(scores, (label, column)), 0.0))
 
 

@@ -27,23 +27,28 @@ def _mean_of_four(a: np.float32, b: np.float32, c: np.float32, d: np.float32) ->
 
 @kernel
 def halve(
-    band: In3[np.float32], first: int, plane: int, line: Out1[np.float32], halved: Out3[np.float32]
+    planes: In2[np.float32],
+    starts: In1[np.int64],
+    first: int,
+    line: Out1[np.float32],
+    halved: Out3[np.float32],
 ) -> None:
-    """Blur and halve a band (D, 2 n + 2, W) of rows, which starts one row early.
+    """Blur and halve 2 n + 2 rows of W values, which begin at ``starts`` in planes (D, N) and one row early.
 
-    It becomes n rows of ``halved`` (at least D, h, W / 2 rounded up), from row ``first`` and from ``plane`` on.
+    They become n rows of ``halved`` (at least D, h, W / 2 rounded up), from row ``first`` on.
     ``line`` (W + 3,) is scratch space.
     """
-    width = band.shape[2]
-    for channel in range(len(band)):
-        for row in range(band.shape[1] // 2 - 1):
-            rows, out = band[channel, 2 * row :], halved[plane + channel, first + row]
+    width = len(line) - 3
+    for channel in range(len(planes)):
+        for row in range(len(starts) // 2 - 1):
+            plane, at, out = planes[channel], starts[2 * row :], halved[channel, first + row]
+            a, b, c, d = plane[at[0] :], plane[at[1] :], plane[at[2] :], plane[at[3] :]
             for x in range(np.uint64(width)):
-                line[x + _ONE] = _mean_of_four(rows[0, x], rows[1, x], rows[2, x], rows[3, x])
+                line[x + _ONE] = _mean_of_four(a[x], b[x], c[x], d[x])
             line[0], line[width + 1], line[width + 2] = line[1], line[width], line[width]
             for x in range(np.uint64(len(out))):
-                at = _TWO * x
-                out[x] = _mean_of_four(line[at], line[at + _ONE], line[at + _TWO], line[at + _THREE])
+                i = _TWO * x
+                out[x] = _mean_of_four(line[i], line[i + _ONE], line[i + _TWO], line[i + _THREE])
 
 
 @helper
@@ -96,14 +101,18 @@ def blend_rows(small: In3[np.float32], place: float, lines: Out2[np.float32]) ->
 
 
 @helper
-def weigh_taps(left: int, step: float, taps: int, weights: Lanes) -> int:
-    """The weights of so many values of a line, for the vector of pixels at ``left``. Returns the first one's place."""
-    place = (left + 0.5) * step + 0.5
-    along = load(_LANE_NUMBERS, 0) * step + (place - int(place))
+def first_tap(left: int, step: float) -> int:
+    """The first value of a line that bears on the vector of pixels at ``left``."""
+    return int((left + 0.5) * step + 0.5)
+
+
+@helper
+def weigh_taps(left: int, step: float, taps: int, weights: Lanes) -> None:
+    """The weights of so many values from ``first_tap`` on. If a vector spans whole values, the next has the same."""
+    along = load(_LANE_NUMBERS, 0) * step + ((left + 0.5) * step + 0.5 - first_tap(left, step))
     for tap in range(taps):
         near = where(along > tap, (tap + 1) - along, along - (tap - 1))
         weights[tap] = where(near > 0.0, near, 0.0)
-    return int(place)
 
 
 @kernel
@@ -129,7 +138,9 @@ def enlarge_span(
         offset = y * width - start
         # A vector may run past the row's end; the next row overwrites that part.
         for left in range(max(0, -offset), min(width, stop - y * width), WIDTH):
-            first = weigh_taps(left, step, taps, weights)
+            if factor > WIDTH or left == max(0, -offset):
+                weigh_taps(left, step, taps, weights)
+            first = first_tap(left, step)
             for channel in range(len(small)):
                 mixed = splat(0.0)
                 for tap in range(taps):

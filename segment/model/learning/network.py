@@ -76,10 +76,9 @@ class Network(NamedTuple):
 
     def scores(self, inputs: Planes) -> Planes:
         """(outputs, N) for the ``blank_inputs``, once they are filled."""
-        second = _padded_rows(self.second)
-        scores = np.empty((len(second), inputs.shape[1]), np.float32)
-        forward(inputs, self.first, second, np.empty((len(self.first), BLOCK), np.float32), scores)
-        return scores[: len(self.second)]
+        scores = np.empty((len(self.second), inputs.shape[1]), np.float32)
+        forward(inputs, self.first, self.second, np.empty((len(self.first), BLOCK), np.float32), scores)
+        return scores
 
     def scores_with_squares(
         self, inputs: Planes, of_squares: Planes, shape: tuple[int, int], width: int, span: slice

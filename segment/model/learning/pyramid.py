@@ -15,9 +15,9 @@ from segment.base.workers import Workers
 from segment.color.pixels import Pixels
 from segment.color.spaces import convert
 from segment.model.learning import fine_features
-from segment.model.learning.resampling import bands, enlarge, halved
+from segment.model.learning.resampling import bands, enlarge, halve_rows, halved, rows_around
 from segment_kernels.networks import SQUARE
-from segment_kernels.pyramids import edge_strengths, enlarge_at, halve
+from segment_kernels.pyramids import edge_strengths, enlarge_at
 
 FEATURES = 1
 LEVELS = range(2, 8)
@@ -61,25 +61,22 @@ class FeaturePyramid:
         self.levels: dict[int, Planes] = {}
         width = pixels.shape[1]
 
-        def rows_of_image(rows: slice) -> Planes:
-            size = (rows.stop - rows.start) * width
-            colors = convert(pixels.planes(slice(rows.start * width, rows.stop * width)), space)
-            return colors[:, :size].reshape(len(colors), -1, width)
+        def rows_of_image(rows: slice) -> tuple[Planes, int]:
+            return convert(pixels.planes(slice(rows.start * width, rows.stop * width)), space), rows.start
+
+        def lightness(rows: slice) -> Planes:
+            colors = rows_of_image(rows)[0][:, : (rows.stop - rows.start) * width]
+            return self._lightness(colors).reshape(-1, width)
 
         stack = self._halved(rows_of_image, (self.channels, *pixels.shape), _EDGE_PLANES[0], workers)
         for level in range(2, LEVELS.stop):
             edges = _EDGE_PLANES[level - 1] if level <= len(_EDGE_PLANES) else 0
-            stack = self._halved(partial(_rows, stack), stack.shape, edges, workers)
+            stack = self._halved(partial(_all_rows, stack), stack.shape, edges, workers)
             self.levels[level] = self._features(stack, level, pixels.white)
         self.fine = None
         self._layers = list(self.levels.items())
         if fine:
-            self.fine = fine_features.FineFeatures(
-                lambda rows: self._lightness(rows_of_image(rows)),
-                pixels.shape,
-                self._standard(workers),
-                workers,
-            )
+            self.fine = fine_features.FineFeatures(lightness, pixels.shape, self._standard(workers), workers)
             self._layers += self.fine.of_squares
 
     @classmethod
@@ -118,28 +115,34 @@ class FeaturePyramid:
         return np.asarray(sum(stack[1 : self.channels], stack[0]) / np.float32(self.channels))
 
     def _halved(
-        self, read: Callable[[slice], Planes], shape: tuple[int, ...], edges: int, workers: Workers
+        self,
+        read: Callable[[slice], tuple[Planes, int]],
+        shape: tuple[int, ...],
+        edges: int,
+        workers: Workers,
     ) -> Planes:
-        """The next level: the planes of this one, and then its own ``edges``."""
+        """The next level: the planes of this one, and then its own ``edges``.
+
+        ``read`` gives flat planes that hold some rows, and the row with which they begin.
+        """
         planes, height, width = shape
         small = np.empty((planes + edges, -(-height // 2), -(-width // 2)), np.float32)
 
         def fill(rows: slice) -> None:
-            wanted = np.arange(2 * rows.start - 2, 2 * rows.stop + 2).clip(0, height - 1)
-            given = read(slice(int(wanted[0]), int(wanted[-1]) + 1))
-            wanted -= wanted[0]
-            line = np.empty(width + 3, np.float32)
-            halve(given.take(wanted[1:-1], axis=1), rows.start, 0, line, small)
+            wanted = rows_around(rows, height)
+            top, bottom = int(wanted[0]), int(wanted[-1]) + 1
+            above, below = max(0, top - 1), min(height, bottom + 1)
+            given, first = read(slice(above, below))
+            halve_rows(given, wanted - first, width, rows.start, small)
             if edges:
-                framed = np.empty((len(wanted), width + 2), np.float32)
-                framed[:, 1:-1] = self._lightness(given)[wanted]
+                lightness = self._lightness(given[:, (above - first) * width : (below - first) * width])
+                framed = np.empty((bottom - top + 2, width + 2), np.float32)
+                framed[0, 1:-1], framed[-1, 1:-1] = lightness[:width], lightness[-width:]
+                framed[above - top + 1 : below - top + 1, 1:-1] = lightness.reshape(-1, width)
                 framed[:, 0], framed[:, -1] = framed[:, 1], framed[:, -2]
-                strengths = np.empty((edges, len(wanted) - 2, width), np.float32)
+                strengths = np.empty((edges, bottom - top, width), np.float32)
                 edge_strengths(framed, strengths)
-                last = height - 2 * rows.start  # like the other planes, they repeat beyond the image
-                strengths[:, last + 1 :] = strengths[:, last : last + 1]
-                strengths[:, 0] = strengths[:, int(rows.start == 0)]
-                halve(strengths, rows.start, planes, line, small)
+                halve_rows(strengths, wanted - top, width, rows.start, small[planes:])
 
         workers.map(fill, bands(small.shape[1], width))
         return small
@@ -154,5 +157,5 @@ class FeaturePyramid:
         return np.stack([*stack[: self.channels], *contrasts, *directions])
 
 
-def _rows(stack: Planes, rows: slice) -> Planes:
-    return stack[:, rows]
+def _all_rows(stack: Planes, rows: slice) -> tuple[Planes, int]:
+    return stack.reshape(len(stack), -1), 0

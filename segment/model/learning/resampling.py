@@ -1,6 +1,7 @@
 """Halving and enlarging (D, h, w) planes, in bands of rows."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segment.base.planes import Planes
 from segment.base.workers import Workers, spans
@@ -15,14 +16,24 @@ def bands(height: int, width: int) -> list[slice]:
     return spans(height, max(8, _BAND_VALUES // width))
 
 
+def rows_around(rows: slice, height: int) -> NDArray[np.int64]:
+    """The rows that halve into those, and one more at each end; beyond the image, its outer rows repeat."""
+    return np.arange(2 * rows.start - 1, 2 * rows.stop + 1, dtype=np.int64).clip(0, height - 1)
+
+
+def halve_rows(planes: Planes, rows: NDArray[np.int64], width: int, first: int, small: Planes) -> None:
+    """Write those rows of (D, ...) planes, blurred and halved, to ``small`` from row ``first`` on."""
+    halve(planes.reshape(len(planes), -1), rows * width, first, np.empty(width + 3, np.float32), small)
+
+
 def halved(planes: Planes, workers: Workers) -> Planes:
     """Blurred, with a value for each square of 2 x 2. NaN is left out."""
     height, width = planes.shape[1:]
     small = np.empty((len(planes), -(-height // 2), -(-width // 2)), np.float32)
 
     def fill(rows: slice) -> None:
-        wanted = np.arange(2 * rows.start - 1, 2 * rows.stop + 1).clip(0, height - 1)
-        halve(np.ascontiguousarray(planes[:, wanted]), rows.start, 0, np.empty(width + 3, np.float32), small)
+        band = np.ascontiguousarray(planes[:, rows_around(rows, height)])
+        halve_rows(band, np.arange(band.shape[1], dtype=np.int64), width, rows.start, small)
 
     workers.map(fill, bands(small.shape[1], width))
     return small
