@@ -44,13 +44,19 @@ def block_vectors(components: int) -> int:
     return max(1, min(_MOST_VECTORS, _MOST_RESPONSIBILITIES // components))
 
 
+def _moment_rows(components: int, columns: int) -> int:
+    """The rows of ``room`` that a copy of the moments takes."""
+    return 2 * components * columns // WIDTH + 1
+
+
+moment_rows = helper(_moment_rows)
+
+
 def room_for(channels: int, components: int) -> tuple[int, int]:
     """The shape of the scratch space ``room`` that ``iterate`` and its robust and variational forms take."""
-    return room_rows(
-        channels,
-        components,
-        min(_MOST_VECTORS * components, _MOST_RESPONSIBILITIES) + 2 * components + _MOST_VECTORS,
-    ), WIDTH
+    lanes = min(_MOST_VECTORS * components, _MOST_RESPONSIBILITIES) + 2 * components + _MOST_VECTORS
+    copy = _moment_rows(components, (channels + 1) * (channels + 2) // 2)
+    return room_rows(channels, components, lanes + copy), WIDTH
 
 
 @helper

@@ -14,8 +14,8 @@ from segment_kernels.lanes import (
     WIDTH,
     gather_bytes,
     load,
+    load_records,
     nonzero_bytes,
-    pick_bytes,
     store,
     to_floats,
     trailing_zeros,
@@ -27,7 +27,7 @@ _BLOCK_BITS = 9
 BLOCK, BLOCKS = 1 << _BLOCK_BITS, UNCOUNTED_KEY >> _BLOCK_BITS
 SPILL = 255  # Each overflow of a one-byte counter stands for this many pixels.
 _GOLDEN_STEP = 40503  # Its multiples spread evenly over 16 bits.
-_STREAM_LENGTH = 2000  # ``count`` takes keys in turn from places this far apart.
+_STREAMS = 4  # Neighbours often share a counter. Counting in turn at so many places hides the wait for it.
 
 
 @helper
@@ -46,33 +46,43 @@ def decode(key: Any) -> tuple[Any, Any, Any]:
 channels_of = helper(decode)  # Kernels call this, and Python calls ``decode``.
 
 
+@helper
+def _encode_record(record: Any, is_reversed: bool) -> Any:
+    """The key of red, green and blue in the low three bytes, from the lowest up unless reversed."""
+    if is_reversed:
+        return _encode(record >> 16, record >> 8, record)
+    return _encode(record, record >> 8, record >> 16)
+
+
+@helper
+def _bytes_at(address: Any, step: int) -> Any:
+    return load_records(address, 1) if step == 1 else gather_bytes(address, step)
+
+
 @kernel
 def pack(image: Strided3[np.uint8], keys: Out2[np.uint32]) -> None:
     """Write the key of each pixel of an (H, W, 3) view to ``keys`` (H, at least W)."""
     height, width, _ = image.shape
     row_step, pixel_step, channel_step = image.strides
-    adjacent = abs(channel_step) == 1
     # The last pixel stays scalar: a view of three bytes in four may end before its record does.
     vector_end = (width - 1) // WIDTH * WIDTH
     for y in range(height):
-        for x in range(0, vector_end, WIDTH):
-            at = np.intp(image.ctypes.data) + y * row_step + x * pixel_step + min(0, 2 * channel_step)
-            if pixel_step == 3 and adjacent:
-                first, green, last = pick_bytes(at, 3, 0), pick_bytes(at, 3, 1), pick_bytes(at, 3, 2)
-            elif pixel_step == 4 and adjacent:
-                first, green, last = pick_bytes(at, 4, 0), pick_bytes(at, 4, 1), pick_bytes(at, 4, 2)
-            elif pixel_step == 1:
-                first, green = pick_bytes(at, 1, 0), pick_bytes(at + abs(channel_step), 1, 0)
-                last = pick_bytes(at + 2 * abs(channel_step), 1, 0)
-            else:
-                first, green = (
-                    gather_bytes(at, pixel_step),
-                    gather_bytes(at + abs(channel_step), pixel_step),
+        red = np.intp(image.ctypes.data) + y * row_step
+        first = red + min(0, 2 * channel_step)
+        if pixel_step == 3 and abs(channel_step) == 1:
+            for x in range(0, vector_end, WIDTH):
+                store(keys, (y, x), _encode_record(load_records(first + 3 * x, 3), channel_step < 0))
+        elif pixel_step == 4 and abs(channel_step) == 1:
+            for x in range(0, vector_end, WIDTH):
+                store(keys, (y, x), _encode_record(load_records(first + 4 * x, 4), channel_step < 0))
+        else:
+            for x in range(0, vector_end, WIDTH):
+                at = red + x * pixel_step
+                green, blue = (
+                    _bytes_at(at + channel_step, pixel_step),
+                    _bytes_at(at + 2 * channel_step, pixel_step),
                 )
-                last = gather_bytes(at + 2 * abs(channel_step), pixel_step)
-            if channel_step < 0:
-                first, last = last, first
-            store(keys, (y, x), _encode(first, green, last))
+                store(keys, (y, x), _encode(_bytes_at(at, pixel_step), green, blue))
         for x in range(vector_end, width):
             keys[y, x] = _encode(image[y, x, 0], image[y, x, 1], image[y, x, 2])
 
@@ -95,13 +105,7 @@ def hide(counted: Strided2[np.uint8], faint: int, keys: Out2[np.uint32]) -> None
     for y in range(height):
         for x in range(0, vector_end, WIDTH):
             at = np.intp(counted.ctypes.data) + y * row_step + x * pixel_step
-            flags = (
-                pick_bytes(at, 1, 0)
-                if pixel_step == 1
-                else pick_bytes(at, 4, 0)
-                if pixel_step == 4
-                else gather_bytes(at, pixel_step)
-            )
+            flags = load_records(at, 4) & 0xFF if pixel_step == 4 else _bytes_at(at, pixel_step)
             store(keys, (y, x), where(flags > faint, load(keys, (y, x)), UNCOUNTED_KEY))
         for x in range(vector_end, width):
             keys[y, x] = keys[y, x] if counted[y, x] > faint else UNCOUNTED_KEY
@@ -128,35 +132,30 @@ def to_rgb(keys: In1[np.uint32], picture: Out1[np.uint8]) -> None:
 
 
 @kernel
-def mark_blocks(keys: In1[np.uint32], is_used: Out1[np.uint8]) -> None:
-    """Set ``is_used`` (BLOCKS + 1,) to 1 for the block of each of the (N,) keys."""
-    for i in range(len(keys)):
-        is_used[np.uint64(keys[i] >> _BLOCK_BITS)] = 1
-
-
-@kernel
-def count(keys: In1[np.uint32], table: Out1[np.uint8], spilled: Out1[np.uint32]) -> int:
+def count(
+    keys: In1[np.uint32], table: Out1[np.uint8], is_used: Out1[np.uint8], spilled: Out1[np.uint32]
+) -> int:
     """Count (N,) keys in ``table`` (UNCOUNTED_KEY + BLOCK,), whose one-byte counters keep it in the cache.
 
-    A full counter starts again and adds its key to ``spilled`` (N // SPILL,). Returns how many did.
+    A block is cleared when it is first met, which sets its flag in ``is_used`` (BLOCKS + 1,).
+    A full counter starts again and adds its key to ``spilled`` (N,). Returns how many did.
     """
-    spills = 0
-    # Neighbours often share a counter; taking turns among four places hides the wait for it.
-    for start in range(0, len(keys), 4 * _STREAM_LENGTH):
-        some = keys[start : start + 4 * _STREAM_LENGTH]
-        quarter = len(some) // 4
-        a, b, c, d = some[:quarter], some[quarter:], some[2 * quarter :], some[3 * quarter :]
-        for i in range(quarter):
-            first, second, third, fourth = a[i], b[i], c[i], d[i]
-            spills = _increment(second, table, spilled, _increment(first, table, spilled, spills))
-            spills = _increment(fourth, table, spilled, _increment(third, table, spilled, spills))
-        for i in range(quarter, len(d)):
-            spills = _increment(d[i], table, spilled, spills)
+    spills, length = 0, np.uint64(len(keys) // _STREAMS)
+    for i in range(length):
+        for stream in range(_STREAMS):
+            spills = _increment(keys[i + np.uint64(stream) * length], table, is_used, spilled, spills)
+    for key in keys[len(keys) // _STREAMS * _STREAMS :]:
+        spills = _increment(key, table, is_used, spilled, spills)
     return spills
 
 
 @helper
-def _increment(key: Any, table: Any, spilled: Any, spills: int) -> int:
+def _increment(key: Any, table: Any, is_used: Any, spilled: Any, spills: int) -> int:
+    block = key >> np.uint64(_BLOCK_BITS)
+    if not is_used[block]:
+        is_used[block] = 1
+        for i in range(np.uint64(BLOCK)):
+            table[block * np.uint64(BLOCK) + i] = 0
     table[key] += 1
     if table[key] != 0:
         return spills
@@ -165,38 +164,24 @@ def _increment(key: Any, table: Any, spilled: Any, spills: int) -> int:
 
 
 @kernel
-def mark_present(blocks: In1[np.int64], tables: In2[np.uint8], present: Out2[np.int64]) -> None:
-    """Overwrite ``present`` (B, BLOCK // 64) with a bit for each key of the (B,) blocks, set if it was counted.
-
-    ``tables`` has a row for each call of ``count``.
-    """
+def mark_present(blocks: In1[np.int64], table: In1[np.uint8], present: Out2[np.int64]) -> None:
+    """In ``present`` (B, BLOCK // 64), which has a bit for each key of the (B,) blocks, set those that were counted."""
     for row in range(len(blocks)):
         for word in range(BLOCK // 64):
-            bits = 0
-            for part in range(len(tables)):
-                bits |= nonzero_bytes(tables, (part, BLOCK * blocks[row] + 64 * word))
-            present[row, word] = bits
+            present[row, word] |= nonzero_bytes(table, BLOCK * blocks[row] + 64 * word)
 
 
 @kernel
-def collect(
-    blocks: In1[np.int64],
-    tables: In2[np.uint8],
-    present: In2[np.int64],
-    keys: Out1[np.uint32],
-    counts: Out1[np.int64],
-) -> None:
-    """Write to ``keys`` (N,) those that are ``present``, rising, and add their sums over ``tables`` to ``counts``."""
+def list_present(blocks: In1[np.int64], present: In2[np.int64], keys: Out1[np.uint32]) -> None:
+    """Write the N keys that are ``present`` to ``keys`` (N + 1,), rising."""
     found = np.uint64(0)
     for row in range(len(blocks)):
         for word in range(BLOCK // 64):
-            bits = present[row, word]
+            bits, first = present[row, word], BLOCK * blocks[row] + 64 * word
             while bits:
-                keys[found] = BLOCK * blocks[row] + 64 * word + trailing_zeros(bits)
-                found, bits = found + np.uint64(1), bits & (bits - 1)
-    for part in range(len(tables)):
-        for i in range(found):
-            counts[i] += tables[part, keys[i]]
+                for _ in range(6):  # Spare steps cost less than mispredicted branches.
+                    keys[found] = first + trailing_zeros(bits)
+                    found, bits = found + np.uint64(bits != 0), bits & (bits - 1)
 
 
 @kernel
@@ -239,16 +224,11 @@ def sum_colors(
     keys: In1[np.uint32], counts: In1[np.int64], labels: In1[np.uint8], sums: Out2[np.int64]
 ) -> None:
     """Add each of the (N,) counted colours to its label's row of ``sums`` (256, 4): count, red, green, blue."""
-    label, n, r, g, b = np.uint8(0), 0, 0, 0, 0
-    for i in range(len(counts) + 1):
-        if i == len(counts) or labels[i] != label:  # Neighbours share a label, so the sums stay in registers.
-            for column, value in enumerate((n, r, g, b)):
-                sums[label, column] += value
-            if i == len(counts):
-                return
-            label, n, r, g, b = labels[i], 0, 0, 0, 0
+    for i in range(len(counts)):
         red, green, blue = channels_of(np.int64(keys[i]))
-        n, r, g, b = n + counts[i], r + counts[i] * red, g + counts[i] * green, b + counts[i] * blue
+        label, pixels = labels[i], counts[i]
+        for column, value in enumerate((pixels, pixels * red, pixels * green, pixels * blue)):
+            sums[label, column] += value
 
 
 @kernel
@@ -261,8 +241,13 @@ def lay_out(keys: In1[np.uint32], values: In1[np.uint8], table: Out1[np.uint8]) 
 @kernel
 def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]) -> None:
     """``painted[i] = table[indices[i]]`` for all of ``painted`` (N,)."""
-    for i in range(len(painted)):
-        painted[i] = table[indices[i]]
+    whole = len(painted) // 4 * 4
+    for start in range(0, whole, 4):  # Four loads before their stores are quicker than one at a time.
+        i, j, k, m = np.uint64(start), np.uint64(start + 1), np.uint64(start + 2), np.uint64(start + 3)
+        values = table[indices[i]], table[indices[j]], table[indices[k]], table[indices[m]]
+        painted[i], painted[j], painted[k], painted[m] = values
+    for last in range(whole, len(painted)):
+        painted[last] = table[indices[last]]
 
 
 @kernel

@@ -26,9 +26,9 @@ from_bits = Intrinsic("from_bits")
 load = Intrinsic("load")
 # (array, index, lanes): integers are cut to the array's width.
 store = Intrinsic("store")
-# (address, stride, offset): one byte of each of sixteen records. The last two are constants.
-pick_bytes = Intrinsic("pick_bytes")
-# (address, stride): slower, for a stride that is not known when compiling.
+# (address, size): sixteen records of 1, 3 or 4 bytes, with the first byte lowest. The size is a constant.
+load_records = Intrinsic("load_records")
+# (address, stride): the first byte of each. It is slower, but the stride need not be known when compiling.
 gather_bytes = Intrinsic("gather_bytes")
 # (array, index): an integer whose bit i says whether the i-th of 64 bytes is not 0.
 nonzero_bytes = Intrinsic("nonzero_bytes")

@@ -33,10 +33,9 @@ FIRST_RUN: list[Variant] = [
     *(
         (f"segment_kernels.keys.{name}", ())
         for name in (
-            "mark_blocks",
             "count",
             "mark_present",
-            "collect",
+            "list_present",
             "thin",
             "count_runs",
             "unpack",

@@ -24,6 +24,13 @@ def padded(size: int) -> int:
     return -(-size // WIDTH) * WIDTH
 
 
+def empty_planes(rows: int, columns: int) -> Planes:
+    """They start at a cache line, unlike NumPy's own arrays, so that no vector lies across two."""
+    spare = np.empty(rows * columns + WIDTH, np.float32)
+    start = -spare.__array_interface__["data"][0] // spare.itemsize % WIDTH
+    return spare[start : start + rows * columns].reshape(rows, columns)
+
+
 def moment_count(channels: int) -> int:
     """The length of a row of moments, and the number of a full component's parameters."""
     return (channels + 1) * (channels + 2) // 2
@@ -64,6 +71,10 @@ class Points(NamedTuple):
     def rows(self) -> Doubles:
         """The (size, D) positions."""
         return self.planes[:, : self.size].T.astype(np.float64)
+
+    def planes_at(self, span: slice) -> Planes:
+        """Contiguous planes that begin with a span of the points."""
+        return self.planes if span.start == 0 else self.planes[:, span.start : padded(span.stop)].copy()
 
     @property
     def inner_variance(self) -> float:

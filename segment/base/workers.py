@@ -52,12 +52,22 @@ def row_spans(shape: tuple[int, ...], pixels: int = 1 << 19) -> list[slice]:
     return spans(shape[0], max(1, pixels // shape[1]))
 
 
+def staggered_rows(shape: tuple[int, ...]) -> list[slice]:
+    """Bands for threads that fill new memory. Side by side, both would wait for the system to clear one large page."""
+    bands = row_spans(shape)
+    return bands[::2] + bands[1::2]
+
+
 class Workers:
     """The calling thread and up to ``threads - 1`` more, started when first needed."""
 
     def __init__(self, threads: int | None = None) -> None:
         self.threads = threads or usable_cores()
         self._pool: ThreadPoolExecutor | None = None
+
+    @property
+    def have_started(self) -> bool:
+        return self._pool is not None
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """``[function(item) for item in items]``, shared among the threads."""

@@ -1,7 +1,7 @@
 """16-bit, float and many-band pixels: kept at full depth for labelling, and summarised in cells for the fit."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,13 @@ def shown_white(histogram: Histogram) -> float:
     return used_white(float((sums[:, 1:] / sums[:, :1]).max(initial=0)), histogram.white)
 
 
+class Lattice(NamedTuple):
+    """Deep colours, rounded to 8 bits."""
+
+    pixels: BytePixels
+    step: float  # in stored values
+
+
 class DeepPixels(Pixels):
     """(H, W, C) ``values`` of uint8, uint16 or float32, within ``extent``; times ``scale`` they are stored values."""
 
@@ -42,6 +49,7 @@ class DeepPixels(Pixels):
         super().__init__((values.shape[0], values.shape[1]), channels, white)
         self._values, self._scale, self._extent = values.reshape(self.size, -1), scale, extent
         self._hidden = np.zeros(self.size, np.bool_)
+        self.lattice: Lattice | None = None  # from the histogram, until the labelling has used it
 
     def planes(self, span: slice) -> Planes:
         values = self._values[span]
@@ -56,7 +64,7 @@ class DeepPixels(Pixels):
 
     def hide(self, counted: NDArray[Any], workers: Workers) -> None:
         self._hidden.reshape(self.shape)[:] |= counted == 0
-        self.has_uncounted = True
+        self.has_uncounted, self.lattice = True, None
 
     def counted(self) -> NDArray[np.bool_]:
         return ~self._hidden.reshape(self.shape)
@@ -71,16 +79,16 @@ class DeepPixels(Pixels):
         return taken
 
     def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
+        limit = cell_limit(self.channels)
         if (counted := self._count_on_lattice(workers, noise)) is not None:
             lattice, spacing = counted
             step = self._finest_step()
-            step *= 2.0 ** math.floor(math.log2(spacing / step))
-            return self._summary(gridded(lattice, cell_limit(self.channels), step, workers), lattice.size)
+            # A step up to the spacing keeps all the points apart, so it needs no trial if they are too many.
+            step *= 2.0 ** (math.floor(math.log2(spacing / step)) + (lattice.size > limit))
+            return self._summary(gridded(lattice, limit, step, workers), lattice.size)
         run = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
         if run > 1:
-            return self._summary(
-                gridded(self._sample(run, workers), cell_limit(self.channels), self._finest_step(), workers)
-            )
+            return self._summary(gridded(self._sample(run, workers), limit, self._finest_step(), workers))
         parts = part_count(self.size, _PIXELS_PER_GRID, MOST_GRIDS)
         return self._summary(
             merged(workers.map(self._count_in_cells, spans(self.size, -(-self.size // parts))))
@@ -130,6 +138,7 @@ class DeepPixels(Pixels):
         assert rounded is not None
         if self.has_uncounted:
             rounded.hide(self.counted(), workers)
+        self.lattice = Lattice(rounded, self._scale / zoom)
         return rounded.histogram(workers).points("rgb", workers)
 
     def _grey_lattice(self, zoom: float, workers: Workers) -> Points:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,8 @@ from segment_kernels import keys as key_kernels
 # Each counting thread has a table of its own, of 16 MB, and needs this many pixels to repay adding it in.
 _MOST_TABLES = 8
 _PIXELS_PER_EXTRA_TABLE = 2_000_000
+_PIXELS_PER_TASK = 500_000  # More would leave one thread working after the others.
 _MOST_PIXELS_TO_SORT = 60_000  # beyond this, a table is quicker
-_MOST_PIXELS_TO_MARK = (
-    2_000_000  # beyond this, clearing and scanning all of it is quicker than finding its used blocks
-)
-_BLOCKS_PER_TASK = 8192
 _CELL_TABLE_BYTES = 5 << 20
 
 
@@ -53,43 +49,39 @@ def _count_in_tables(
     keys: NDArray[np.uint32], workers: Workers
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     parts = min(workers.threads, _MOST_TABLES, len(keys) // _PIXELS_PER_EXTRA_TABLE + 1)
-    pieces = spans(len(keys), -(-len(keys) // parts))
-    tables = np.empty((parts, key_kernels.BLOCKS + 1, key_kernels.BLOCK), np.uint8)
-    is_used = np.full(key_kernels.BLOCKS + 1, is_whole := len(keys) > _MOST_PIXELS_TO_MARK)
-    if not is_whole:
-        key_kernels.mark_blocks(keys, is_used.view(np.uint8))
+    # The allocator keeps memory for arrays of this size, but would map a single one afresh each time.
+    tables = [np.empty(key_kernels.UNCOUNTED_KEY + key_kernels.BLOCK, np.uint8) for _ in range(parts)]
+    is_used = np.zeros((parts, key_kernels.BLOCKS + 1), np.bool_)
+    waiting, spilled = iter(spans(len(keys), _PIXELS_PER_TASK)), [keys[:0]]
 
-    def count(part: int) -> NDArray[np.uint32]:
-        tables[part, slice(None) if is_whole else np.flatnonzero(is_used)] = 0
-        spilled = np.empty(len(keys[pieces[part]]) // key_kernels.SPILL, np.uint32)
-        return spilled[: key_kernels.count(keys[pieces[part]], tables[part].ravel(), spilled)]
+    def count(part: int) -> None:
+        for span in waiting:
+            # Every counter may be about to overflow, from the spans before.
+            full = np.empty(span.stop - span.start, np.uint32)
+            spills = key_kernels.count(keys[span], tables[part], is_used[part].view(np.uint8), full)
+            spilled.append(full[:spills].copy())
 
-    common, spills = _count_by_sorting(np.concatenate(workers.map(count, range(parts))))
-    blocks = np.flatnonzero(is_used[:-1]).astype(np.int64, copy=False)
-    distinct, counts = _collect(blocks, tables.reshape(parts, -1), workers)
+    workers.map(count, range(parts))
+    common, spills = _count_by_sorting(np.concatenate(spilled))
+    distinct, counts = _collect(tables, is_used[:, :-1])
     counts[np.searchsorted(distinct[: len(counts)], common[: len(spills)])] += spills * key_kernels.SPILL
     return distinct, counts
 
 
-def _collect(
-    blocks: NDArray[np.int64], tables: Bytes, workers: Workers
-) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """The keys in the tables and their counts. Each thread takes some blocks, once it knows where their keys go."""
-    present = np.empty((len(blocks), key_kernels.BLOCK // 64), np.int64)
-    pieces = spans(len(blocks), _BLOCKS_PER_TASK)
-
-    def count_present(some: slice) -> int:
-        key_kernels.mark_present(blocks[some], tables, present[some])
-        return int(np.bitwise_count(present[some].view(np.uint64)).sum(dtype=np.uint32))
-
-    def collect(piece: int) -> None:
-        some, at = pieces[piece], offsets[piece]
-        key_kernels.collect(blocks[some], tables, present[some], distinct[at:], counts[at:])
-
-    offsets = [0, *accumulate(workers.map(count_present, pieces))]
-    distinct, counts = np.empty(padded(offsets[-1]), np.uint32), np.zeros(offsets[-1], np.int64)
-    workers.map(collect, range(len(pieces)))
-    return distinct, counts
+def _collect(tables: list[Bytes], is_used: NDArray[np.bool_]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """The keys in the tables, and their summed counters."""
+    blocks = np.flatnonzero(is_used.any(axis=0)).astype(np.int64, copy=False)
+    present = np.zeros((len(blocks), key_kernels.BLOCK // 64), np.int64)
+    for table, is_cleared in zip(tables, is_used, strict=True):
+        if len(tables) > 1:
+            table.reshape(-1, key_kernels.BLOCK)[blocks[~is_cleared[blocks]]] = 0
+        key_kernels.mark_present(blocks, table, present)
+    size = int(np.bitwise_count(present.view(np.uint64)).sum(dtype=np.uint32))
+    distinct, counters = np.empty(padded(size + 1), np.uint32), np.empty((len(tables), size), np.uint8)
+    key_kernels.list_present(blocks, present, distinct)
+    for table, row in zip(tables, counters, strict=True):
+        key_kernels.paint(distinct, table, row)
+    return distinct, sum(counters[1:], counters[0].astype(np.int64))
 
 
 @dataclass(frozen=True)
@@ -135,20 +127,23 @@ class ExactHistogram:
         return Points(converted[: self.channels], weights, NO_COLUMNS, len(self), self.pixels)
 
     def predicted(
-        self, mixture: Mixture, space: str, workers: Workers, min_confidence: float = 0.0
+        self,
+        mixture: Mixture,
+        space: str,
+        workers: Workers,
+        min_confidence: float = 0.0,
+        points: Points | None = None,
     ) -> Prediction:
-        """Each colour's label, and whether it is unfamiliar."""
+        """Each colour's label, and whether it is unfamiliar. ``points`` spares converting the colours again."""
         if (known := self._latest.get((mixture, min_confidence))) is not None:
             return known
-        labels, unfamiliar = np.empty((2, len(self)), np.uint8)
 
-        def predict(span: slice) -> None:
-            planes, size = convert(self.stored_planes(span), space), span.stop - span.start
-            labels[span], unfamiliar[span], _ = mixture.classify(planes, size, min_confidence=min_confidence)
+        def planes_at(span: slice) -> Planes:
+            return points.planes_at(span) if points else convert(self.stored_planes(span), space)
 
-        workers.map(predict, mixture.spans(len(self)))
+        prediction = mixture.classify_spans(planes_at, len(self), workers, min_confidence)
         self._latest.clear()
-        return self._latest.setdefault((mixture, min_confidence), Prediction(labels, unfamiliar, NO_COLUMNS))
+        return self._latest.setdefault((mixture, min_confidence), prediction)
 
     def thinned(self, size: int) -> "ExactHistogram":
         """About that many colours that stand for all, and one more for each block, so that no rare colour is lost."""

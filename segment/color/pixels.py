@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from segment.base.placement import NOWHERE, Placement
 from segment.base.planes import CHUNK, Bytes, Planes, padded
-from segment.base.workers import Workers, row_spans, spans
+from segment.base.workers import Workers, row_spans, spans, staggered_rows
 from segment.color.histogram import ExactHistogram, Histogram, key_planes
 from segment.color.ranges import Levels, recorded_range
 from segment_kernels import keys as key_kernels
@@ -120,7 +120,9 @@ def copy_rows(values: NDArray[Any], target: NDArray[Any]) -> NDArray[Any]:
 
 
 def _pack(values: Bytes, keys: NDArray[np.uint32]) -> None:
-    key_kernels.pack(np.broadcast_to(values, (*values.shape[:2], 3)), keys)
+    key_kernels.pack(
+        values if values.shape[2] == 3 else np.broadcast_to(values, (*values.shape[:2], 3)), keys
+    )
 
 
 class BytePixels(Pixels):
@@ -147,7 +149,7 @@ class BytePixels(Pixels):
         if abs(values.strides[1]) > abs(values.strides[0]):  # a transposed view is read as it lies in memory
             workers.map(pack_columns, row_spans(pixels.shape[::-1], 1 << 18))
         else:
-            workers.map(lambda rows: _pack(values[rows], pixels.grid[rows]), row_spans(values.shape))
+            workers.map(lambda rows: _pack(values[rows], pixels.grid[rows]), staggered_rows(values.shape))
         return pixels
 
     @classmethod
@@ -170,7 +172,8 @@ class BytePixels(Pixels):
             else:
                 usable = False
 
-        workers.map(fill, row_spans(values.shape, 1 << 16))
+        fill(slice(len(values) // 2, len(values) // 2 + 1))  # One row tells most images that would lose.
+        workers.map(fill, staggered_rows(values.shape))
         return pixels if usable else None
 
     def planes(self, span: slice) -> Planes:

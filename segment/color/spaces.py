@@ -117,7 +117,7 @@ def parse_colors(colors: Any, space: str, channels: int = 3) -> Doubles:
 
 
 def hex_color(rgb: NDArray[Any]) -> str:
-    return "#" + bytes(np.rint(rgb).clip(0, 255).astype(np.uint8)).hex()
+    return "#" + bytes(min(max(round(level), 0), 255) for level in rgb.tolist()).hex()
 
 
 def rgb_of(color: str) -> tuple[int, ...]:

@@ -53,7 +53,9 @@ def _trimap_of(pixels: Pixels, bands: bool, workers: Workers, notices: list[str]
     # The sheet comes first, because a rim all round it would pass for a backdrop.
     for box in (sheet := inside_rim(lab[0]), np.s_[:, :], inside_clutter(lab[0])):
         if box and (trimap := find_trimap(lab, counted, box)):
-            if box is sheet and is_all_round(box, counted.shape):  # A tightly cropped card looks the same.
+            if (
+                sheet and box is sheet and is_all_round(sheet, counted.shape)
+            ):  # A tightly cropped card looks the same.
                 notices.append(_SHEET_DROPPED)
             return trimap
     return None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from segment.base.errors import InvalidValue
 from segment.base.limits import LARGEST_VALUE, MAX_BANDS, MAX_CHANNELS
 from segment.base.rules import ValueRange
-from segment.base.workers import Workers, row_spans
+from segment.base.workers import Workers, staggered_rows
 from segment.color.deep import DeepPixels
 from segment.color.opacity import faintness
 from segment.color.pixels import BytePixels, Pixels, centres, copy_rows, kernel_dtype
@@ -211,5 +211,5 @@ def _copy(
         band[gaps[rows]] = 0
         return float(band.min()), float(band.max()), True
 
-    lows, highs, has_gaps = zip(*workers.map(fill, row_spans(values.shape, 1 << 16)), strict=True)
+    lows, highs, has_gaps = zip(*workers.map(fill, staggered_rows(values.shape)), strict=True)
     return copied, min(lows), max(highs), ~gaps if any(has_gaps) else None

@@ -85,6 +85,9 @@ class Ascent:
         return state._replace(history=history), settled
 
 
+_EM = Ascent("full", 0.0)
+
+
 def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Doubles:
     """Moments from which an M step gives back these components."""
     rows, columns = np.tril_indices(means.shape[1])
@@ -92,11 +95,11 @@ def moments_of(weights: Doubles, means: Doubles, covariances: Doubles) -> Double
     return np.ascontiguousarray(weights[:, None] * np.column_stack([np.ones(len(means)), means, products]))
 
 
-def cluster_moments(points: Points, centres: Planes, ascent: Ascent | None = None) -> Doubles:
+def cluster_moments(points: Points, centres: Planes, ascent: Ascent = _EM) -> Doubles:
     """The moments of the points nearest each centre: an E step with all but no variance, by ``ascent``'s kernel."""
     k, channels = centres.shape
     moments = np.zeros((k, moment_count(channels)))
     moments[:, 0], moments[:, 1 : 1 + channels] = 1, centres
     # The products are left at 0, so the floor alone sets the variance.
     floor = max(float(np.abs(points.planes).max()) * 1e-8, 1e-15)
-    return replace(ascent or Ascent("spherical", floor), noise=floor).run(points, moments, 0.0, 1).moments
+    return Ascent("spherical", floor, ascent.kernel, ascent.extra).run(points, moments, 0.0, 1).moments

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -12,24 +13,15 @@ from segment.base.journal import Journal
 from segment.base.planes import Points
 from segment.base.settings import Fitting
 from segment.base.workers import Workers
-from segment.mixture.auto import choose_k, without_edge_classes
-from segment.mixture.bayes import fit_bayes
-from segment.mixture.gibbs import fit_gibbs
 from segment.mixture.gmm import fit_gmm
 from segment.mixture.kmeans import fit_kmeans
 from segment.mixture.mixture import Mixture, checked_points
 from segment.mixture.problem import Problem, pose
 from segment.mixture.rare import with_rare_starts
 from segment.mixture.robust import fit_robustly
-from segment.mixture.spectral import fit_spectral
 
-_FITS: dict[str, Callable[[Problem, int, Fitting, Workers, Journal], Mixture]] = {
-    "gmm": fit_gmm,
-    "kmeans": fit_kmeans,
-    "bayes": fit_bayes,
-    "gibbs": fit_gibbs,
-    "spectral": fit_spectral,
-}
+Fit = Callable[[Problem, int, Fitting, Workers, Journal], Mixture]
+
 _POINT_NOISE_PER_CONTRAST = 1e-3  # points have no natural unit: only keep components from collapsing
 
 
@@ -45,14 +37,22 @@ def fits_robustly(problem: Problem, fitting: Fitting) -> bool:
     return fitting.method == "gmm" and fitting.robust and problem.unit > 0
 
 
+def _fit_of(method: str) -> Fit:
+    """Each method has a module of its name, which is imported only if it is used."""
+    fit: Fit = getattr(import_module(f"segment.mixture.{method}"), f"fit_{method}")
+    return fit
+
+
 def fit_problem(problem: Problem, fitting: Fitting, workers: Workers, journal: Journal) -> Mixture:
     """Fit by the method that the settings name."""
     is_robust = fits_robustly(problem, fitting)
-    fit = fit_robustly if is_robust else _FITS[fitting.method]
+    fit = fit_robustly if is_robust else _fit_of(fitting.method)
     if fit is fit_kmeans and problem.starts is None and fitting.init == "rare" and problem.unit > 0:
         fit = _fit_palette
     if fitting.k != "auto" or fitting.method not in ("gmm", "kmeans"):
         return fit(problem, most_classes(fitting), fitting, workers, journal)
+    from segment.mixture.auto import choose_k, without_edge_classes
+
     with journal.timed("choosing k"):
         grown, curve = choose_k(problem, fitting, workers)
     k = len(grown.weights)

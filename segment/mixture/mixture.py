@@ -1,7 +1,7 @@
 """The one form that every fitting method produces: Gaussian components, grouped into classes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -164,18 +164,18 @@ class Mixture:
         lanes = len(self.weights) + 2 * self.class_count
         return np.empty((room_rows(self.means.shape[1], len(self.gaussians[0]), lanes), WIDTH), np.float32)
 
-    def label_planes(self, planes: Planes, size: int, workers: Workers) -> Bytes:
-        """The labels of the first ``size`` points of planes, however many they are."""
+    def classify_spans(
+        self, planes_at: Callable[[slice], Planes], size: int, workers: Workers, min_confidence: float = 0.0
+    ) -> Prediction:
+        """Classify any number of points, in spans whose labelling is worth a thread."""
+        labels, unfamiliar = np.empty((2, size), np.uint8)
 
-        def label(span: slice) -> Bytes:
-            piece = np.ascontiguousarray(planes[:, span.start : padded(span.stop)])
-            return self.classify(piece, span.stop - span.start).labels
+        def fill(span: slice) -> None:
+            found = self.classify(planes_at(span), span.stop - span.start, min_confidence=min_confidence)
+            labels[span], unfamiliar[span] = found.labels, found.unfamiliar
 
-        return np.concatenate(workers.map(label, self.spans(size)))
-
-    def spans(self, size: int) -> list[slice]:
-        """That many points in pieces whose labelling is worth a thread."""
-        return spans(size, padded(min(3 * CHUNK, _LABELLING_WORK // len(self.weights))))
+        workers.map(fill, spans(size, padded(min(3 * CHUNK, _LABELLING_WORK // len(self.weights)))))
+        return Prediction(labels, unfamiliar, NO_COLUMNS)
 
     def with_classes(self, order: NDArray[np.intp]) -> "Mixture":
         """Only the classes in ``order``, numbered by their place in it."""

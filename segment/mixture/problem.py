@@ -19,7 +19,7 @@ _MOST_SPANS = 64
 # The farthest points, up to this share of the weight, are outliers if under this share of the variance is left
 # without them.
 _STRAY_SHARE, _TRIMMED_SHARE = 0.002, 0.5
-_WORK_PER_START = 8192
+_WORK_PER_START = 20_000  # cells times components that repay starting a thread
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,10 @@ class Problem:
         return spans(size, padded(-(-size // pieces)))
 
     def workers_for(self, components: int, workers: Workers) -> Workers:
-        """Threads for trying several starts on the cells, unless each is over before a thread could wake."""
-        return workers if self.cells.size * components >= _WORK_PER_START else ONE_THREAD
+        """Threads for trying several starts on the cells, unless they would be over before a new thread could start."""
+        return (
+            workers if workers.have_started or self.cells.size * components >= _WORK_PER_START else ONE_THREAD
+        )
 
 
 def pose(
@@ -93,10 +95,12 @@ def contrast_of(points: Points) -> float:
         return np.asarray((offsets * offsets).sum(axis=0))
 
     distances = squares(weights)
-    farthest = np.argsort(-distances, kind="stable")
-    kept = weights.copy()
+    whole = (distances * weights).sum() / points.mass
+    if distances.max() * _STRAY_SHARE < whole * (1 - _TRIMMED_SHARE) / 2:  # No point is far enough to stray.
+        return math.sqrt(whole + points.inner_variance)
+    farthest, kept = np.argsort(-distances, kind="stable"), weights.copy()
     kept[farthest[: np.searchsorted(np.cumsum(weights[farthest]), _STRAY_SHARE * points.mass)]] = 0
-    whole, trimmed = (distances * weights).sum() / points.mass, (squares(kept) * kept).sum() / kept.sum()
+    trimmed = (squares(kept) * kept).sum() / kept.sum()
     # Ordinary data lose little by trimming; a flat image with a spot has no other contrast.
     is_stray = 0 < trimmed < whole * _TRIMMED_SHARE
     return math.sqrt((trimmed if is_stray else whole) + points.inner_variance)

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from segment.base.journal import Journal
 from segment.base.planes import Doubles, Points
@@ -28,13 +27,13 @@ from segment_kernels.robust_em import STEPS, iterate_robustly
 
 # In units squared. Less lowers the Lab error on BSDS500, but slices surfaces by their shading and lowers the covering.
 _PENALTY_VARIANCE = 37.0
-_WEIGHT_POWER = 1.55  # More keeps large surfaces whole and raises the covering, at some cost in Lab error.
+_WEIGHT_POWER = 1.51  # More keeps large surfaces whole and raises the covering, at some cost in Lab error.
 _USUAL_K = 6  # Both were tuned at this k. The jobs at their own k show what fewer classes need.
 # A class's least deviation during the search, and one that is added afterwards, both in errors. They keep a class from
 # fitting one very even shade and leaving its fringe to a wide one. More lowers the Lab error, and also the covering.
 _FLOOR_PER_ERROR, _BLUR_PER_ERROR = 0.25, 0.35
 # Each start gets these before the best is chosen. Fewer save time, and lose IoU on the jobs at k = 6.
-_SEARCH_ITERATIONS = 30
+_SEARCH_ITERATIONS = 12
 # The starts are most of a small image's time, and little of a large one's. On BSDS500 four do as well as eight.
 _RESTARTS, _PIXELS_FOR_RESTARTS = (4, 8), (500_000, 1_000_000)
 
@@ -55,9 +54,8 @@ _LEAST_IMPROVEMENT = 0.7  # Round classes that are still impure must leave at mo
 # These trade the area error of the specks against the time that each blend adds to the fit and to labelling.
 _BLEND_GAP = 1.5  # see ``distant_pairs``
 _FIRST_BLEND_SHARE, _LEAST_BLEND_SHARE = 0.2, 0.001  # of the smaller class: to start with, and to be kept
-_MOST_BLEND_RATIO = (
-    20  # to the smaller class. The specks reach 3, and dim nuclei beside a burnt-out fibre over 100.
-)
+# Of blends to the smaller class. The specks reach 3, and dim nuclei beside a burnt-out fibre over 100.
+_MOST_BLEND_RATIO = 20
 _TRIAL_ITERATIONS = 3
 _MOST_EDGE_CLUSTERS = 3  # These are set aside, one after another, to find a start without any.
 
@@ -80,6 +78,9 @@ class _Objective:
         return self.ascent().run(cells, moments, 0.0, 0)
 
 
+_PLAIN = _Objective("spherical", 0.0).ascent()  # plain EM by the same kernel, which spares compiling a second
+
+
 class _Candidate(NamedTuple):
     """A fit on the cells."""
 
@@ -91,7 +92,8 @@ class _Candidate(NamedTuple):
 
     def mixture(self, problem: Problem, moments: Doubles) -> Mixture:
         """The classes and blends as they are, without the penalty and the power."""
-        pure, blended = np.split(moments, [len(moments) - STEPS * len(self.pairs)])
+        k = len(moments) - STEPS * len(self.pairs)
+        pure, blended = moments[:k], moments[k:]
         classes = _Objective(self.objective.covariance, self.floor).m_step(problem.cells, pure)
         classes.covariances[:] += self.blur**2 * np.eye(len(problem.cells.axes))
         weights = blended[:, 0].reshape(-1, STEPS).sum(axis=1) / pure[:, 0].sum()
@@ -180,16 +182,13 @@ def _least_gap(clustering: Clustering) -> float:
     return float(gaps[gaps > 0].min(initial=np.inf))
 
 
-def _moments(cells: Points, centres: NDArray[np.float32]) -> Doubles:
-    ascent = _Objective("spherical", 0.0).ascent()  # This spares compiling a second kernel.
-    return cluster_moments(cells, centres, ascent)
-
-
 def _starts(problem: Problem, clusterings: list[Clustering], fitting: Fitting) -> tuple[int, list[Doubles]]:
     """How many rare colours get a class, and the starts, which end with those."""
     rare, rest, clusterings = set_rare_aside(problem, clusterings, fitting)
-    own = [_moments(one, clusterings[0].centres[:1]) for one in rare]
-    return len(rare), [np.vstack([_moments(rest, start.centres), *own]) for start in clusterings]
+    own = [cluster_moments(one, clusterings[0].centres[:1], _PLAIN) for one in rare]
+    return len(rare), [
+        np.vstack([cluster_moments(rest, start.centres, _PLAIN), *own]) for start in clusterings
+    ]
 
 
 def _search_distinct(
@@ -207,7 +206,7 @@ def _search_distinct(
         other = ranked_clusterings(rest, k, fitting)[0]
         if len(other.centres) < k:
             break
-        state = objective.m_step(cells, _moments(rest.cells, other.centres))
+        state = objective.m_step(cells, cluster_moments(rest.cells, other.centres, _PLAIN))
         if _least_gap(other) > _DISTINCT_GAP * _error(rest, other):
             fits.append(_try_blends(cells, state, objective))
     if len(fits) == 1:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from segment.base.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD, Workers, spans
+from segment.color.deep import DeepPixels
 from segment.color.histogram import ExactHistogram, key_planes
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.spaces import convert
 from segment.mixture.mixture import Mixture, Prediction
+from segment.model.lattice_labels import cube_labels
 from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels, label_spans
 from segment_kernels import memoization
 from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
@@ -88,6 +90,8 @@ class ColorPosterior(PosteriorMap):
 
     def label(self, labelling: Labelling, workers: Workers) -> tuple[Bytes, int]:
         pixels, table = self.pixels, self._table
+        if isinstance(pixels, DeepPixels) and (found := self._label_on_lattice(pixels, labelling, workers)):
+            return found
         blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
         work = len(self.mixture.weights) + blends // 2  # blends are often passed over
         can_memoize = self.classes <= memoization.MOST_CLASSES
@@ -105,6 +109,30 @@ class ColorPosterior(PosteriorMap):
 
         parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_CACHES)))
         return labels.reshape(pixels.shape), sum(workers.map(label_part, parts))
+
+    def _label_on_lattice(
+        self, pixels: DeepPixels, labelling: Labelling, workers: Workers
+    ) -> tuple[Bytes, int] | None:
+        """Look up the pixels whose cube has one label, and classify only the rest."""
+        lattice, pixels.lattice = pixels.lattice, None
+        if not lattice or labelling.min_confidence:
+            return None
+        if (of_cubes := cube_labels(lattice, self.mixture, self.space, workers)) is None:
+            return None
+        table = ColorTable.holding(lattice.pixels.histogram(workers), of_cubes, UNCOUNTED)
+        labels = table.painted(lattice.pixels, workers).reshape(-1)
+
+        def settle(span: slice) -> int:
+            places = span.start + np.flatnonzero(labels[span] == UNSURE)
+            if not len(places):
+                return 0
+            doubtful = ColorPosterior(
+                pixels.take(np.zeros((1, 1), np.intp), places), self.mixture, self.space
+            )
+            labels[places], unfamiliar = doubtful.label(labelling, ONE_THREAD)
+            return unfamiliar
+
+        return labels.reshape(pixels.shape), sum(workers.map(settle, spans(pixels.size, _PAINT_SPAN // 2)))
 
     def _memoized_predictor(self, pixels: BytePixels) -> Callable[[slice, float], Prediction]:
         """A ``predict`` that classifies only the colours that it has not met before."""

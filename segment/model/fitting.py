@@ -1,5 +1,6 @@
 """From a colour histogram to a model: fit the mixture, then order, colour and name its classes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from segment.base.errors import InvalidValue
 from segment.base.journal import Journal
-from segment.base.planes import Doubles, moment_count
+from segment.base.planes import Doubles, Points, moment_count
 from segment.base.settings import Fitting, Reading
 from segment.base.workers import Workers
 from segment.color.deep import shown_white
@@ -27,7 +28,6 @@ from segment.color.spaces import (
 )
 from segment.io.image_types import NOTHING_COUNTED
 from segment.io.samples import CLIPPED
-from segment.mixture.auto import mean_log_likelihood
 from segment.mixture.kmeans import fit_kmeans
 from segment.mixture.methods import fit_problem, fits_robustly, most_components
 from segment.mixture.mixture import Mixture
@@ -46,6 +46,7 @@ _COLLAPSED_SHARE, _COLLAPSED_RATIO = 0.0005, 0.02
 # More cells make the search more exact, and slower.
 _LEAST_CELLS = 384
 _COLORS_PER_CELL = 8
+_LEAST_LAB_PER_LEVEL = 0.25  # about how far one level of red, green or blue moves a colour, at the least
 _SAMPLES_PER_CLASS = 512  # More is slower, and comes closer to the fit of all the colours.
 
 
@@ -93,41 +94,44 @@ def _cell_count(colors: int, fitting: Fitting) -> int:
 def _first_step(histogram: Histogram, space: str) -> float | None:
     """The grid step to start from. Finer ones need no trial, because 8-bit colours are never much closer."""
     if not isinstance(histogram, ExactHistogram):
+        if space in ("lab", "chroma"):
+            return 2.0 ** math.floor(math.log2(histogram.step * _LEAST_LAB_PER_LEVEL))
         return histogram.step if space == "rgb" else None  # The coarser cells then hold whole finer ones.
-    return 0.25 if len(histogram) < 8 * CELLS else 1.0
+    return 0.25 if len(histogram) < 8 * CELLS else 1.0 if len(histogram) < 16 * CELLS else 2.0
 
 
-def _sample_of(histogram: Histogram, problem: Problem, fitting: Fitting) -> Histogram:
-    """The colours on which the default fit finishes. The other methods promise the optimum of all the pixels."""
+def _on_a_sample(problem: Problem, histogram: Histogram, fitting: Fitting, workers: Workers) -> Problem:
+    """The default fit finishes on a sample of many colours. The other methods promise the optimum of all the pixels."""
     size = _SAMPLES_PER_CLASS * max(most_components(fitting), 8)
     if (
         isinstance(histogram, ExactHistogram)
         and fits_robustly(problem, fitting)
         and len(histogram) > 3 * size
     ):
-        return histogram.thinned(size)
-    return histogram
+        points = histogram.thinned(size).points(fitting.space, workers)
+        return replace(problem, points=points, merged_colors=len(histogram))
+    return problem
 
 
 def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, journal: Journal) -> ColorModel:
     problem = pose_histogram(histogram, fitting, workers, journal)
+    points = problem.points
     with journal.timed("histogram"):
-        if (fitted := _sample_of(histogram, problem, fitting)) is not histogram:
-            problem = replace(
-                problem, points=fitted.points(fitting.space, workers), merged_colors=len(histogram)
-            )
+        problem = _on_a_sample(problem, histogram, fitting, workers)
 
-    def class_sums(mixture: Mixture, counted: Histogram = fitted) -> Doubles:
+    def class_sums(mixture: Mixture) -> Doubles:
         """(classes, 1 + channels): the number of each class's unblended pixels, and their stored values' sums."""
         with journal.timed("labelling"):
-            apart, points = mixture.with_blends_apart(), problem.points
-            if isinstance(counted, ExactHistogram) and counted is not fitted:
-                labels = counted.predicted(apart, fitting.space, workers).labels
+            apart = mixture.with_blends_apart()
+            if isinstance(histogram, ExactHistogram):
+                labels = histogram.predicted(apart, fitting.space, workers, points=points).labels
             else:
-                labels = apart.label_planes(points.planes, points.size, workers)
-            return counted.sums(labels)[: mixture.class_count]
+                labels = apart.classify_spans(points.planes_at, points.size, workers).labels
+            return histogram.sums(labels)[: mixture.class_count]
 
     mixture = fit_problem(problem, fitting, workers, journal)
+    # In Lab this is nearly always the final order, and then the labels that give the colours serve the pixels too.
+    mixture = mixture.with_classes(_by_first_channel(mixture, problem.cells))
     sums = class_sums(mixture)
     if (
         fits_robustly(problem, fitting)
@@ -138,12 +142,9 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
         cluster_sums = class_sums(clusters)
         if smallest < _COLLAPSED_RATIO * cluster_sums[:, 0].min():
             mixture, sums = _in_place_of(mixture, clusters, problem), cluster_sums
-    white, components = shown_white(histogram), mixture.class_count
-    order, colors = _by_lightness(sums, white)
-    mixture = mixture.with_classes(order)
-    if fitted is not histogram:  # The colours are those of the pixels, whose labels are needed next anyway.
-        order, colors = _by_lightness(class_sums(mixture, histogram), white)
-        mixture = mixture if order.tolist() == [*range(mixture.class_count)] else mixture.with_classes(order)
+    components, (order, colors) = mixture.class_count, _by_lightness(sums, shown_white(histogram))
+    if order.tolist() != list(range(components)):
+        mixture = mixture.with_classes(order)
     notices = []
     has_few_colors = fitting.k != "auto" and len(histogram) < fitting.k
     if has_few_colors or (not _finds_its_own_k(fitting) and len(order) < int(fitting.k)):
@@ -169,6 +170,13 @@ def fit_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jour
     )
 
 
+def _by_first_channel(mixture: Mixture, cells: Points) -> NDArray[np.intp]:
+    """All the classes, by the mean of their cells."""
+    labels, count = mixture.classify(cells.planes, len(cells.weights)).labels, mixture.class_count
+    masses = np.maximum(np.bincount(labels, cells.weights, count), 1)
+    return np.argsort(np.bincount(labels, cells.weights * cells.planes[0], count) / masses)
+
+
 def _by_lightness(sums: Doubles, white: float) -> tuple[NDArray[np.intp], Doubles]:
     """The classes that have any pixels, darkest first, and their colours."""
     present = np.flatnonzero(sums[:, 0])
@@ -179,6 +187,8 @@ def _by_lightness(sums: Doubles, white: float) -> tuple[NDArray[np.intp], Double
 
 def _in_place_of(collapsed: Mixture, clusters: Mixture, problem: Problem) -> Mixture:
     """The K-means clusters with the record of a Gaussian mixture, whose history is a likelihood."""
+    from segment.mixture.auto import mean_log_likelihood
+
     details = {**collapsed.details, "objective": "mean log-likelihood of the K-means clusters"}
     return replace(clusters, history=(mean_log_likelihood(clusters, problem.cells),), details=details)
 

@@ -254,17 +254,20 @@ def trailing_zeros(typing: Any, bits: Any) -> Any:
 
 
 @intrinsic
-def pick_bytes(typing: Any, address: Any, stride: Any, offset: Any) -> Any:
+def load_records(typing: Any, address: Any, stride: Any) -> Any:
     if not isinstance(stride, types.IntegerLiteral):
         return None
-    order = [lane * stride.literal_value + offset.literal_value for lane in range(WIDTH)]
+    size = stride.literal_value
+    order = [
+        lane * size + byte if byte < size else WIDTH * size for lane in range(WIDTH) for byte in range(4)
+    ]
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        records = ir.VectorType(ir.IntType(8), WIDTH * stride.literal_value)
+        records = ir.VectorType(ir.IntType(8), WIDTH * size)
         raw = builder.load(builder.inttoptr(arguments[0], records.as_pointer()), align=1)
-        return builder.zext(_shuffle(builder, raw, raw, order), context.get_value_type(INTS))
+        return builder.bitcast(_shuffle(builder, raw, records(None), order), context.get_value_type(INTS))
 
-    return INTS(types.intp, stride, offset), emit
+    return INTS(types.intp, stride), emit
 
 
 @intrinsic

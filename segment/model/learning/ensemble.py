@@ -19,7 +19,7 @@ from segment.model.learning.resampling import enlarge
 from segment_kernels.networks import SQUARE, apply_plain_colors, to_probabilities
 
 NEARBY = 2  # the level of the colour against which thin things stand out
-_SQUARES_AT_A_TIME = 4000
+_SQUARES_AT_A_TIME = 16_000  # With fewer, threads wait for the GIL; more overflow the cache.
 
 
 def input_rows(channels: int) -> tuple[list[int], list[int], list[int]]:

@@ -13,7 +13,6 @@ from segment.model.learning.ensemble_file import add_ensemble
 from segment.model.learning.pyramid import ALIGNMENT, REACH, FeaturePyramid
 from segment.model.posterior import PosteriorMap, SpatialPosterior
 
-_PIXELS_AT_A_TIME = 16_000  # their features and scores stay in the L2 cache
 _OTHER_RESOLUTION = 2.0  # the ratio of longer sides beyond which an image is unlike the training images
 
 
@@ -52,8 +51,6 @@ class _LearntPosterior(SpatialPosterior):
     def __init__(self, pixels: Pixels, model: LearntModel, workers: Workers) -> None:
         super().__init__(pixels, model.mixture, model.space)
         self._ensemble, is_fine = model.ensemble, model.ensemble.fine is not None
-        if not is_fine:  # the fine network shares its work on squares among a span's rows, so it wants many
-            self.chunk = min(self.chunk, _PIXELS_AT_A_TIME)
         self._pyramid = FeaturePyramid.of(pixels, model.space, workers, is_fine)
         self._square_scores = model.ensemble.square_scores(self._pyramid, workers)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.planes import Planes, padded
+from segment.base.planes import Planes, empty_planes, padded
 from segment.model.learning.resampling import lines_for
 from segment_kernels.lanes import WIDTH
 from segment_kernels.networks import BLOCK, ROWS, forward, forward_with_squares, project, train
@@ -18,7 +18,7 @@ _LEARNING_RATE, _WEIGHT_DECAY, _WARM_UP_STEPS = 0.02, 0.3, 20
 def blank_inputs(features: int, size: int) -> Planes:
     """Planes for that many samples' features, with room to spare, and then a row of ones."""
     blocks = (size + WIDTH) // BLOCK + 1 | 1  # an odd number keeps the rows in different cache sets
-    inputs = np.empty((features + 1, blocks * BLOCK), np.float32)
+    inputs = empty_planes(features + 1, blocks * BLOCK)
     inputs[:, size:], inputs[-1] = 0, 1
     return inputs
 
@@ -54,7 +54,7 @@ class Network(NamedTuple):
             second,
             np.zeros((3, *first.shape), np.float32),
             np.zeros((3, *second.shape), np.float32),
-            np.empty((units, BATCH), np.float32),
+            empty_planes(units, BATCH),
             np.empty((len(second), BATCH), np.float32),
         )
         first = first[:, : count + 1].copy()
@@ -76,8 +76,8 @@ class Network(NamedTuple):
 
     def scores(self, inputs: Planes) -> Planes:
         """(outputs, N) for the ``blank_inputs``, once they are filled."""
-        scores = np.empty((len(self.second), inputs.shape[1]), np.float32)
-        forward(inputs, self.first, self.second, np.empty((len(self.first), BLOCK), np.float32), scores)
+        scores = empty_planes(len(self.second), inputs.shape[1])
+        forward(inputs, self.first, self.second, empty_planes(len(self.first), BLOCK), scores)
         return scores
 
     def scores_with_squares(

@@ -8,7 +8,7 @@ from segment.base.workers import Workers, spans
 from segment_kernels.lanes import WIDTH
 from segment_kernels.pyramids import enlarge_span, halve
 
-_BAND_VALUES = 1 << 16
+_BAND_VALUES = 1 << 17  # More repeats fewer rows at the bands' ends, and overflows the cache.
 
 
 def bands(height: int, width: int) -> list[slice]:
@@ -32,8 +32,9 @@ def halved(planes: Planes, workers: Workers) -> Planes:
     small = np.empty((len(planes), -(-height // 2), -(-width // 2)), np.float32)
 
     def fill(rows: slice) -> None:
-        band = np.ascontiguousarray(planes[:, rows_around(rows, height)])
-        halve_rows(band, np.arange(band.shape[1], dtype=np.int64), width, rows.start, small)
+        wanted = rows_around(rows, height)
+        band = np.ascontiguousarray(planes[:, wanted[0] : wanted[-1] + 1])
+        halve_rows(band, wanted - wanted[0], width, rows.start, small)
 
     workers.map(fill, bands(small.shape[1], width))
     return small
