@@ -8,7 +8,7 @@ SERIES = {
     "scikit": ("scikit-learn KMeans", "#8a8a8a", "s"),
     "opencv": ("cv2.kmeans", "#bdbdbd", "s"),
     "faiss": ("faiss K-means", "#5b9a58", "s"),
-    "gmm": ("colorseg gmm", "#1f4e9c", "o"),
+    "default": ("colorseg, the default", "#1f4e9c", "o"),
     "kmeans": ("colorseg kmeans", "#6fa3e0", "s"),
 }
 

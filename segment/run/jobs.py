@@ -30,7 +30,7 @@ from segment.run.scheduling import Schedule, Watcher, outcome_of
 from segment.run.task import Interrupted, Task, failure_text, for_workers
 from segment.run.writers import Destination
 
-RESULTS_VERSION = 5  # raise it when the same input and options give other results, so that they are redone
+RESULTS_VERSION = 6  # raise it when the same input and options give other results, so that they are redone
 _MOST_LISTED = 1024  # A larger array would swell the reports, so it is described by a digest.
 _CHANGED = "the image has changed since it was last segmented, so its results were made anew"
 

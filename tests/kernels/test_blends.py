@@ -61,6 +61,18 @@ def test_the_objective_has_its_penalty_and_its_power():
     assert ascent.run(points, moments, 0.0, 1).history == pytest.approx([expected], abs=1e-4)
 
 
+def test_momentum_reaches_the_optimum_of_plain_em_in_fewer_steps():
+    rows = np.random.default_rng(0).normal(size=(4000, 3)) + np.repeat([0, 1], 2000)[:, None]
+    points = Points.from_rows(rows, np.ones(len(rows)))
+    moments = cluster_moments(points, np.array([[0, 0, 0], [2, 0, 0]], np.float32))
+    plain, hastened = Ascent("full", 0.1), Ascent("full", 0.1, iterate_robustly, (0.0, 1.0, 0, NO_PAIRS))
+    optimum = plain.run(points, moments, -1.0, 2000)
+    assert hastened.run(points, moments, -1.0, 300).means == pytest.approx(optimum.means, abs=0.01)
+    assert (
+        hastened.run(points, moments, -1.0, 15).history[-1] > plain.run(points, moments, -1.0, 30).history[-1]
+    )
+
+
 def test_the_models_blends_are_those_that_were_fitted():
     _, points, moments = start()
     moments = np.vstack([moments, np.ones((STEPS, moments.shape[1]))])

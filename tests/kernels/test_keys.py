@@ -36,6 +36,11 @@ def test_keys_are_counted_and_looked_up_as_by_numpy(size, threads):
     assert np.array_equal(painted, np.where(pixels.counted(), pixels.grid % 251, 255))
 
 
+def test_many_counters_can_overflow_in_one_short_task():
+    keys = np.concatenate([np.tile(np.arange(2000), 250), np.tile(np.arange(2000), 6)]).astype(np.uint32)
+    assert (ExactHistogram.of_keys(keys, 3, Workers(1)).counts == 256).all()
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sample_keeps_each_blocks_pixels_and_the_mean(seed):
     whole = ExactHistogram.of_keys(random_keys(20_000, seed), 3, Workers(1))
