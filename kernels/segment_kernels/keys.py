@@ -232,14 +232,14 @@ def sum_colors(
 
 
 @kernel
-def lay_out(keys: In1[np.uint32], values: In1[np.uint8], table: Out1[np.uint8]) -> None:
+def lay_out(keys: In1[np.uint32], values: In1[Any], table: Out1[Any]) -> None:
     """``table[keys[i]] = values[i]`` for all of ``values`` (N,)."""
     for i in range(len(values)):
         table[keys[i]] = values[i]
 
 
 @kernel
-def paint(indices: In1[np.uint32], table: In1[np.uint8], painted: Out1[np.uint8]) -> None:
+def paint(indices: In1[np.uint32], table: In1[Any], painted: Out1[Any]) -> None:
     """``painted[i] = table[indices[i]]`` for all of ``painted`` (N,)."""
     whole = len(painted) // 4 * 4
     for start in range(0, whole, 4):  # Four loads before their stores are quicker than one at a time.

@@ -1,6 +1,7 @@
 """Filling the cache ahead of time with every kernel that colour images can need."""
 
 import itertools
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
@@ -12,7 +13,8 @@ from segment_kernels.compiler import KERNELS, Kernel
 Variant = tuple[str, tuple[Any, ...]]  # This is a kernel's full name, and its lengths of ``Axes`` and dtypes.
 
 _CHANNELS = (3, 2)  # Lab and RGB have three channels, and chroma has two.
-_DEEP = (np.dtype(np.uint16), np.dtype(np.float32))
+_BYTE, _FLOAT = np.dtype(np.uint8), np.dtype(np.float32)
+_DEEP = (np.dtype(np.uint16), _FLOAT)
 # For kernels that vary by more than the channels: the usual values of each argument that varies.
 _USUAL: dict[str, list[tuple[Any, ...]]] = {
     "choose_starts": [(*_CHANNELS, 16)],  # Spectral clustering embeds colours in 16 dimensions.
@@ -22,6 +24,7 @@ _USUAL: dict[str, list[tuple[Any, ...]]] = {
     "deinterleave": [(1, 3), _DEEP],
     "narrow": [_DEEP],
 }
+_ALIKE = ("lay_out", "paint")  # Their two arrays are both of bytes, or both of floats.
 
 
 # What a run with the defaults needs, the slowest to compile first.
@@ -40,12 +43,11 @@ FIRST_RUN: list[Variant] = [
             "count_runs",
             "unpack",
             "sum_colors",
-            "lay_out",
-            "paint",
             "to_rgb",
         )
     ),
-    ("segment_kernels.keys.paint_rgb", (np.dtype(np.uint8),)),
+    *((f"segment_kernels.keys.{name}", (_BYTE, _BYTE)) for name in ("lay_out", "paint")),
+    ("segment_kernels.keys.paint_rgb", (_BYTE,)),
     ("segment_kernels.classify.count_labels", ()),
 ]
 
@@ -60,8 +62,14 @@ def usual_variants() -> list[Variant]:
         (name, key)
         for name, kernel in sorted(KERNELS.items(), key=lambda entry: -len(entry[1].annotations))
         if name.startswith("segment_kernels.")
-        for key in itertools.product(*_USUAL.get(kernel.function.__name__, [_CHANNELS] * len(kernel.varying)))
+        for key in _usual_keys(kernel)
     ]
+
+
+def _usual_keys(kernel: Kernel) -> Iterable[tuple[Any, ...]]:
+    if (name := kernel.function.__name__) in _ALIKE:
+        return [(_BYTE, _BYTE), (_FLOAT, _FLOAT)]
+    return itertools.product(*_USUAL.get(name, [_CHANNELS] * len(kernel.varying)))
 
 
 def warm(variant: Variant) -> None:

@@ -2,37 +2,36 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.planes import CHUNK, NO_COLUMNS, Bytes, Planes, padded
+from segment.base.planes import CHUNK, Bytes, Planes
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD, Workers, spans
 from segment.color.deep import DeepPixels
-from segment.color.histogram import ExactHistogram, key_planes
+from segment.color.histogram import ExactHistogram
 from segment.color.pixels import BytePixels, Pixels
 from segment.color.spaces import convert
 from segment.mixture.mixture import Mixture, Prediction
 from segment.model.lattice_labels import cube_labels
-from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels, label_spans
-from segment_kernels import memoization
+from segment.model.posterior import Maps, PosteriorMap, RowFiller, grey_levels
 from segment_kernels.classify import UNCOUNTED, UNSURE, interleave
 from segment_kernels.keys import UNCOUNTED_KEY, lay_out, paint, paint_rows
 from segment_kernels.lanes import WIDTH
 
 _LEAST_PIXELS_FOR_TABLE = 1 << 16  # below this, classifying every pixel is quicker than setting up a table
 _PAINT_SPAN = 1 << 19
-_LEAST_WORK_TO_MEMOIZE = 18_000_000  # pixels times components: from here on, looking colours up is quicker
+# Work is pixels times components. Converting a pixel to Lab takes as long as so many components.
+_WORK_TO_CONVERT, _LEAST_WORK_PER_THREAD = 10, 20_000_000
 _LEAST_REPEATS, _MOST_TABLE_VALUES = 8, 1 << 24  # for a table of each colour's probabilities
-_MOST_CACHES = 8  # of 16 MB each
 
 
 class ColorTable(NamedTuple):
-    """A byte for each of a histogram's colours, indexed by key; and its unfamiliar pixels."""
+    """A value for each of a histogram's colours, indexed by key; and its unfamiliar pixels."""
 
-    values: Bytes
+    values: NDArray[Any]  # uint8 or float32
     unfamiliar: int = 0
 
     @classmethod
@@ -50,15 +49,15 @@ class ColorTable(NamedTuple):
         )
 
     @classmethod
-    def holding(cls, histogram: ExactHistogram, values: Bytes, uncounted: int) -> "ColorTable":
-        table = np.empty(UNCOUNTED_KEY + 1, np.uint8)
+    def holding(cls, histogram: ExactHistogram, values: NDArray[Any], uncounted: int) -> "ColorTable":
+        table = np.empty(UNCOUNTED_KEY + 1, values.dtype)
         table[UNCOUNTED_KEY] = uncounted
         lay_out(histogram.keys, values, table)
         return cls(table)
 
-    def painted(self, pixels: BytePixels, workers: Workers) -> Bytes:
-        """(H, W): each pixel's byte."""
-        painted, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, _PAINT_SPAN)
+    def painted(self, pixels: BytePixels, workers: Workers) -> NDArray[Any]:
+        """(H, W): each pixel's value."""
+        painted, pieces = np.empty(pixels.size, self.values.dtype), spans(pixels.size, _PAINT_SPAN)
         workers.map(lambda span: paint(pixels.keys[span], self.values, painted[span]), pieces)
         return painted.reshape(pixels.shape)
 
@@ -92,23 +91,21 @@ class ColorPosterior(PosteriorMap):
         pixels, table = self.pixels, self._table
         if isinstance(pixels, DeepPixels) and (found := self._label_on_lattice(pixels, labelling, workers)):
             return found
-        blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
-        work = len(self.mixture.weights) + blends // 2  # blends are often passed over
-        can_memoize = self.classes <= memoization.MOST_CLASSES
-        if not table and _suits_table(pixels) and (pixels.known_histogram is not None or not can_memoize):
+        if (
+            not table
+            and _suits_table(pixels)
+            and (pixels.known_histogram is not None or self._repays_count(workers))
+        ):
             table = ColorTable.of(pixels.histogram(workers), self.mixture, self.space, labelling, workers)
         if table and isinstance(pixels, BytePixels):
             return table.painted(pixels, workers), table.unfamiliar
-        if not _suits_table(pixels) or pixels.size * work < _LEAST_WORK_TO_MEMOIZE:
-            return super().label(labelling, workers)
-        labels, pieces = np.empty(pixels.size, np.uint8), spans(pixels.size, 8 * CHUNK)
+        return super().label(labelling, workers)
 
-        def label_part(part: slice) -> int:  # Threads would stall on a shared cache, so each has its own.
-            predict = self._memoized_predictor(pixels)
-            return label_spans(predict, labels.__setitem__, pieces[part], labelling, ONE_THREAD)
-
-        parts = spans(len(pieces), -(-len(pieces) // min(workers.threads, _MOST_CACHES)))
-        return labels.reshape(pixels.shape), sum(workers.map(label_part, parts))
+    def _repays_count(self, workers: Workers) -> bool:
+        """Whether counting the colours and looking them up is quicker than classifying every pixel."""
+        blends = len(self.mixture.blends.weights) if self.mixture.blends else 0
+        work = _WORK_TO_CONVERT + len(self.mixture.weights) + blends // 2  # Blends are often passed over.
+        return self.pixels.size * work >= _LEAST_WORK_PER_THREAD * workers.threads
 
     def _label_on_lattice(
         self, pixels: DeepPixels, labelling: Labelling, workers: Workers
@@ -134,38 +131,44 @@ class ColorPosterior(PosteriorMap):
 
         return labels.reshape(pixels.shape), sum(workers.map(settle, spans(pixels.size, _PAINT_SPAN // 2)))
 
-    def _memoized_predictor(self, pixels: BytePixels) -> Callable[[slice, float], Prediction]:
-        """A ``predict`` that classifies only the colours that it has not met before."""
-        remembered = np.zeros(UNCOUNTED_KEY + 1, np.uint8)
-
-        def predict(span: slice, min_confidence: float) -> Prediction:
-            keys, size = pixels.keys[span.start : padded(span.stop)], span.stop - span.start
-            predictions = np.empty((2, len(keys)), np.uint8)
-            places, new = np.empty((2, len(keys) + 1), np.uint32)
-            missed, distinct = memoization.recall(keys, remembered, predictions, places, new)
-            new[distinct : padded(distinct)] = 0
-            for some in spans(distinct, CHUNK):
-                planes = convert(key_planes(new, some, pixels.channels), self.space)
-                prediction = self.mixture.classify(
-                    planes, some.stop - some.start, min_confidence=min_confidence
-                )
-                memoization.remember(new[some], prediction.labels, prediction.unfamiliar, remembered)
-            memoization.recall_at(keys, remembered, places[:missed], predictions)
-            return Prediction(predictions[0, :size], predictions[1, :size], NO_COLUMNS)
-
-        return predict
-
     def label_chunks(self) -> list[slice]:
         return spans(self.pixels.size, 2 * CHUNK)  # no probabilities are kept, so more fits the cache
 
+    def _repeated_colors(self, workers: Workers) -> tuple[BytePixels, ExactHistogram] | None:
+        """The pixels and their colours, if a table of floats for each colour would repay its memory."""
+        if not _suits_table(pixels := self.pixels) or not self._repays_count(workers):
+            return None
+        histogram = pixels.histogram(workers)
+        return (pixels, histogram) if len(histogram) * _LEAST_REPEATS <= pixels.size else None
+
+    def reduced(
+        self, reduce: Callable[[Planes], NDArray[Any]], dtype: type, workers: Workers
+    ) -> NDArray[Any]:
+        if not (repeated := self._repeated_colors(workers)):
+            return super().reduced(reduce, dtype, workers)
+        pixels, histogram = repeated
+        values: NDArray[Any] = self._of_colors(histogram, reduce, workers).astype(dtype, copy=False)
+        return ColorTable.holding(histogram, values, 0).painted(pixels, workers)
+
+    def _of_colors(
+        self, histogram: ExactHistogram, reduce: Callable[[Planes], NDArray[Any]], workers: Workers
+    ) -> NDArray[Any]:
+        """(..., colours): what ``reduce`` makes of their probabilities."""
+
+        def of_span(span: slice) -> NDArray[Any]:
+            return reduce(
+                self._probabilities_of(histogram.stored_planes(span), span)[:, : span.stop - span.start]
+            )
+
+        return np.concatenate(
+            workers.map(of_span, spans(len(histogram), self.chunk) or [slice(0, 0)]), axis=-1
+        )
+
     def row_filler(self, workers: Workers) -> RowFiller:
-        pixels = self.pixels
-        if not _suits_table(pixels) or (histogram := pixels.known_histogram) is None:
+        repeated = self._repeated_colors(workers)
+        if not repeated or (count := len(repeated[1])) * self.classes > _MOST_TABLE_VALUES:
             return super().row_filler(workers)
-        count = len(histogram)
-        is_small = count * _LEAST_REPEATS <= pixels.size and count * self.classes <= _MOST_TABLE_VALUES
-        if not is_small or pixels.size * self.classes < _LEAST_WORK_TO_MEMOIZE:
-            return super().row_filler(workers)
+        pixels, histogram = repeated
         table = np.zeros((count + 1 + WIDTH, self.classes), np.float32)  # row ``count`` is for the uncounted
         workers.map(
             lambda span: interleave(self._probabilities_of(histogram.stored_planes(span), span), table[span]),
@@ -180,12 +183,7 @@ class ColorPosterior(PosteriorMap):
         if not _suits_table(pixels):
             return super().grey_maps(class_ids, workers)
         histogram = pixels.histogram(workers)
-
-        def levels_of_colors(span: slice) -> Bytes:
-            soft = self._probabilities_of(histogram.stored_planes(span), span)
-            return grey_levels(soft[list(class_ids), : span.stop - span.start])
-
-        levels = np.hstack(workers.map(levels_of_colors, spans(len(histogram), self.chunk)))
+        levels = self._of_colors(histogram, lambda soft: grey_levels(soft[list(class_ids)]), workers)
 
         def painted(row: Bytes) -> Bytes:  # Painted on demand, so that one map is held at a time.
             return ColorTable.holding(histogram, row, 0).painted(pixels, ONE_THREAD)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segment import fit_model, segment_image
+from segment import Segmentation, fit_model, segment_frames
 from segment.base.workers import Workers
 
 
@@ -15,7 +15,7 @@ def tile(coffee):
 @pytest.mark.parametrize("options", [{}, {"min_confidence": 0.9, "reject_unfamiliar": True}])
 def test_a_large_image_is_labelled_like_its_parts(coffee, tile, options):
     model = fit_model(coffee, 7)
-    small, large = (model.segment(image, **options) for image in (tile, np.tile(tile, (5, 5, 1))))
+    small, large = (model.segment(image, threads=1, **options) for image in (tile, np.tile(tile, (5, 5, 1))))
     assert (large.labels == np.tile(small.labels, (5, 5))).all() and large.unfamiliar == small.unfamiliar > 0
 
 
@@ -28,8 +28,16 @@ def test_so_are_its_probability_maps(coffee, tile):
     assert (large == np.tile(small, (1, 5, 5))).all()
 
 
-def test_probabilities_from_a_table_of_colours_are_those_of_each_pixel(coffee):
-    image = coffee.repeat(4, 0).repeat(4, 1)
-    mask = np.random.default_rng(0).random(image.shape[:2]) < 0.9
-    fitted = segment_image(image, mask=mask)
-    assert np.array_equal(fitted.probabilities(), fitted.model.segment(image, mask=mask).probabilities())
+@pytest.mark.parametrize(
+    "made", [Segmentation.probabilities, Segmentation.confidence, lambda of: of.probabilities(2)]
+)
+def test_probabilities_from_a_table_of_colours_are_those_of_each_pixel(coffee, tile, made):
+    model = fit_model(coffee, 7)
+    small, large = (made(model.segment(image, threads=1)) for image in (tile, tile.repeat(4, 0).repeat(4, 1)))
+    assert np.array_equal(large, small.repeat(4, 0).repeat(4, 1))
+
+
+def test_a_large_frame_with_nothing_counted_has_no_probability(coffee):
+    frames = [np.full((1200, 1600, 4), alpha, np.uint8) for alpha in (255, 0)]
+    _, empty = segment_frames(frames, model=fit_model(coffee, 7), threads=1)
+    assert (empty.labels == 255).all() and not empty.confidence().any() and not empty.probabilities().any()
