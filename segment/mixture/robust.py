@@ -35,7 +35,8 @@ _FLOOR_PER_ERROR, _BLUR_PER_ERROR = 0.25, 0.35
 # Each start gets these before the best is chosen. Fewer save time, and lose IoU on the jobs at k = 6.
 _SEARCH_ITERATIONS = 12
 # The starts are most of a small image's time, and little of a large one's. On BSDS500 four do as well as eight.
-_RESTARTS, _PIXELS_FOR_RESTARTS = (4, 8), (500_000, 1_000_000)
+SMALL_IMAGE = 500_000  # pixels
+_RESTARTS, _PIXELS_FOR_RESTARTS = (4, 8), (SMALL_IMAGE, 2 * SMALL_IMAGE)
 
 # These two are the least gap between K-means centres, in errors.
 # Beyond this the colours are distinct. Less gives blends to the blood job, which loses IoU; more denies them to specks.

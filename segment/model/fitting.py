@@ -32,6 +32,7 @@ from segment.mixture.kmeans import fit_kmeans
 from segment.mixture.methods import fit_problem, fits_robustly, most_components
 from segment.mixture.mixture import Mixture
 from segment.mixture.problem import CELLS, Problem, pose
+from segment.mixture.robust import SMALL_IMAGE
 from segment.model.color_model import ColorModel
 
 # Neighbouring pixels are not independent, and more of them add no classes. An image is worth this many
@@ -44,7 +45,7 @@ _UNIT_PER_CONTRAST = {"lab": 0.25, "chroma": 0.25, "rgb": 0.05, "bands": 0.1}
 # cluster. The share is half of the least that a rare colour needs. The ratio spares specks that K-means finds too.
 _COLLAPSED_SHARE, _COLLAPSED_RATIO = 0.0005, 0.02
 # More cells make the search more exact, and slower.
-_LEAST_CELLS = 384
+_LEAST_CELLS, _CELLS_IF_SMALL = 384, 1536
 _COLORS_PER_CELL = 8
 _LEAST_LAB_PER_LEVEL = 0.25  # about how far one level of red, green or blue moves a colour, at the least
 _SAMPLES_PER_CLASS = 512  # More is slower, and comes closer to the fit of all the colours.
@@ -69,7 +70,7 @@ def pose_histogram(histogram: Histogram, fitting: Fitting, workers: Workers, jou
             min(histogram.pixels, _SAMPLES_PER_PARAMETER * moment_count(max(3, histogram.channels))),
             workers,
             starts,
-            _cell_count(max(points.size, merged_colors), fitting),
+            _cell_count(max(points.size, merged_colors), histogram.pixels, fitting),
             _first_step(histogram, fitting.space),
             255.0 if is_exact else None,
         )
@@ -85,10 +86,11 @@ def _finds_its_own_k(fitting: Fitting) -> bool:
     return fitting.k == "auto" or fitting.method in ("bayes", "gibbs")
 
 
-def _cell_count(colors: int, fitting: Fitting) -> int:
+def _cell_count(colors: int, pixels: int, fitting: Fitting) -> int:
     if _finds_its_own_k(fitting):
         return 2 * CELLS  # the choice is made on the cells, and must not depend on the image's size
-    return min(CELLS, max(_LEAST_CELLS, colors // _COLORS_PER_CELL))
+    is_quick = pixels <= SMALL_IMAGE and fitting.method == "gmm" and fitting.robust
+    return min(_CELLS_IF_SMALL if is_quick else CELLS, max(_LEAST_CELLS, colors // _COLORS_PER_CELL))
 
 
 def _first_step(histogram: Histogram, space: str) -> float | None:

@@ -60,7 +60,7 @@ def test_other_content_is_not_other_light(space, cover):
 
 def test_a_grey_image_is_matched_on_request_but_never_advised_to_be(cat):
     grey = cat[..., [1, 1, 1]]
-    model, dim = fit_model(grey), under_light(grey, -2)
+    model, dim = fit_model(grey, method="kmeans"), under_light(grey, -2)
     plain, matched = model.segment(dim), model.segment(dim, match_light=True)
     assert plain.notices == ["the image is unlike the model's"]
     assert matched.light < -0.5 and "content may be what differs" in matched.notices[0]
