@@ -56,9 +56,13 @@ def disc(radius: int) -> NDArray[Any]:
 
 
 def dilated(flags: Flags, radius: int) -> Flags:
-    if radius > _WIDEST_KERNEL:
-        return np.less_equal(cv2.distanceTransform((~flags).view(np.uint8), cv2.DIST_L2, 5), radius)
-    return cv2.dilate(flags.view(np.uint8), disc(radius)).view(np.bool_)
+    if radius <= _WIDEST_KERNEL:
+        return cv2.dilate(flags.view(np.uint8), disc(radius)).view(np.bool_)
+    x, y, width, height = cv2.boundingRect(flags.view(np.uint8))
+    near = np.s_[max(0, y - radius) : y + height + radius, max(0, x - radius) : x + width + radius]
+    grown = np.zeros_like(flags)
+    grown[near] = cv2.distanceTransform((~flags[near]).view(np.uint8), cv2.DIST_L2, 5) <= radius
+    return grown
 
 
 def eroded(flags: Flags, radius: int) -> Flags:
