@@ -177,11 +177,26 @@ def list_present(blocks: In1[np.int64], present: In2[np.int64], keys: Out1[np.ui
     found = np.uint64(0)
     for row in range(len(blocks)):
         for word in range(BLOCK // 64):
-            bits, first = present[row, word], BLOCK * blocks[row] + 64 * word
-            while bits:
-                for _ in range(6):  # Spare steps cost less than mispredicted branches.
-                    keys[found] = first + trailing_zeros(bits)
-                    found, bits = found + np.uint64(bits != 0), bits & (bits - 1)
+            found = _list_bits(present[row, word], BLOCK * blocks[row] + 64 * word, keys, found)
+
+
+@kernel
+def list_flagged(flags: In1[np.uint8], places: Out1[np.int64]) -> None:
+    """Write the indices of the N ``flags`` that are set to ``places`` (N + 1,), rising."""
+    found, whole = np.uint64(0), len(flags) // 64 * 64
+    for start in range(0, whole, 64):
+        found = _list_bits(nonzero_bytes(flags, start), start, places, found)
+    for last in range(whole, len(flags)):
+        places[found], found = last, found + np.uint64(flags[last] != 0)
+
+
+@helper
+def _list_bits(bits: int, first: int, places: Any, found: Any) -> Any:
+    while bits:
+        for _ in range(6):  # Spare steps cost less than mispredicted branches.
+            places[found] = first + trailing_zeros(bits)
+            found, bits = found + np.uint64(bits != 0), bits & (bits - 1)
+    return found
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from segment_kernels.keys import list_flagged
 from segment_kernels.lanes import WIDTH
 
 Planes = NDArray[np.float32]
@@ -83,6 +84,13 @@ class Points(NamedTuple):
             return 0.0
         traces = self.spreads[[axis * (axis + 3) // 2 for axis in self.axes]].sum(axis=0, dtype=np.float64)
         return max(0.0, float((traces * self.weights).sum()) / self.mass)
+
+
+def flagged(flags: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """``np.flatnonzero`` for a contiguous array, several times faster."""
+    places = np.empty(np.count_nonzero(flags) + 1, np.int64)
+    list_flagged(flags.reshape(-1).view(np.uint8), places)
+    return places[:-1]
 
 
 def counted_up(firsts: NDArray[Any], counts: NDArray[Any]) -> NDArray[np.int64]:

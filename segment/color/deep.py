@@ -74,18 +74,17 @@ class DeepPixels(Pixels):
         taken = DeepPixels(
             self._values.take(flat, axis=0), self.channels, self._scale, self.white, self._extent
         )
-        taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), self.has_uncounted
+        if self.has_uncounted:
+            taken._hidden, taken.has_uncounted = self._hidden.take(flat.ravel()), True
         taken.shown_white, taken.levels = self.shown_white, self.levels
         return taken
 
     def histogram(self, workers: Workers, noise: float | None = None) -> Histogram:
         limit = cell_limit(self.channels)
-        if (counted := self._count_on_lattice(workers, noise)) is not None:
-            lattice, spacing = counted
-            step = self._finest_step()
-            # A step up to the spacing keeps all the points apart, so it needs no trial if they are too many.
-            step *= 2.0 ** (math.floor(math.log2(spacing / step)) + (lattice.size > limit))
-            return self._summary(gridded(lattice, limit, step, workers), lattice.size)
+        if (zoom := self._lattice_zoom(noise)) is not None:
+            counted = self._count_on_lattice(zoom, workers)
+            if len(counted) >= _RICH_LATTICE or self._fits_lattice():
+                return self._summary_of_lattice(counted, self._scale / zoom, workers)
         run = min(_MOST_PIXELS_PER_SAMPLE, self.size // _ENOUGH_SAMPLES) if self.channels > 3 else 1
         if run > 1:
             return self._summary(gridded(self._sample(run, workers), limit, self._finest_step(), workers))
@@ -112,36 +111,37 @@ class DeepPixels(Pixels):
         workers.map(fill, spans(len(places), CHUNK))
         return Points(planes, weights, NO_COLUMNS, len(places), size)
 
-    def _count_on_lattice(self, workers: Workers, noise: float | None) -> tuple[Points, float] | None:
-        """Round grey to 16 bits of its range, or colour to 8, and count as keys: five times quicker than cells.
+    def _lattice_levels(self) -> int:
+        return 65535 if self._values.shape[1] == 1 else 255
 
-        Returns the points and their spacing.
-        """
-        (low, high), samples = self._extent, self._values.shape[1]
+    def _fits_lattice(self) -> bool:
+        return self._values.dtype.kind == "u" and self._extent[1] <= self._lattice_levels()
+
+    def _lattice_zoom(self, noise: float | None) -> float | None:
+        """The factor that takes grey to 16 bits of its range, or colour to 8. None if the values cannot be rounded."""
+        (low, high), samples, levels = self._extent, self._values.shape[1], self._lattice_levels()
         if samples not in (1, 3) or low < 0 or high < 1e-20 or self.size < _LEAST_PIXELS_FOR_LATTICE:
             return None
-        levels = 65535 if samples == 1 else 255
-        is_exact = self._values.dtype.kind == "u" and high <= levels
-        if self._values.dtype.kind == "u" and not is_exact:
+        if self._fits_lattice():
+            return 1.0
+        if self.white == levels == 255 and 128 <= round(high * self._scale) <= 255:
+            zoom = self._scale  # The lattice is then the image's 8-bit copy.
+        elif self._values.dtype.kind == "u":
             # The top 8 of the bits in use. The half level suits both ways of widening 8 bits: shifting and stretching.
-            high = (levels + 0.5) * 2 ** (int(high).bit_length() - 8)
-        zoom = 1.0 if is_exact else levels / high
-        if not is_exact and noise is not None and noise < _ROUNDING_DEVIATION * self._scale / zoom:
-            return None
-        lattice = self._grey_lattice(zoom, workers) if samples == 1 else self._color_lattice(zoom, workers)
-        if lattice.size < _RICH_LATTICE and not is_exact:
-            return None
-        return lattice._replace(planes=lattice.planes * np.float32(self._scale / zoom)), self._scale / zoom
+            zoom = levels / ((levels + 0.5) * 2 ** (int(high).bit_length() - 8))
+        else:
+            zoom = levels / high
+        return None if noise is not None and noise < _ROUNDING_DEVIATION * self._scale / zoom else zoom
 
-    def _color_lattice(self, zoom: float, workers: Workers) -> Points:
-        rounded = BytePixels.rounded(self._values.reshape(*self.shape, 3), zoom, workers, lossless=False)
-        assert rounded is not None
-        if self.has_uncounted:
-            rounded.hide(self.counted(), workers)
-        self.lattice = Lattice(rounded, self._scale / zoom)
-        return rounded.histogram(workers).points("rgb", workers)
-
-    def _grey_lattice(self, zoom: float, workers: Workers) -> Points:
+    def _count_on_lattice(self, zoom: float, workers: Workers) -> ExactHistogram:
+        """Rounding and counting keys is five times quicker than summing cells. A grey's key is its level."""
+        if self._values.shape[1] == 3:
+            rounded = BytePixels.rounded(self._values.reshape(*self.shape, 3), zoom, workers, lossless=False)
+            assert rounded is not None
+            if self.has_uncounted:
+                rounded.hide(self.counted(), workers)
+            self.lattice, rounded.levels = Lattice(rounded, self._scale / zoom), self.levels
+            return rounded.histogram(workers)
         keys = np.empty(self.size, np.uint32)
 
         def fill(span: slice) -> None:
@@ -149,10 +149,21 @@ class DeepPixels(Pixels):
             np.copyto(keys[span], UNCOUNTED_KEY, where=self._hidden[span])
 
         workers.map(fill, spans(self.size, 4 * CHUNK))
-        levels = ExactHistogram.of_keys(keys, 1, workers)
-        return Points.from_rows(
-            np.repeat(levels.keys[: len(levels), None], self.channels, axis=1), levels.counts
-        )
+        return ExactHistogram.of_keys(keys, 1, workers)
+
+    def _summary_of_lattice(self, counted: ExactHistogram, spacing: float, workers: Workers) -> Histogram:
+        if self._values.shape[1] == 1:
+            greys = np.repeat(counted.keys[: len(counted), None], self.channels, axis=1)
+            points = Points.from_rows(greys, counted.counts)
+        elif (spacing, self.white) == (1, 255):
+            return counted
+        else:
+            points = counted.points("rgb", workers)
+        points = points._replace(planes=points.planes * np.float32(spacing))
+        limit, step = cell_limit(self.channels), self._finest_step()
+        # A step up to the spacing keeps all the points apart, so it needs no trial if they are too many.
+        step *= 2.0 ** (math.floor(math.log2(spacing / step)) + (points.size > limit))
+        return self._summary(gridded(points, limit, step, workers), points.size)
 
     def _count_in_cells(self, span: slice) -> CellGrid:
         grid = CellGrid(self.channels, cell_limit(self.channels), self._finest_step())

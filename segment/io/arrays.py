@@ -1,6 +1,8 @@
 """From the arrays that users have to ``Pixels``: the one place that checks shapes and dtypes."""
 
+import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ from segment.color.ranges import (
 Masks = Sequence[NDArray[Any]]
 
 _PROBED_PIXELS = 15  # enough to guess the range; a wrong guess costs only a second pass
+_CACHED_VALUES = 200_000
 
 
 def as_array(source: Any, channel_axis: int = -1) -> NDArray[Any]:
@@ -204,12 +207,16 @@ def _copy(
         for mask in masks:
             band.reshape(-1, band.shape[2])[np.flatnonzero(mask[rows] == 0)] = 0
         low, high = float(band.min()), float(band.max())
-        if np.isfinite([low, high]).all():
+        if math.isfinite(low + high):
             return low, high, False
         for channel in range(band.shape[2]):
             gaps[rows] |= ~np.isfinite(band[..., channel])
         band[gaps[rows]] = 0
         return float(band.min()), float(band.max()), True
 
-    lows, highs, has_gaps = zip(*workers.map(fill, staggered_rows(values.shape)), strict=True)
+    def fill_band(band: slice) -> list[tuple[float, float, bool]]:
+        step = max(1, _CACHED_VALUES // values[0].size)  # The range is found while the copy is in the cache.
+        return [fill(slice(top, min(top + step, band.stop))) for top in range(band.start, band.stop, step)]
+
+    lows, highs, has_gaps = zip(*chain(*workers.map(fill_band, staggered_rows(values.shape))), strict=True)
     return copied, min(lows), max(highs), ~gaps if any(has_gaps) else None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.planes import counted_up
+from segment.base.planes import counted_up, flagged
 from segment.base.workers import Workers, spans
 from segment.color.pixels import centres
 from segment_kernels import run_lengths as kernels
@@ -125,7 +125,7 @@ def encoded(values: NDArray[Any], top: int = 0) -> tuple[Places, Ints]:
     begins = np.empty(values.shape, np.bool_)
     begins[:, 0] = True
     np.not_equal(values[:, 1:], values[:, :-1], out=begins[:, 1:])
-    starts = np.flatnonzero(begins)
+    starts = flagged(begins)
     return starts + top * values.shape[1], values.take(starts).astype(np.int32, copy=False)
 
 

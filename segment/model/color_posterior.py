@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeGuard
 import numpy as np
 from numpy.typing import NDArray
 
-from segment.base.planes import CHUNK, Bytes, Planes
+from segment.base.planes import CHUNK, Bytes, Planes, flagged
 from segment.base.settings import Labelling
 from segment.base.workers import ONE_THREAD, Workers, spans
 from segment.color.deep import DeepPixels
@@ -120,7 +120,7 @@ class ColorPosterior(PosteriorMap):
         labels = table.painted(lattice.pixels, workers).reshape(-1)
 
         def settle(span: slice) -> int:
-            places = span.start + np.flatnonzero(labels[span] == UNSURE)
+            places = span.start + flagged(labels[span] == UNSURE)
             if not len(places):
                 return 0
             doubtful = ColorPosterior(

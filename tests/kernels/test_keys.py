@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from segment.base.planes import flagged
 from segment.base.workers import Workers
 from segment.color.histogram import ExactHistogram
 from segment.color.pixels import BytePixels
@@ -16,6 +17,13 @@ def test_rows_are_painted_as_by_indexing(length, size):
     keys, rows = random.integers(0, 50, size, np.uint32), np.zeros((size + 16, length), np.float32)
     paint_rows(keys, places, table.ravel(), rows[:size].ravel())
     assert (rows[:size] == table[places[keys]]).all() and not rows[size:].any()
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 0.6, 1])
+@pytest.mark.parametrize("size", [0, 1, 63, 64, 1000])
+def test_flags_are_listed_as_by_numpy(size, share):
+    flags = np.random.default_rng(0).random(size) < share
+    assert np.array_equal(flagged(flags), np.flatnonzero(flags))
 
 
 def random_keys(size, seed=0):

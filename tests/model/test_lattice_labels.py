@@ -39,6 +39,13 @@ def test_cubes_give_the_labels_of_the_pixels_one_by_one(deep, tables, form, spac
     assert looked_up.unfamiliar_pixels == one_by_one.unfamiliar_pixels
 
 
+@pytest.mark.parametrize("form", [np.copy, lambda deep: deep / 65535])
+def test_a_full_range_is_fitted_as_its_8_bit_copy_and_labelled_in_full(coffee, deep, form):
+    result, plain = segment_image(form(deep), 5), segment_image(coffee, 5)
+    assert np.array_equal(result.model.mixture.means, plain.model.mixture.means)
+    assert 0.98 < np.mean(result.labels == plain.labels) < 1
+
+
 def test_a_least_confidence_is_judged_at_each_pixel(deep, tables):
     result = segment_image(deep, 5, min_confidence=0.9)
     assert np.array_equal(result.labels, result.model.segment(deep, min_confidence=0.9).labels)

@@ -14,7 +14,7 @@ from segment.base.planes import Bytes, Planes
 from segment.base.settings import Reading
 from segment.base.workers import ONE_THREAD, Outcome, Workers, in_order
 from segment.color.histogram import ExactHistogram, Histogram, HistogramPool
-from segment.color.pixels import Pixels
+from segment.color.pixels import BytePixels, Pixels
 from segment.color.ranges import UNUSED_RANGE
 from segment.io.image_types import NOTHING_COUNTED
 from segment.io.samples import CLIPPED, NOTICED_CLIPPING, Picture, Window
@@ -86,6 +86,7 @@ class StreamedImage(Source):
         self._tiles_done, self._passes = 0, 1
         self._meter: LightMeter | None = None  # once there is one, every tile is matched by it
         self._histogram: Histogram | None = None
+        self._is_deep = False  # Deep tiles may be counted as 8-bit colours, but cannot be looked up as those.
         self._counts, self._unfamiliar = np.zeros(256, np.int64), 0
         self._whites: set[float] = set()  # of the tiles: the greatest is the whole image's ``shown_white``
 
@@ -111,7 +112,10 @@ class StreamedImage(Source):
 
         def count(tile: _Tile) -> Histogram:
             with tile.journal.timed("histogram"):
-                return self._matched(tile.pixels).histogram(ONE_THREAD, self.request.fitting.noise)
+                pixels = self._matched(tile.pixels)
+                if not isinstance(pixels, BytePixels):
+                    self._is_deep = True
+                return pixels.histogram(ONE_THREAD, self.request.fitting.noise)
 
         pool = HistogramPool()
         for histogram in self._pass(count):
@@ -127,7 +131,7 @@ class StreamedImage(Source):
         if has_light and labelling.match_light:
             self._match_light(model)
         task.journal.notices.extend(model.size_notices(self.shape))
-        if isinstance(self._histogram, ExactHistogram):
+        if isinstance(self._histogram, ExactHistogram) and not self._is_deep:
             with task.journal.timed("labelling"):
                 table = ColorTable.of(self._histogram, model.mixture, model.space, labelling, task.workers)
             self._unfamiliar = table.unfamiliar

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -81,12 +82,15 @@ def test_many_bands_with_no_data_and_a_mask(cli):
 
 
 def test_sixteen_bit_colour_streams(cli, mosaic):
-    image = mosaic.astype(np.uint16) * 250 + 9
+    image = mosaic[:1024, :2048].astype(np.uint16) * 250 + 9
+    image[:20, :50] = 9, 60000, 9
     tifffile.imwrite("a.tif", image, tile=(256, 256))
-    cli("run", "a.tif", "-k", 3, "--save", "labels", *STREAM)
-    assert (
-        tifffile.imread("segment-output/labels/a.tif.tif") == segment_image(image, 3).labels
-    ).mean() > 0.99
+    cli("run", "a.tif", "-k", 2, "--save", "labels,report", *STREAM)
+    whole = segment_image(image, 2)
+    assert (tifffile.imread("segment-output/labels/a.tif.tif") == whole.labels).mean() > 0.99
+    report = json.loads(Path("segment-output/reports/a.tif.json").read_text())
+    assert report["unfamiliar"] * whole.labels.size == pytest.approx(whole.unfamiliar_pixels, rel=0.1)
+    assert whole.unfamiliar_pixels
 
 
 def test_a_corrupt_tile_is_named_and_leaves_nothing(cli, mosaic):
