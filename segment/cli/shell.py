@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
@@ -42,12 +43,18 @@ def in_own_terms(ctx: click.Context, message: str) -> str:
     """A message of the library's, with options named as they are typed."""
     from segment.cli.wording import with_flags
 
-    commands = cast(Commands, ctx.find_root().command).commands.values()
-    spellings = (flag for command in commands for param in command.params for flag in param.opts)
+    typed = [part for word in ctx.meta.get(_TYPED, ()) for part in (word, *re.split("[=,+]", word))]
+    return with_flags(message, _flags_of(cast(Commands, ctx.find_root().command)), typed)
+
+
+@cache
+def _flags_of(group: Commands) -> dict[str, str]:
+    spellings = (
+        flag for command in group.commands.values() for param in command.params for flag in param.opts
+    )
     flags = {flag[2:].replace("-", "_"): flag for flag in spellings if flag.startswith("--")}
     del flags["k"]  # the manual says plain k too
-    typed = [part for word in ctx.meta.get(_TYPED, ()) for part in (word, *re.split("[=,+]", word))]
-    return with_flags(message, flags, typed)
+    return flags
 
 
 def shows_color() -> bool:

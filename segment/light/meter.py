@@ -12,7 +12,7 @@ from segment.color.pixels import Pixels
 from segment.color.spaces import convert, convert_rows, rgb_of
 from segment.light.relighting import brightened, relit
 from segment.light.sampling import sample_of
-from segment.light.support import Support, support_for
+from segment.light.support import Support
 from segment.mixture.mixture import Mixture
 from segment.model.color_model import ColorModel
 from segment_kernels.classify import UNSURE
@@ -81,7 +81,8 @@ class LightMeter:
         """``SAME_LIGHT``, unless other light explains the image."""
         if self._known is not None:
             return self._known
-        return SAME_LIGHT if self._support is Support.NONE else self._likeliest
+        likeliest, support = self._estimate
+        return SAME_LIGHT if support is Support.NONE else likeliest
 
     def matched(self, pixels: Pixels, workers: Workers) -> Pixels:
         """The image, or a tile of it, in light that the model knows."""
@@ -89,12 +90,13 @@ class LightMeter:
 
     def notices(self) -> list[str]:
         """One, if the image differs from the model's in a way that matters and that matching has not clearly undone."""
-        if not self._sample.size or (self._is_matched and self._support is Support.CLEAR):
+        likeliest, support = self._estimate
+        if self._is_matched and support is Support.CLEAR:
             return []
-        words = " and ".join(self._likeliest.in_words())
-        if not words or not (effect := self._effect(self._likeliest)):
+        words = " and ".join(likeliest.in_words())
+        if not words or not (effect := self._effect(likeliest)):
             return []
-        if self._support is Support.CLEAR:
+        if support is Support.CLEAR:
             return [f"the light is {words} than {effect}; match_light undoes it"]
         if self._is_matched and any(self.light):
             return [
@@ -129,25 +131,16 @@ class LightMeter:
         return f"the model's, which changes about {changed:.0%} of the labels"
 
     @cached_property
-    def _support(self) -> Support:
-        if not any(self._likeliest):
-            return Support.NONE
-        return support_for(self._likeliest.undoing, self._sample, *self._mixture)
-
-    @cached_property
-    def _likeliest(self) -> Light:
+    def _estimate(self) -> tuple[Light, Support]:
         """The light that suits the model best, even if the real cause is other content. Bands have no light."""
         from segment.light.search import likeliest_stops
 
-        if self._model.space == "bands" or not self._sample.size:
-            return SAME_LIGHT
-        return Light(*(0 - likeliest_stops(self._sample, *self._mixture)).tolist())
-
-    @cached_property
-    def _mixture(self) -> tuple[Mixture, str]:
-        """The model's mixture in a space that has lightness, and that space."""
         model = self._model
-        return (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
+        if model.space == "bands" or not self._sample.size:
+            return SAME_LIGHT, Support.NONE
+        mixture = (_with_lightness(model), "lab") if model.space == "chroma" else (model.mixture, model.space)
+        stops, support = likeliest_stops(self._sample, *mixture)
+        return Light(*(0 - stops).tolist()), support
 
     @cached_property
     def _sample(self) -> Planes:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from segment.base.planes import Doubles, Planes
 from segment.color.spaces import USUAL_NOISE
 from segment.light.sampling import is_grey
+from segment.light.support import Support, support_for
 from segment.mixture.mixture import Mixture
 from segment_kernels.light_likelihood import WORK_ROWS, maximize, transform_sample
 
@@ -36,7 +37,12 @@ _NO_CAST = 1e4 * (np.eye(3) - 1 / 3)  # a prior that holds the three gains equal
 _LEAST_GAIN, _GAIN_PER_DIVERGENCE, _CLEAR_GAIN = 0.18, 0.4, 0.45
 # What a colour cast must gain over a change of exposure alone. Less mistakes a swatch's error for a cast.
 _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
-_MOST_STEPS, _LAST_TOLERANCE = 12, 1e-4  # More steps or a finer tolerance would cost time for little change.
+# More steps or finer tolerances would cost time for little change.
+_MOST_STEPS, _TOLERANCE, _LAST_TOLERANCE = 12, 3e-3, 1e-4
+_SAME_START = 0.15  # Starts within so many stops lead to one maximum.
+_SLACK = (
+    1.5  # An estimate that misses the limits of its support by this factor is not worth the whole sample.
+)
 _WIDTHS = (0.2, 1.0)  # the range of the factor by which ``narrowed`` multiplies the covariances
 # These are the finite difference in that factor, and the steps of EM on it.
 _WIDTH_DIFFERENCE, _WIDTH_ROUNDS = 0.02, 3
@@ -60,8 +66,8 @@ _GEOMETRY = {
 }
 
 
-def likeliest_stops(sample: Planes, mixture: Mixture, space: str) -> Doubles:
-    """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb.
+def likeliest_stops(sample: Planes, mixture: Mixture, space: str) -> tuple[Doubles, Support]:
+    """The (3,) stops by which to brighten sRGB planes for a mixture in lab or rgb, and how well they explain them.
 
     This is the maximum a posteriori estimate of von Kries gains. It is 0 unless it raises the likelihood clearly.
     """
@@ -72,24 +78,34 @@ def likeliest_stops(sample: Planes, mixture: Mixture, space: str) -> Doubles:
     best_start = rough.best(_STARTS).stops
     origins = [_UNCHANGED, best_start] if best_start.any() else [_UNCHANGED]
     maxima = [rough.maximize(origin, tolerance=1e-2).stops for origin in origins]
-    stops = fine.maximize([_UNCHANGED, *maxima], tolerance=3e-3).stops
+    stops = fine.maximize([_UNCHANGED, *maxima], _TOLERANCE).stops
     if not (stops.any() and _is_clear(fine, stops)):
-        return _UNCHANGED
-    # Where colours lie along a ridge, as browns do, the blur and the prior may have led to a neighbouring maximum.
-    starts = np.array([stops, *maxima, *origins])
-    free, whole = (_Likelihood(part, mixture, space, _LAST_PRIOR) for part in (sample[:, :_MORE], sample))
-    stops = whole.best([free.maximize(each, tolerance=3e-3).stops for each in starts]).stops
+        return _UNCHANGED, Support.NONE
+    return _refined(np.array([stops, *maxima, *origins]), sample, mixture, space)
+
+
+def _refined(starts: Doubles, sample: Planes, mixture: Mixture, space: str) -> tuple[Doubles, Support]:
+    """Where colours lie along a ridge, as browns do, the first of the starts may be at a neighbouring maximum."""
+    part, whole = (_Likelihood(some, mixture, space, _LAST_PRIOR) for some in (sample[:, :_MORE], sample))
+    is_repeated = np.tril(np.abs(starts - starts[:, None]).max(axis=2) <= _SAME_START, -1).any(axis=1)
+    maxima = [part.maximize(start, _TOLERANCE).stops for start in starts[~is_repeated]]
+    stops = whole.best(maxima).stops if len(maxima) > 1 else maxima[0]
     for _ in range(_WIDTH_ROUNDS):
-        whole = whole.narrowed(stops)
-        stops = whole.maximize(stops, _LAST_TOLERANCE).stops
-    return _without_doubtful_cast(whole, stops)
+        part = part.narrowed(stops)
+        stops = part.maximize(stops, _TOLERANCE).stops
+    early = _without_doubtful_cast(part, stops, _TOLERANCE)
+    if support_for(early, sample, mixture, space, _SLACK) is Support.NONE:
+        return early, Support.NONE
+    whole.width = part.width
+    stops = _without_doubtful_cast(whole, whole.maximize(stops, _LAST_TOLERANCE).stops, _LAST_TOLERANCE)
+    return stops, support_for(stops, sample, mixture, space)
 
 
-def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles) -> Doubles:
+def _without_doubtful_cast(likelihood: "_Likelihood", stops: Doubles, tolerance: float) -> Doubles:
     """A change of exposure alone, if that does nearly as well: swatches seldom have quite the scene's colours."""
     uncast = copy(likelihood)
     uncast.prior = likelihood.prior + _NO_CAST
-    exposure = uncast.maximize(np.full(3, sorted(stops)[1]), _LAST_TOLERANCE).stops
+    exposure = uncast.maximize(np.full(3, sorted(stops)[1]), tolerance).stops
     gain = likelihood.at(stops) - likelihood.at(exposure)
     is_doubtful = gain < min(_CAST_GAIN_PER_SQUARE_STOP * np.ptp(stops) ** 2, _CLEAR_CAST_GAIN)
     return exposure if is_doubtful else stops
@@ -109,7 +125,7 @@ class _Likelihood:
     """The mean log-likelihood of a sample, with the prior, against the (3,) stops by which it is brightened."""
 
     def __init__(self, sample: Planes, mixture: Mixture, space: str, prior: Doubles = _PRIOR) -> None:
-        self.prior, self._mixture, self._width = prior, mixture, 1.0
+        self.prior, self._mixture, self.width = prior, mixture, 1.0
         self._weights: Doubles = np.bincount(mixture.owners, mixture.weights).astype(np.float64)
         self._is_grey = is_grey(sample)
         size, (curves, volume) = sample.shape[1], _GEOMETRY[space]
@@ -126,7 +142,7 @@ class _Likelihood:
     def maximize(self, starts: ArrayLike, tolerance: float, steps: int = _MOST_STEPS) -> _Maximum:
         """By Newton's steps from the best of one or more starts."""
         stops, (mixing, means, covariances, owners) = np.empty(3), self._mixture.gaussians
-        widened, components = covariances * self._width, len(self._mixture.weights)
+        widened, components = covariances * self.width, len(self._mixture.weights)
         mixture = mixing, means, widened, owners, components, self._weights
         search = np.array(starts, ndmin=2), steps, tolerance
         arguments: Any = *self._seen, self.prior, *mixture, *search, stops, self._shares, *self._scratch
@@ -152,7 +168,7 @@ class _Likelihood:
         if self._is_grey:  # Grey varies along one axis only, so its width says nothing about the other two.
             return self
         other = copy(self)
-        other._width *= 1 + _WIDTH_DIFFERENCE
+        other.width *= 1 + _WIDTH_DIFFERENCE
         slope = (other.at(stops) - self.at(stops)) / _WIDTH_DIFFERENCE
-        other._width = min(max(self._width * (1 + slope * 2 / 3), _WIDTHS[0]), _WIDTHS[1])
+        other.width = min(max(self.width * (1 + slope * 2 / 3), _WIDTHS[0]), _WIDTHS[1])
         return other

@@ -36,8 +36,11 @@ class Support(Enum):
     CLEAR = 2  # enough to advise that
 
 
-def support_for(stops: Doubles, sample: Planes, mixture: Mixture, space: str) -> Support:
-    """By how well sRGB planes (3, N), brightened by ``stops`` (3,), fit a mixture in lab or rgb."""
+def support_for(stops: Doubles, sample: Planes, mixture: Mixture, space: str, slack: float = 1.0) -> Support:
+    """By how well sRGB planes (3, N), brightened by ``stops`` (3,), fit a mixture in lab or rgb.
+
+    ``slack`` multiplies the limits.
+    """
     weights, means, covariances, owners = mixture.gaussians
     components = Mixture(weights, means, covariances, np.arange(len(weights)))
     seen, corrected = convert(sample.copy(), space), convert(brightened(sample, stops), space)
@@ -58,7 +61,7 @@ def support_for(stops: Doubles, sample: Planes, mixture: Mixture, space: str) ->
     is_restored = ~(sample[stops < 0] > CLIPPED).any(axis=0)  # darkening cannot recover a clipped value
     shift = _mean_shift(components, corrected, after.soft[:-1], is_familiar & is_restored)
     residual = shift + _WEIGHT_OF_SHARES * odd_shares
-    limit = min(_MOST_RESIDUAL, _MOST_RESIDUAL_SHARE * misfit)
+    limit = slack * min(_MOST_RESIDUAL, _MOST_RESIDUAL_SHARE * misfit)
     # In grey, a darker material looks just like less light, however small the residual.
     if residual < _CLEAR_SHARE * limit and not is_grey(sample):
         return Support.CLEAR
