@@ -89,6 +89,10 @@ class ColorModel:
         """The content of its file."""
         return model_document(self)
 
+    def class_documents(self) -> list[dict[str, Any]]:
+        """The "classes" of its file, without the work of the rest."""
+        return list(model_document(self)["classes"])
+
     @property
     def value_range(self) -> ValueRange | None:
         """Black and white of the float, signed or 32-bit images that it was made of, if it was."""

@@ -19,6 +19,7 @@ from segment_kernels.enlarge import most_probable
 
 RowFiller = Callable[[slice, Planes], None]
 Maps = Sequence[Callable[[], Bytes]]  # each gives (H, W) values, on the thread that uses them
+_PIXELS_PER_CALL = 6000  # Asking for a span costs about as much as so many more pixels in it.
 
 
 def grey_levels(probabilities: Planes) -> Bytes:
@@ -73,10 +74,17 @@ class PosteriorMap(ABC):
         return self.chunks()
 
     def sampled(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Planes:
-        """(classes, rows, columns): the probabilities on a grid of pixels."""
+        """(classes, rows, columns): the probabilities on a grid of pixels. The rows must be sorted."""
         width = self.pixels.shape[1]
-        lines = (self.probabilities(slice(row * width, (row + 1) * width)) for row in rows.tolist())
-        return np.stack([line.take(columns, axis=1) for line in lines], axis=1)
+        is_dense = (rows[-1] + 1 - rows[0] - len(rows)) * width < len(rows) * _PIXELS_PER_CALL
+        bands = rows // (max(1, self.chunk // width) if is_dense else 1)
+
+        def of_band(band: NDArray[np.intp]) -> Planes:
+            planes = self.probabilities(slice(int(band[0]) * width, int(band[-1] + 1) * width))
+            places: NDArray[np.intp] = (band - band[0])[:, None] * width + columns
+            return planes.take(places, axis=1)
+
+        return np.hstack([of_band(band) for band in np.split(rows, np.flatnonzero(np.diff(bands)) + 1)])
 
     def at(self, places: NDArray[np.intp]) -> Planes:
         """(classes, N): the probabilities at some places in row order, which must be sorted."""

@@ -88,7 +88,7 @@ def model_id(model: ColorModel) -> str:
     """A short name that two models share only if their classes mean the same."""
     # The letter keeps spreadsheets from reading it as a number.
     reading = *(model.value_range or ()), *model.reading.items()
-    return "m" + digest([model.space, model.document()["classes"], *reading])[:8]
+    return "m" + digest([model.space, model.class_documents(), *reading])[:8]
 
 
 def excluded_ids(model: ColorModel, wanted: Collection[str]) -> set[int]:
@@ -141,7 +141,6 @@ def report_of(
 ) -> dict[str, Any]:
     """The content of an image's report file."""
     mixture, seconds = model.mixture, sum(summary.timings.values()) - summary.timings.get("startup", 0.0)
-    document = model.document()
     return {
         "format": 1,
         "file": summary.file,
@@ -155,7 +154,12 @@ def report_of(
         "unfamiliar": summary.unfamiliar,
         "light": summary.light,
         "convergence": {"converged": mixture.converged, **mixture.details, "history": mixture.history},
-        "model": {"id": summary.model, **{key: document[key] for key in ("space", "settings", "classes")}},
+        "model": {
+            "id": summary.model,
+            "space": model.space,
+            "settings": model.settings,
+            "classes": model.class_documents(),
+        },
         "timings": in_stage_order(summary.timings),
         "megapixels_per_second": summary.megapixels / seconds,
     }

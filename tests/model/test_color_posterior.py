@@ -41,3 +41,12 @@ def test_a_large_frame_with_nothing_counted_has_no_probability(coffee):
     frames = [np.full((1200, 1600, 4), alpha, np.uint8) for alpha in (255, 0)]
     _, empty = segment_frames(frames, model=fit_model(coffee, 7), threads=1)
     assert (empty.labels == 255).all() and not empty.confidence().any() and not empty.probabilities().any()
+
+
+@pytest.mark.parametrize(
+    "rows", [np.arange(333), np.arange(2, 333, 3), np.array([7, 7, 8, 8]), np.array([0, 332])]
+)
+def test_a_grid_has_the_probabilities_of_its_pixels(coffee, tile, rows):
+    result, columns = fit_model(coffee, 7).segment(tile), np.arange(1, 401, 9)
+    expected = result.probabilities()[np.ix_(rows, columns)].transpose(2, 0, 1)
+    np.testing.assert_array_equal(result.posterior.sampled(rows, columns), expected)

@@ -24,14 +24,20 @@ def _as_lists(weights: Planes) -> Any:
     return weights.astype(str).astype(np.float64).tolist()
 
 
-def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
+def with_outputs(ensemble: Ensemble, classes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The classes' entries, each given its own weights of the last layers."""
     networks = dict(zip(_NETWORKS, ensemble.networks, strict=False))
     for output, owner in enumerate(ensemble.owners):
         weights = {name: _as_lists(network.second[output]) for name, network in networks.items()}
         if ensemble.plain:
             weights["components"] = int(np.sum(ensemble.plain.outputs == output))
-        document["classes"][owner].setdefault("outputs", []).append(weights)
-    hidden = {name: _as_lists(network.first) for name, network in networks.items()}
+        classes[owner].setdefault("outputs", []).append(weights)
+    return classes
+
+
+def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
+    with_outputs(ensemble, document["classes"])
+    hidden = {name: _as_lists(one.first) for name, one in zip(_NETWORKS, ensemble.networks, strict=False)}
     document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
     if ensemble.plain:
         document["texture"]["plain"] = ensemble.plain.level

@@ -9,7 +9,7 @@ from segment.color.pixels import Pixels
 from segment.model.color_model import ColorModel
 from segment.model.color_posterior import ColorTable
 from segment.model.learning.ensemble import Ensemble
-from segment.model.learning.ensemble_file import add_ensemble
+from segment.model.learning.ensemble_file import add_ensemble, with_outputs
 from segment.model.learning.pyramid import ALIGNMENT, REACH, FeaturePyramid
 from segment.model.posterior import PosteriorMap, SpatialPosterior
 
@@ -45,6 +45,9 @@ class LearntModel(ColorModel):
         document = super().document()
         add_ensemble(self.ensemble, document)
         return document
+
+    def class_documents(self) -> list[dict[str, Any]]:
+        return with_outputs(self.ensemble, super().class_documents())
 
 
 class _LearntPosterior(SpatialPosterior):

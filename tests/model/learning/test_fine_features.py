@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -153,3 +154,11 @@ def test_a_damaged_file_is_refused(tmp_path, change):
     (tmp_path / "m.json").write_text(json.dumps(document))
     with pytest.raises(SegmentError, match="damaged"):
         load_model(tmp_path / "m.json")
+
+
+def test_a_report_has_the_classes_of_the_model_file(cli, model):
+    model.save("veins.json")
+    cv2.imwrite("veins.png", IMAGES[3])
+    cli("run", "veins.png", "--model", "veins.json", "--save", "report", "-o", "out")
+    (report,) = (json.loads(path.read_text()) for path in Path("out").rglob("veins*.json"))
+    assert report["model"]["classes"] == json.loads(Path("veins.json").read_text())["classes"]
