@@ -123,9 +123,13 @@ def classify(
             for owner in range(classes):
                 masses[owner] = splat(0.0)
             for k in range(components):
+                lag = scores[k] - top
+                if components <= _FEW_COMPONENTS:
+                    masses[np.uint64(owners[k])] += exp2(lag)
                 # Of hundreds of components, few are near any of sixteen similar colours.
-                if components <= _FEW_COMPONENTS or any_of(scores[k] - top > LEAST_EXPONENT):
-                    masses[np.uint64(owners[k])] += exp2(scores[k] - top)
+                # A far one adds nothing, whether or not it is near a neighbouring pixel.
+                elif any_of(lag > LEAST_EXPONENT):
+                    masses[np.uint64(owners[k])] += where(lag > LEAST_EXPONENT, exp2(lag), 0.0)
             mass = largest = splat(0.0)
             summed_label = label
             for owner in range(classes):

@@ -50,3 +50,9 @@ def test_a_grid_has_the_probabilities_of_its_pixels(coffee, tile, rows):
     result, columns = fit_model(coffee, 7).segment(tile), np.arange(1, 401, 9)
     expected = result.probabilities()[np.ix_(rows, columns)].transpose(2, 0, 1)
     np.testing.assert_array_equal(result.posterior.sampled(rows, columns), expected)
+
+
+def test_the_tiniest_probabilities_do_not_depend_on_a_pixel_s_neighbours(coffee):
+    model, order = fit_model(coffee, 40), np.random.default_rng(0).permutation(coffee.shape[1])
+    in_order, shuffled = (model.segment(image).probabilities() for image in (coffee[:40], coffee[:40, order]))
+    assert np.array_equal(in_order[:, order], shuffled)
