@@ -71,7 +71,7 @@ class Blends(NamedTuple):
 class Mixture:
     """K Gaussian components in D dimensions.
 
-    ``owners`` (K,) gives each component's class. ``history`` is the objective at each iteration: the mean
+    ``owners`` (K,) gives each component's class. ``history`` is the best objective at each iteration: the mean
     squared error for K-means, which falls; otherwise a mean log-likelihood or its bound, which rises.
     ``details`` holds what the method found besides, as it appears in reports. A robust fit may have ``blends``.
     """

@@ -80,10 +80,10 @@ def pose(
 
 
 def record(history: list[float], objectives: Iterable[float], falling: bool = False) -> None:
-    """Add iterations to a history, less any that lost ground: that is float32 rounding at the optimum."""
+    """Add the best objective so far for each iteration. Momentum, or rounding at the optimum, can lose ground."""
+    best = min if falling else max
     for objective in objectives:
-        if not history or (objective <= history[-1] if falling else objective >= history[-1]):
-            history.append(objective)
+        history.append(best(history[-1], objective) if history else objective)
 
 
 def contrast_of(points: Points) -> float:

@@ -10,6 +10,7 @@ from evaluation.robustness import color_errors, nearest_class
 from scenes import ROOT
 from segment import fit_model, fit_points, load_model, read_image, segment_image
 from segment.color.spaces import rgb_of
+from segment.mixture.ascent import Ascent
 
 
 def areas_over_truth(picture, shares, colors, **options):
@@ -164,3 +165,16 @@ def test_dim_things_are_not_taken_for_the_edge_of_a_burnt_out_speck():
     image[:60] += random.exponential(20, (60, 400))
     image[0] = 255
     assert segment_image(np.uint8(image.clip(0, 255)), 2, space="bands").classes[1].share > 0.03
+
+
+def test_an_iteration_that_overshoots_counts_like_any_other(coffee, monkeypatch):
+    run, losses = Ascent.run, []
+
+    def watched(*arguments):
+        state = run(*arguments)
+        losses.extend(np.diff(state.history) < 0)
+        return state
+
+    monkeypatch.setattr(Ascent, "run", watched)
+    steps = np.diff(fit_model(coffee, 6, restarts=1, tol=1e-5).mixture.history)
+    assert any(losses) and steps.min() == 0 and np.any(steps[:-2] == 0)
