@@ -104,8 +104,8 @@ def forms(image):
     yield "16-bit", deep, {}, 3
     yield "12 bits in 16", deep >> 4, {}, 3
     yield "16-bit grey", deep[..., 1].copy(), {}, 3
-    yield "float32", deep / np.float32(65535), {}, 3
-    yield "float64", deep / 65535, {}, 3
+    yield "float32", deep / np.float32(65535), {}, 2.5
+    yield "float64", deep / 65535, {}, 2.5
     yield "8 bands of 16 bits", np.dstack([deep, deep[::-1], deep[:, ::-1, :2]]), {"space": "bands"}, None
 
 

@@ -47,7 +47,7 @@ def folders(data, work):
     large = copies(chosen, work / "large")
     for path in chosen[-(12 - len(chosen)) :]:
         shutil.copyfile(path, large / f"again-{path.name}")
-    for case, folder, target in (("200 photographs of 0.15 MP", small, 9), ("12 of 2 to 21 MP", large, 2.5)):
+    for case, folder, target in (("200 photographs of 0.15 MP", small, 8), ("12 of 2 to 21 MP", large, 2.5)):
         rounds = [
             (
                 fresh([*SEGMENT, "run", folder], work / "out"),
