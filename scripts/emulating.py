@@ -34,12 +34,9 @@ def windows_python() -> Command:
     home = CACHE / "windows"
     python, ready = home / "python", home / "ready"
     wine: Command = [
-        *(
-            "bash",
-            "-c",
-            'exec env "$@" </dev/null > >(cat) 2> >(cat >&2)',
-            "wine",
-        ),  # Python fails on a Unix file
+        # Python fails on a Unix file.
+        *("bash", "-c", 'exec env "$@" </dev/null > >(cat) 2> >(cat >&2)', "wine"),
+        "--unset=OPENBLAS_CORETYPE",  # Pinned to another processor, NumPy's OpenBLAS for Windows can crash.
         "LC_ALL=C.UTF-8",
         "WINEDEBUG=-all",
         f"WINEPREFIX={home / 'wine'}",
