@@ -31,7 +31,7 @@ from segment.io.atomic import write_text
 from segment.io.image_types import ImageSource, unused_on
 from segment.mixture.mixture import Mixture
 from segment.model.color_posterior import ColorPosterior, ColorTable
-from segment.model.model_document import model_document, model_path, readable_json
+from segment.model.model_document import class_entries, model_document, model_path, readable_json
 from segment.model.notebook import legend_html, swatches_png
 from segment.model.posterior import PosteriorMap
 from segment_kernels.classify import UNSURE
@@ -91,7 +91,7 @@ class ColorModel:
 
     def class_documents(self) -> list[dict[str, Any]]:
         """The "classes" of its file, without the work of the rest."""
-        return list(model_document(self)["classes"])
+        return class_entries(self)
 
     @property
     def value_range(self) -> ValueRange | None:

@@ -30,8 +30,8 @@ def _entries(gaussians: Mixture | Blends) -> list[dict[str, Any]]:
     ]
 
 
-def model_document(model: "ColorModel") -> dict[str, Any]:
-    """The parts that every kind of model has. What belongs to a class lies in its entry."""
+def class_entries(model: "ColorModel") -> list[dict[str, Any]]:
+    """What belongs to a class lies in its entry."""
     mixture = model.mixture
     components = _entries(mixture)
     if mixture.blends:  # inside their components, so that they follow every edit
@@ -45,18 +45,24 @@ def model_document(model: "ColorModel") -> dict[str, Any]:
         }
         for label, (name, color) in enumerate(zip(model.names, model.colors, strict=True))
     ]
+    for entry, keys in zip(classes, model.label_keys, strict=False):
+        entry["label_values"] = list(keys)
+    return classes
+
+
+def model_document(model: "ColorModel") -> dict[str, Any]:
+    """The parts that every kind of model has."""
+    mixture = model.mixture
     fit = {"converged": mixture.converged, "history": mixture.history, "details": mixture.details}
     document: dict[str, Any] = {
         "kind": KIND,
         # The least format that holds it. An older release must refuse a model rather than pass over its card or bands.
         "format": 3 if model.reading else 2 if mixture.blends or model.label_keys else 1,
         "space": model.space,
-        "classes": classes,
+        "classes": model.class_documents(),
         "settings": model.settings,
         "fit": fit,
     }
-    for entry, keys in zip(classes, model.label_keys, strict=False):
-        entry["label_values"] = list(keys)
     if (score := model.accuracy) is not None:
         document["accuracy"] = {
             "mean_iou": score.mean_iou,

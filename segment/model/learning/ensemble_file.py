@@ -36,7 +36,7 @@ def with_outputs(ensemble: Ensemble, classes: list[dict[str, Any]]) -> list[dict
 
 
 def add_ensemble(ensemble: Ensemble, document: dict[str, Any]) -> None:
-    with_outputs(ensemble, document["classes"])
+    """What the classes share. Their own weights come from ``with_outputs``."""
     hidden = {name: _as_lists(one.first) for name, one in zip(_NETWORKS, ensemble.networks, strict=False)}
     document["texture"] = {"features": FEATURES, "sides": list(ensemble.sides), **hidden}
     if ensemble.plain:
