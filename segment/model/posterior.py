@@ -29,26 +29,6 @@ def grey_levels(probabilities: Planes) -> Bytes:
     return levels.astype(np.uint8)
 
 
-def label_spans(
-    predict: Callable[[slice, float], Prediction],
-    keep: Callable[[slice, Bytes], None],
-    pieces: list[slice],
-    labelling: Labelling,
-    workers: Workers,
-) -> int:
-    """Label each piece, pass the labels to ``keep``, and return the number of unfamiliar pixels."""
-
-    def label(span: slice) -> int:
-        labels, unfamiliar, _ = predict(span, labelling.min_confidence)
-        is_unfamiliar = unfamiliar.view(np.bool_)
-        if labelling.reject_unfamiliar:
-            np.copyto(labels, UNSURE, where=is_unfamiliar)
-        keep(span, labels)
-        return int(np.count_nonzero(unfamiliar))
-
-    return sum(workers.map(label, pieces))
-
-
 class PosteriorMap(ABC):
     """Probabilities that sum to 1 at each counted pixel, and are 0 elsewhere."""
 
@@ -67,8 +47,14 @@ class PosteriorMap(ABC):
     def label(self, labelling: Labelling, workers: Workers) -> tuple[Bytes, int]:
         """The (H, W) labels, and the number of unfamiliar pixels."""
         labels = np.empty(self.pixels.size, np.uint8)
-        unfamiliar = label_spans(self.predict, labels.__setitem__, self.label_chunks(), labelling, workers)
-        return labels.reshape(self.pixels.shape), unfamiliar
+
+        def label_span(span: slice) -> int:
+            labels[span], unfamiliar, _ = self.predict(span, labelling.min_confidence)
+            if labelling.reject_unfamiliar:
+                np.copyto(labels[span], UNSURE, where=unfamiliar.view(np.bool_))
+            return int(np.count_nonzero(unfamiliar))
+
+        return labels.reshape(self.pixels.shape), sum(workers.map(label_span, self.label_chunks()))
 
     def label_chunks(self) -> list[slice]:
         return self.chunks()
