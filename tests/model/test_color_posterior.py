@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segment import Segmentation, fit_model, segment_frames
+from segment import Segmentation, fit_model, segment_frames, segment_image
 from segment.base.workers import Workers
 
 
@@ -35,6 +35,13 @@ def test_probabilities_from_a_table_of_colours_are_those_of_each_pixel(coffee, t
     model = fit_model(coffee, 7)
     small, large = (made(model.segment(image, threads=1)) for image in (tile, tile.repeat(4, 0).repeat(4, 1)))
     assert np.array_equal(large, small.repeat(4, 0).repeat(4, 1))
+
+
+def test_a_masked_fit_has_the_probabilities_of_its_model(coffee):
+    image = coffee.repeat(4, 0).repeat(4, 1)
+    mask = np.random.default_rng(0).random(image.shape[:2]) < 0.9
+    fitted = segment_image(image, mask=mask)
+    assert np.array_equal(fitted.probabilities(), fitted.model.segment(image, mask=mask).probabilities())
 
 
 def test_a_large_frame_with_nothing_counted_has_no_probability(coffee):

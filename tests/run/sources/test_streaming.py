@@ -82,6 +82,15 @@ def test_many_bands_with_no_data_and_a_mask(cli):
 
 
 def test_sixteen_bit_colour_streams(cli, mosaic):
+    image = mosaic.astype(np.uint16) * 250 + 9
+    tifffile.imwrite("a.tif", image, tile=(256, 256))
+    cli("run", "a.tif", "-k", 3, "--save", "labels", *STREAM)
+    assert (
+        tifffile.imread("segment-output/labels/a.tif.tif") == segment_image(image, 3).labels
+    ).mean() > 0.99
+
+
+def test_streamed_sixteen_bit_colour_counts_its_unfamiliar_pixels(cli, mosaic):
     image = mosaic[:1024, :2048].astype(np.uint16) * 250 + 9
     image[:20, :50] = 9, 60000, 9
     tifffile.imwrite("a.tif", image, tile=(256, 256))
