@@ -52,7 +52,7 @@ def _png(array: NDArray[Any], color_type: int, tables: Iterable[tuple[bytes, byt
         lines[:count, 1:] = np.ascontiguousarray(array[rows]).view(np.uint8).reshape(count, -1)
         stream = lines[:count].reshape(-1).data
         if rows.start == 0:
-            # ISA-L hashes its own address in with a stream's first bytes, so now and then the same picture
+            # ISA-L's output can depend on the compressor's address in memory, so now and then the same picture
             # would give another file. A first byte that is flushed alone is spared that.
             write(b"IDAT", deflate.compress(stream[:1]) + deflate.flush(isal_zlib.Z_SYNC_FLUSH))
             stream = stream[1:]

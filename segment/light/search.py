@@ -40,9 +40,8 @@ _CAST_GAIN_PER_SQUARE_STOP, _CLEAR_CAST_GAIN = 2.0, 0.3
 # More steps or finer tolerances would cost time for little change.
 _MOST_STEPS, _TOLERANCE, _LAST_TOLERANCE = 12, 3e-3, 1e-4
 _SAME_START = 0.15  # Starts within so many stops lead to one maximum.
-_SLACK = (
-    1.5  # An estimate that misses the limits of its support by this factor is not worth the whole sample.
-)
+# An estimate that misses the limits of its support by this factor is not worth the whole sample.
+_SLACK = 1.5
 _WIDTHS = (0.2, 1.0)  # the range of the factor by which ``narrowed`` multiplies the covariances
 # These are the finite difference in that factor, and the steps of EM on it.
 _WIDTH_DIFFERENCE, _WIDTH_ROUNDS = 0.02, 3
